@@ -1,0 +1,1 @@
+"""An evaluation harness for dependency parsing."""

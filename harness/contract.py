@@ -1,0 +1,158 @@
+"""What a stage of a system promises, and what the harness gives it.
+
+A stage is a record of typed settings that makes a model. Subclass the kind that fits:
+
+- `Stage` only predicts;
+- `FitStage` trains in one call;
+- `EpochStage` trains an epoch at a time, and the harness stops, cross-validates and resumes it.
+
+Sentences are `conllu.TokenList`s. ID and HEAD are parsed (HEAD is None until predicted). Every
+other column is the text in the file, with "_" for a blank.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import ClassVar, Literal
+
+from conllu import TokenList
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt
+
+from harness.errors import HarnessError
+
+__all__ = [
+    "Column",
+    "Context",
+    "EpochStage",
+    "FitStage",
+    "HarnessError",
+    "Learner",
+    "Model",
+    "Stage",
+]
+
+# "text" is the raw text. The stage that reads it is a tokenizer, and writes "form".
+Column = Literal["text", "form", "lemma", "upos", "xpos", "feats", "head", "deprel"]
+
+
+class Model:
+    """A stage's trained state. One that only serves other stages overrides nothing."""
+
+    def tokenize(self, text: str) -> list[TokenList]:
+        """Split raw text into sentences, if the stage reads "text"."""
+        raise NotImplementedError(f"{type(self).__name__} has no tokenize method")
+
+    def predict(self, sentences: list[TokenList]) -> list[TokenList]:
+        """Fill the columns that the stage writes. The sentences are a copy, free to change."""
+        raise NotImplementedError(f"{type(self).__name__} has no predict method")
+
+
+class Learner(Model, ABC):
+    """A model that trains an epoch at a time."""
+
+    @abstractmethod
+    def train_epoch(self, train: list[TokenList], epoch: int) -> float:
+        """Make pass number `epoch` (from 1) over `train`, leaving it unchanged; return the loss.
+
+        Draw random numbers from the seed and `epoch` alone, so that a resumed run equals an
+        uninterrupted one.
+        """
+
+    @abstractmethod
+    def save(self, folder: Path) -> None:
+        """Write all that the stage's `load` needs to predict and to go on training."""
+
+    def export(self, folder: Path) -> None:
+        """Write a finished model. Override this to leave out what only training needs."""
+        self.save(folder)
+
+    def loss(self, sentences: list[TokenList]) -> float:
+        """The loss on held-out sentences, for a stage whose `metric` is "loss"."""
+        raise NotImplementedError(f"{type(self).__name__} has no loss method")
+
+
+@dataclass(frozen=True)
+class Context:
+    """The circumstances in which a stage runs."""
+
+    seed: int = 1
+    device: str = "cpu"
+    #: The models of the stages that this one `needs`, by their names in the recipe.
+    needs: Mapping[str, Model] = field(default_factory=dict)
+    #: A folder for what can be computed again, shared by all jobs of the work directory.
+    cache: Path | None = None
+    #: Call with the fraction of the current epoch that is done, to move the progress bar.
+    progress: Callable[[float], None] = lambda fraction: None
+
+
+class Stage(BaseModel, ABC):
+    """A step that only predicts. Its fields are its settings; unknown keys are refused."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    #: Raise this when a change of code makes stored models stale.
+    version: ClassVar[int] = 1
+    reads: ClassVar[tuple[Column, ...]] = ("form",)
+    writes: ClassVar[tuple[Column, ...]] = ("head", "deprel")
+    #: Names of the stages in the recipe whose models this one uses.
+    needs: ClassVar[tuple[str, ...]] = ()
+    #: Settings that training never reads, so that changing them reuses the stored model.
+    prediction_settings: ClassVar[tuple[str, ...]] = ()
+
+    @abstractmethod
+    def load(self, folder: Path, context: Context) -> Model:
+        """The model stored in `folder`, which is empty if the stage does not train."""
+
+    def precision(self, device: str) -> str | None:
+        """The number type that the stage computes in on `device`, for a result's provenance."""
+        return None
+
+    def fingerprint(self) -> str:
+        """A digest of whatever shapes the model beside settings and treebank, such as a corpus."""
+        return ""
+
+
+class TrainedStage(Stage):
+    """The settings that the harness reads for any stage that trains."""
+
+    #: Whether the columns it reads are gold in training, or predicted by the earlier stages.
+    train_on: Literal["gold", "predicted"] = "gold"
+
+
+class FitStage(TrainedStage):
+    """A step that trains in one call."""
+
+    #: The share of the training set to hold out when there is no dev set.
+    holdout: float = Field(default=0.1, ge=0, lt=1)
+
+    @abstractmethod
+    def fit(
+        self, train: list[TokenList], dev: list[TokenList], folder: Path, context: Context
+    ) -> None:
+        """Train, and write the model into `folder`. `dev` may be empty."""
+
+
+class EpochStage(TrainedStage):
+    """A step that trains an epoch at a time."""
+
+    #: What chooses the best epoch. "exact" is the share of words with all written columns right.
+    metric: Literal["LAS", "UAS", "exact", "loss"] = "LAS"
+    #: Stop after this many epochs without a gain, but not before `min_epochs`.
+    patience: PositiveInt = 9
+    min_epochs: PositiveInt = 1
+    max_epochs: PositiveInt = 100
+    #: With no dev set, hold out this share once and keep that model. At 0, the rule for parsers
+    #: applies: five folds, then all the data for the rounded mean of their best epochs.
+    holdout: float = Field(default=0, ge=0, lt=1)
+
+    @abstractmethod
+    def create(self, train: list[TokenList], context: Context) -> Learner:
+        """An untrained model, with its vocabularies taken from `train`."""
+
+    @abstractmethod
+    def load(self, folder: Path, context: Context) -> Learner:
+        """The model that `Learner.save` or `Learner.export` wrote into `folder`."""
+
+    def add_noise(self, dev: list[TokenList], seed: int) -> None:
+        """Corrupt a copy of the dev input as training input is corrupted. Called once."""

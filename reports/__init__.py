@@ -1,0 +1,1 @@
+"""Tables and figures from DataFrames, the published figures and our recorded results."""

@@ -1,0 +1,1 @@
+"""The built-in systems. Stage modules import no neural network library until they run."""

@@ -1,0 +1,24 @@
+import os
+import tarfile
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture(scope="session")
+def real_data(tmp_path_factory):
+    """A folder with ud-treebanks-v2.2/, ud-treebanks-v1.3/ and official-submissions/.
+
+    HARNESS_TEST_DATA names a folder that holds them, either unpacked or as .tar.xz archives.
+    """
+    if not os.environ.get("HARNESS_TEST_DATA"):
+        pytest.skip("set HARNESS_TEST_DATA to a folder of real UD data and 2018 test runs")
+    folder = Path(os.environ["HARNESS_TEST_DATA"])
+    archives = sorted(folder.glob("*.tar.xz"))
+    if not archives:
+        return folder
+    unpacked = tmp_path_factory.mktemp("real-data")
+    for archive in archives:
+        with tarfile.open(archive) as tar:
+            tar.extractall(unpacked, filter="data")
+    return unpacked

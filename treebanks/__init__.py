@@ -1,0 +1,1 @@
+"""Universal Dependencies data: the catalogue, downloads, CoNLL-U and raw text."""
