@@ -1,0 +1,5 @@
+"""The error that users see when their data is at fault."""
+
+
+class DataError(Exception):
+    """A treebank, file or source cannot be used. The message says why, and what to do."""
