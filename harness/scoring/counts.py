@@ -1,7 +1,7 @@
 """What scoring returns: counts, from which the percentages follow."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Literal
 
 import numpy as np
@@ -41,6 +41,10 @@ class Counts:
     @property
     def f1(self) -> float:
         return _percent(2 * self.correct, self.gold + self.system)
+
+    def as_dict(self) -> dict[str, float]:
+        """The three scores, then the three counts."""
+        return {"precision": self.precision, "recall": self.recall, "f1": self.f1, **asdict(self)}
 
 
 class Scores(Mapping[str, Counts]):

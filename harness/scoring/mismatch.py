@@ -1,6 +1,6 @@
 """Check that gold and system hold the same text, and explain where and why they do not."""
 
-from os.path import commonprefix
+from collections.abc import Sequence
 from unicodedata import normalize
 
 import numpy as np
@@ -17,7 +17,7 @@ def require_same_text(gold: Corpus, system: Corpus) -> None:
     gold_text, system_text = "".join(gold.spellings), "".join(system.spellings)
     if gold_text == system_text:
         return
-    at = len(commonprefix([gold_text, system_text]))
+    at = _first_difference(gold_text, system_text)
     if at == len(system_text):
         raise HarnessError(
             f"{system.token_place(len(system.tokens) - 1)}: the system ends early; "
@@ -42,8 +42,7 @@ def require_same_words(gold: Corpus, system: Corpus) -> None:
     gold_words, system_words = _numbered_forms(gold), _numbered_forms(system)
     if gold_words == system_words:
         return
-    shared = min(len(gold_words), len(system_words))
-    at = next((i for i in range(shared) if gold_words[i] != system_words[i]), shared)
+    at = _first_difference(gold_words, system_words)
     if at == len(system_words):
         place = system.word_place(at - 1)
         cause = f"the system ends early; the first missing gold word is at {gold.word_place(at)}"
@@ -58,6 +57,11 @@ def require_same_words(gold: Corpus, system: Corpus) -> None:
         f"{place}: {cause}. Attachment scoring needs the gold words and sentences; "
         "conll18 scoring accepts any segmentation of the text"
     )
+
+
+def _first_difference(gold: Sequence[object], system: Sequence[object]) -> int:
+    shared = min(len(gold), len(system))
+    return next((i for i in range(shared) if gold[i] != system[i]), shared)
 
 
 def _numbered_forms(corpus: Corpus) -> list[tuple[int, str]]:
