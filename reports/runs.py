@@ -1,0 +1,174 @@
+"""From runs to scores: which runs may be averaged, how, and what must be said beside the number.
+
+`runs` is always a DataFrame of the flat records that `harness results` prints.
+"""
+
+import hashlib
+import re
+from collections.abc import Iterable, Iterator
+
+import pandas as pd
+
+from reports import published
+from reports.tables import Mark, Score
+
+#: Runs that differ in one of these never share a table of averages.
+CONDITIONS = ["release", "scoring", "input", "quick"]
+HEADLINE = {"conll18": ("LAS", "MLAS", "BLEX"), "attachment": ("LA", "UAS", "LAS")}
+
+FAILED = Mark("f", "failed", "a run failed, and counts 0.")
+GOLD = Mark("g", "gold-input", "from gold tokens or tags, so not comparable with raw text.")
+INPUT = Mark("i", "official-input", "from the organisers' predicted tokens or tags, not raw text.")
+MULTI_SOURCE = Mark("m", "multi-source", "trained on samples of other treebanks.")
+OVERRIDES = Mark("o", "overrides", "with settings changed by --set.")
+PARENT = Mark("p", "other-parent", "parsed by the model of a parent chosen with --parent.")
+QUICK = Mark("q", "quick", "small models and few epochs (--quick): a trial, not a result.")
+RESOURCES = Mark("r", "outside-resources", "uses resources that the 2018 task did not allow.")
+UNVERIFIED = Mark("u", "unverified-data", "on files that are not verified as the release's own.")
+
+# What a record may lack, and what that means.
+DEFAULTS = {
+    "overrides": "",
+    "group": "",
+    "error": "",
+    "version": "",
+    "model_treebank": "",
+    "quick": False,
+    "imported": False,
+    "outside_resources": False,
+    "unverified_data": False,
+    "sources": (),
+    "non_trees": 0,
+    "sentences": 0,
+}
+
+
+def tidy(results: pd.DataFrame) -> pd.DataFrame:
+    """The results with every field present, and `label` naming a system with its overrides."""
+    fields = ["system", "treebank", "seed", "status", "train_words", "cpu_seconds", *CONDITIONS]
+    absent = [name for name in {*fields, *DEFAULTS} if name not in results]
+    runs = results.reindex(columns=[*results.columns, *absent]).reset_index(drop=True)
+    for name, default in DEFAULTS.items():
+        cells = zip(runs[name], runs[name].isna(), strict=True)
+        runs[name] = [default if blank else cell for cell, blank in cells]
+    variants = list(dict.fromkeys(overrides for overrides in runs["overrides"] if overrides))
+    runs["label"] = [
+        f"{system} [{variants.index(overrides) + 1}]" if overrides else system
+        for system, overrides in zip(runs["system"], runs["overrides"], strict=True)
+    ]
+    return runs
+
+
+def by_conditions(runs: pd.DataFrame) -> Iterator[pd.DataFrame]:
+    return (same for _, same in runs.groupby(CONDITIONS, sort=False))
+
+
+def conditions(runs: pd.DataFrame) -> str:
+    """What the runs have in common, in words for a title."""
+    run = runs.iloc[0]
+    release = {"demo": "synthetic demo data"}.get(run["release"], run["release"])
+    words = [f"UD {release}" if release[0].isdigit() else release]
+    words += [f"{run['input']} input", f"{run['scoring']} scoring"]
+    return ", ".join([*words, "quick"] if run["quick"] else words)
+
+
+def in_task(runs: pd.DataFrame) -> "pd.Series[bool]":
+    """Which runs were scored as, and on a test set of, the 2018 task."""
+    same = (runs["release"] == "2.2") & (runs["scoring"] == "conll18")
+    return same & runs["treebank"].isin(list(published.groups()))
+
+
+def split_overrides(overrides: str, treebank: str) -> tuple[dict[str, str], str]:
+    """The --set values by STAGE.KEY, and the parent that --parent gave `treebank`, if any."""
+    settings = dict(re.findall(r"([^\s=]+)=(.*?)(?= [^\s=]+=|$)", overrides))
+    parent = settings.pop(treebank, "")
+    return settings, parent
+
+
+def marks(runs: pd.DataFrame) -> tuple[Mark, ...]:
+    """Every caveat that holds for any of the runs."""
+    found = set()
+    for run in runs.to_dict("records"):
+        settings, parent = split_overrides(run["overrides"], run["treebank"])
+        holds = {
+            FAILED: run["status"] != "ok",
+            GOLD: run["input"].startswith("gold"),
+            INPUT: run["input"].startswith("official"),
+            MULTI_SOURCE: run["sources"],
+            OVERRIDES: settings,
+            PARENT: parent,
+            QUICK: run["quick"],
+            RESOURCES: run["outside_resources"],
+            UNVERIFIED: run["unverified_data"],
+        }
+        found |= {mark for mark, true in holds.items() if true}
+    return tuple(sorted(found))
+
+
+def average(runs: pd.DataFrame, metric: str) -> float:
+    """The mean over treebanks of the mean over seeds."""
+    return float(_by_seed(runs, metric).mean(axis=1).mean())
+
+
+def summarise(runs: pd.DataFrame, metric: str) -> Score:
+    """The score of one system's runs, which differ in treebank and seed only."""
+    scores = _by_seed(runs, metric)
+    # A seed that skipped a treebank has no average to set beside the others.
+    has_spread = scores.shape[1] > 1 and scores.notna().all(axis=None)
+    return Score(
+        float(scores.mean(axis=1).mean()),
+        float(scores.mean(axis=0).std()) if has_spread else None,
+        marks(runs),
+        instead="" if (runs["status"] == "ok").any() else "failed",
+    )
+
+
+def _by_seed(runs: pd.DataFrame, metric: str) -> pd.DataFrame:
+    scores = runs.reindex(columns=[metric])[metric].where(runs["status"] == "ok", 0).astype(float)
+    return scores.set_axis(pd.MultiIndex.from_frame(runs[["treebank", "seed"]])).unstack()
+
+
+def remarks(runs: pd.DataFrame) -> list[str]:
+    """Notes that spell out the overrides, the spreads, the failures and the non-trees."""
+    changed = runs[runs["overrides"] != ""].drop_duplicates("label")
+    notes = [f"{run.label}: {run.overrides}" for run in changed.itertuples()]
+    if runs.duplicated(["label", "treebank", *CONDITIONS]).any():
+        notes.append("Several seeds give their mean ± their sample standard deviation.")
+    failed = runs[runs["status"] != "ok"]
+    causes = failed["error"].map(lambda error: error.partition("\n")[0])
+    for (label, cause), same in failed.groupby(["label", causes], sort=False):
+        where = ", ".join(same["treebank"].unique())
+        notes.append(f"{label} failed on {where}" + (f": {cause}" if cause else "."))
+    shares = [
+        f"{label} {100 * own['non_trees'].sum() / own['sentences'].sum():.1f}%"
+        for label, own in runs.groupby("label", sort=False)
+        if own["non_trees"].sum()
+    ]
+    if shares:
+        notes.append(f"Sentences whose output is not a tree: {', '.join(shares)}.")
+    return notes
+
+
+def signature(runs: pd.DataFrame) -> str:
+    """What a reader needs to tell whether two tables can be compared, as sacreBLEU prints it."""
+    fields = {
+        "harness": _listed(runs["version"]),
+        "release": _listed(runs["release"]),
+        "input": _listed(runs["input"]),
+        "scoring": _listed(runs["scoring"]),
+        "seeds": _listed(runs["seed"]),
+        "treebanks": _treebank_set(runs["treebank"]),
+        "quick": "yes" if runs["quick"].any() else "",
+    }
+    return "|".join(f"{name}:{value}" for name, value in fields.items() if value)
+
+
+def _listed(values: "pd.Series[str]") -> str:
+    return ",".join(str(value) for value in sorted(set(values)) if value != "")
+
+
+def _treebank_set(treebanks: Iterable[str]) -> str:
+    codes = sorted(set(treebanks))
+    if len(codes) <= 1:
+        return "".join(codes)
+    return f"{len(codes)}#{hashlib.sha256(' '.join(codes).encode()).hexdigest()[:6]}"

@@ -1,0 +1,32 @@
+import pandas as pd
+import pytest
+
+from reports import published
+
+
+@pytest.fixture
+def results():
+    """Make a frame of results from (system, treebank, LAS) or (system, treebank, LAS, fields)."""
+
+    def record(system, treebank, las, fields=None):
+        failed = las is None
+        scores = {"LAS": 0, "MLAS": -10, "BLEX": -5, "UAS": 4, "LA": 6}
+        return {
+            "system": system,
+            "overrides": "",
+            "release": "2.2",
+            "treebank": treebank,
+            "input": "raw",
+            "scoring": "conll18",
+            "seed": 1,
+            "quick": False,
+            "status": "failed" if failed else "ok",
+            "model_treebank": treebank,
+            "group": published.groups().get(treebank, "big"),
+            "version": "0.1.0",
+            "sentences": 200,
+            **({} if failed else {name: las + gap for name, gap in scores.items()}),
+            **(fields or {}),
+        }
+
+    return lambda *runs: pd.DataFrame([record(*run) for run in runs])
