@@ -1,0 +1,137 @@
+"""The options that several commands share, as decorators."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+INPUTS = ("raw", "official-tokens", "official-tags", "gold-tokens", "gold-tags")
+FORMATS = ("text", "json", "csv", "markdown", "latex", "html")
+
+
+def _pairs(
+    context: click.Context, option: click.Parameter, values: tuple[str, ...]
+) -> dict[str, str]:
+    pairs: dict[str, str] = {}
+    for pair in values:
+        name, _, value = (part.strip() for part in pair.partition("="))
+        if not (name and value):
+            raise click.BadParameter(f"{pair!r} is not of the form {option.metavar}")
+        if pairs.setdefault(name, value) != value:
+            raise click.BadParameter(f"{name} is given both {pairs[name]} and {value}")
+    return pairs
+
+
+def _device(context: click.Context, option: click.Parameter, value: str) -> str:
+    if not re.fullmatch(r"cpu|mps|cuda(:\d+)?", value):
+        raise click.BadParameter(f"{value!r} is not cpu, cuda, cuda:N or mps")
+    return value
+
+
+systems = click.option(
+    "--system",
+    "systems",
+    multiple=True,
+    metavar="SYSTEM",
+    help="A system's name, a recipe's path, or 'all'. Repeatable.",
+)
+treebanks = click.option(
+    "--treebank",
+    "treebanks",
+    multiple=True,
+    metavar="TREEBANK",
+    help="A code, group or glob, or a folder of your own. Repeatable. Default: all.",
+)
+release = click.option(
+    "--release",
+    default="2.2",
+    show_default=True,
+    help="2.2, 1.3, 1.2, demo, or another UD release to read from --source.",
+)
+input = click.option(
+    "--input",
+    type=click.Choice(INPUTS),
+    help="What systems are given at test time. Default: raw; gold-tokens for attachment scoring.",
+)
+scoring = click.option(
+    "--scoring",
+    type=click.Choice(["conll18", "attachment"]),
+    help="The official metrics, or LA, UAS and LAS with subtypes. "
+    "Default: conll18; attachment for UD 1.x.",
+)
+sources = click.option(
+    "--source",
+    "sources",
+    multiple=True,
+    metavar="SOURCE",
+    help="A folder, archive or URL to take data from. Repeatable.",
+)
+workdir = click.option(
+    "--workdir",
+    type=click.Path(file_okay=False, path_type=Path),
+    default="harness-work",
+    envvar="HARNESS_WORKDIR",
+    show_default=True,
+    show_envvar=True,
+    callback=lambda context, option, path: path.expanduser(),
+    help="The folder for data, models and results.",
+)
+parents = click.option(
+    "--parent",
+    "parents",
+    multiple=True,
+    metavar="CHILD=PARENT",
+    callback=_pairs,
+    help="Parse one treebank with the models of another. Repeatable.",
+)
+settings = click.option(
+    "--set",
+    "settings",
+    multiple=True,
+    metavar="STAGE.KEY=VALUE",
+    callback=_pairs,
+    help="Change a setting of a stage. Repeatable.",
+)
+seeds = click.option(
+    "--seed",
+    "seeds",
+    multiple=True,
+    type=click.IntRange(0, 2**31 - 1),
+    metavar="N",
+    help="A random seed. Repeatable. Default: 1.",
+)
+quick = click.option(
+    "--quick", is_flag=True, help="Small models and few epochs, to try a set-up. Marked as such."
+)
+jobs = click.option(
+    "--jobs",
+    type=click.IntRange(min=1),
+    default=1,
+    show_default=True,
+    help="How many jobs to run at once. The cores are divided among them.",
+)
+device = click.option(
+    "--device",
+    default="cpu",
+    show_default=True,
+    callback=_device,
+    help="cpu, cuda (every GPU present) or cuda:N.",
+)
+bundled = click.option(
+    "--bundled", is_flag=True, help="Use the results that ship with the project."
+)
+
+
+def format(*choices: str) -> Callable[[Command], Command]:
+    """`--format`, with all six formats unless some are named."""
+    return click.option(
+        "--format",
+        type=click.Choice(choices or FORMATS),
+        default="text",
+        show_default=True,
+        help="How to write the output.",
+    )
