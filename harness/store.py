@@ -1,0 +1,116 @@
+"""The work directory: plain files that name no absolute path, so that it can be moved."""
+
+import json
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+from pydantic import BaseModel, ValidationError
+
+from harness import files
+from harness.errors import HarnessError
+from harness.results import ModelRecord, Result, Run, read_result, read_results
+
+FORMAT = 1
+
+
+class Manifest(BaseModel):
+    """A stored model's record, with the sizes of its files."""
+
+    record: ModelRecord
+    files: dict[str, int]
+
+
+class Store:
+    def __init__(self, folder: Path | str) -> None:
+        self.folder = Path(folder).expanduser().absolute()
+        self.data = self.folder / "data"
+        self.cache = self.folder / "cache"
+        self._marker = self.folder / "format.json"
+        try:
+            found = json.loads(self._marker.read_bytes())["format"]
+        except (FileNotFoundError, json.JSONDecodeError):
+            found = FORMAT
+        if found != FORMAT:
+            raise HarnessError(
+                f"{self.folder} is in format {found}, and this version reads format {FORMAT}. "
+                "Upgrade ud-harness, or choose another --workdir."
+            )
+
+    def create(self) -> None:
+        """Make the folder ready for writing."""
+        try:
+            files.write_text(self._marker, json.dumps({"format": FORMAT}) + "\n")
+            for name in ("cache", "locks", "logs"):
+                (self.folder / name).mkdir(exist_ok=True)
+        except OSError as error:
+            raise HarnessError(
+                f"Cannot write in the work directory {self.folder}: {error.strerror}. "
+                "Mend that, or choose another --workdir."
+            ) from error
+
+    @contextmanager
+    def claim(self, name: str) -> Iterator[bool]:
+        """Take a lock unless another process holds it, and say whether it was taken."""
+        lock = FileLock(self.folder / "locks" / f"{name}.lock")
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            yield False
+            return
+        try:
+            yield True
+        finally:
+            lock.release()
+
+    def model(self, key: str) -> Path:
+        """The folder of a finished model's own files."""
+        return self.folder / "models" / key / "model"
+
+    def training(self, key: str) -> Path:
+        """The folder of an unfinished model's checkpoints."""
+        return self.folder / "training" / key
+
+    def model_record(self, key: str) -> ModelRecord | None:
+        """The record of a finished model, or None if the model is missing or damaged."""
+        try:
+            path = self.model(key).with_name("record.json")
+            manifest = Manifest.model_validate_json(path.read_bytes())
+        except (FileNotFoundError, ValidationError):
+            return None
+        return manifest.record if files.intact(self.model(key), manifest.files) else None
+
+    def add_model(self, record: ModelRecord, folder: Path) -> None:
+        """Store a copy of `folder` as a finished model, and drop its checkpoints."""
+        with files.aside(self.model(record.key).parent) as draft:
+            shutil.copytree(folder, draft / "model")
+            manifest = Manifest(record=record, files=files.sizes(draft / "model"))
+            (draft / "record.json").write_bytes(manifest.model_dump_json(indent=1).encode())
+        files.remove(self.training(record.key))
+
+    def log(self, run: Run) -> Path:
+        return self.folder / "logs" / f"{run.name}.log"
+
+    def prediction(self, run: Run) -> Path:
+        return self.folder / "predictions" / f"{run.name}.conllu"
+
+    def gold(self, result: Result) -> Path:
+        """A copy of the test file that a result was scored against."""
+        return self.folder / "gold" / f"{result.data['test']}.conllu"
+
+    def result(self, run: Run) -> Result | None:
+        return read_result(self.folder / "results" / f"{run.name}.json")
+
+    def results(self) -> list[Result]:
+        return read_results(self.folder / "results")
+
+    def add_result(self, result: Result) -> None:
+        path = self.folder / "results" / f"{result.name}.json"
+        files.write_text(path, result.model_dump_json() + "\n")
+
+    def flat(self, result: Result) -> dict[str, Any]:
+        """A result's flat record, with the path of its prediction."""
+        return result.flat(self.prediction(result) if result.status == "ok" else None)
