@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Self
 
 import numpy as np
@@ -47,7 +48,7 @@ class Alignment:
             others = f" ({len(faults)} sentences in all are not trees)" if faults[1:] else ""
             raise HarnessError(faults[0] + others)
         require_same_text(gold, system)
-        pairs = np.array(list(_pairs(_Cursor(gold), _Cursor(system))), dtype=np.int64)
+        pairs = np.fromiter(chain.from_iterable(_pairs(_Cursor(gold), _Cursor(system))), np.int64)
         gold_words, system_words = pairs.reshape(-1, 2).T
         home = gold.sentence_at(system.token_bounds[system.token_of_word])
         home[system_words] = gold.sentence_of_word[gold_words]
@@ -77,7 +78,10 @@ class _Cursor:
         beyond = int(corpus.token_bounds[-1]) + 1
         self.starts: list[int] = [*corpus.token_bounds[tokens].tolist(), beyond]
         self.ends: list[int] = [*corpus.token_bounds[tokens + 1].tolist(), beyond]
-        self.multiword: list[bool] = [*np.array(corpus.is_multiword)[tokens].tolist(), False]
+        multiword = np.isin(tokens, list(corpus.multiword_tokens))
+        self.multiword: list[bool] = [*multiword.tolist(), False]
+        #: For each word, the first word of the next surface token.
+        self.next_tokens: list[int] = np.searchsorted(tokens, tokens, side="right").tolist()
 
     def within(self, end: int) -> bool:
         """Whether the current word belongs to a stretch that reaches to character `end`."""
@@ -85,8 +89,11 @@ class _Cursor:
 
     def forms(self, first: int) -> list[str]:
         """What is compared of the words from `first` to here. Only surface tokens lose spaces."""
-        forms = ((word, self.corpus.words[word]["form"]) for word in range(first, self.at))
-        return [(form if self.multiword[i] else SPACES.sub("", form)).lower() for i, form in forms]
+        words, multiword = self.corpus.words, self.multiword
+        return [
+            (words[i]["form"] if multiword[i] else SPACES.sub("", words[i]["form"])).lower()
+            for i in range(first, self.at)
+        ]
 
 
 def _pairs(gold: _Cursor, system: _Cursor) -> Iterator[tuple[int, int]]:
@@ -118,16 +125,15 @@ def _stretch_pairs(gold: _Cursor, system: _Cursor) -> Iterator[tuple[int, int]]:
         side = _earlier(gold, system)
         if side.multiword[side.at]:
             end = max(end, side.ends[side.at])
-        side.at += 1
-    for g, s in _common_subsequence(gold.forms(gold_first), system.forms(system_first)):
-        yield gold_first + g, system_first + s
+        side.at = side.next_tokens[side.at]
+    forms = gold.forms(gold_first), system.forms(system_first)
+    if forms[0] == forms[1]:
+        return zip(range(gold_first, gold.at), range(system_first, system.at), strict=True)
+    return ((gold_first + g, system_first + s) for g, s in _common_subsequence(*forms))
 
 
 def _common_subsequence(gold: list[str], system: list[str]) -> Iterator[tuple[int, int]]:
     """The positions of a longest common subsequence, skipping the gold item on a tie."""
-    if gold == system:
-        yield from ((i, i) for i in range(len(gold)))
-        return
     # longest[g][s] is the length for gold[g:] and system[s:].
     longest = [[0] * (len(system) + 1) for _ in range(len(gold) + 1)]
     for g in reversed(range(len(gold))):

@@ -31,6 +31,7 @@ class Corpus:
         self.name = name
         self.words: list[Token] = []
         self.tokens: list[Token] = []
+        self.multiword_tokens: set[int] = set()
         self._columns: dict[str, list[str]] = {}
         token_of_word: list[int] = []
         first_words = [0]
@@ -42,7 +43,7 @@ class Corpus:
         self.first_words: Ints = np.array(first_words)
         self.sentence_of_word: Ints = np.repeat(np.arange(len(sentences)), np.diff(first_words))
 
-        heads = [word["head"] for word in self.words]
+        heads = list(map(itemgetter("head"), self.words))
         #: A message for each sentence that is not a tree.
         self.tree_faults: list[str] = []
         for start, end in pairwise(first_words):
@@ -58,9 +59,14 @@ class Corpus:
 
     def _add(self, index: int, sentence: TokenList, token_of_word: list[int]) -> None:
         words, tokens = self.words, self.tokens
+        numbers = list(map(itemgetter("id"), sentence))
+        if numbers and numbers == list(range(1, len(numbers) + 1)):  # The usual case, at once.
+            token_of_word += range(len(tokens), len(tokens) + len(numbers))
+            words += sentence
+            tokens += sentence
+            return
         count = covered = 0  # `covered` is the last word of the latest multiword token.
-        for token in sentence:
-            number = token["id"]
+        for number, token in zip(numbers, sentence, strict=True):
             if not isinstance(number, tuple):
                 count += 1
                 if number != count:
@@ -77,6 +83,7 @@ class Corpus:
                         f"{number[0]}-{number[2]} does not stand just before its own words"
                     )
                 covered = number[2]
+                self.multiword_tokens.add(len(tokens))
                 tokens.append(token)
         if count < max(covered, 1):
             cause = f"a multiword token needs word {covered}" if count else "it has no words"
@@ -92,7 +99,9 @@ class Corpus:
     @cached_property
     def spellings(self) -> list[str]:
         """Each surface token's form, without spaces."""
-        spellings = [SPACES.sub("", token["form"]) for token in self.tokens]
+        spellings = list(map(itemgetter("form"), self.tokens))
+        if SPACES.search("".join(spellings)):
+            spellings = [SPACES.sub("", form) for form in spellings]
         if not all(spellings):
             token = spellings.index("")
             form = self.tokens[token]["form"]
@@ -110,11 +119,6 @@ class Corpus:
         """[sentences + 1], likewise."""
         starts = self.token_bounds[self.token_of_word[self.first_words[:-1]]]
         return np.append(starts, self.token_bounds[-1])
-
-    @cached_property
-    def is_multiword(self) -> list[bool]:
-        """For each surface token, whether it is a range line."""
-        return [isinstance(token["id"], tuple) for token in self.tokens]
 
     def sentence_at(self, characters: Ints) -> Ints:
         """The sentence in which each of these character positions lies."""

@@ -84,7 +84,7 @@ def _cause(gold: Corpus, system: Corpus, gold_text: str, system_text: str, at: i
         return f" only by letter case; {KEEP_FORMS}"
 
     token = _token_at(gold, at)
-    if gold.is_multiword[token] and not system.is_multiword[_token_at(system, at)]:
+    if token in gold.multiword_tokens and _token_at(system, at) not in system.multiword_tokens:
         form = gold.tokens[token]["form"]
         return f"; the gold multiword token {form!r} has no range line in the system"
 

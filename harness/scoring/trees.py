@@ -28,10 +28,12 @@ def check_tree(sentence: TokenList) -> str | None:
 def head_fault(heads: Sequence[Any]) -> Fault | None:
     """The first head that is neither the root nor a word of the sentence."""
     size = len(heads)
+    if set(map(type, heads)) == {int} and min(heads) >= 0 and max(heads) <= size:
+        return None  # The usual case, decided without a loop.
     for word, head in enumerate(heads):
         if head is None:
             return Fault(word, "HEAD is _ (not parsed)")
-        if not isinstance(head, (int, Integral)):  # int comes first only for speed.
+        if not isinstance(head, Integral):
             return Fault(word, f"HEAD {head!r} is not an integer")
         if not 0 <= int(head) <= size:
             return Fault(word, f"HEAD {head} in a {size}-word sentence")

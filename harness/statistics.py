@@ -1,0 +1,132 @@
+"""Bootstrap confidence intervals and the paired bootstrap test, for any F1.
+
+The unit that is resampled is the gold sentence. Every system's counts are filed under gold
+sentences, so the pairing holds however the systems split the text.
+"""
+
+import zlib
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from harness.scoring.counts import Counts, Ints, Scores
+
+ALPHA = 0.05
+RESAMPLES = 1_000
+_CHUNK = 100  # Resamples drawn at once, which bounds the memory.
+
+Floats = NDArray[np.float64]
+#: One system on one treebank: seed -> [gold sentences, 3] correct, gold and system counts.
+Runs = Mapping[int, Ints]
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A score in percent, with its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+    #: The standard deviation over seeds, if there are several.
+    spread: float | None = None
+
+
+@dataclass(frozen=True)
+class Comparison:
+    a: Estimate
+    b: Estimate
+    #: a - b.
+    difference: Estimate
+    #: Two-sided, for the hypothesis of no difference.
+    p: float
+
+    @property
+    def significant(self) -> bool:
+        return self.p < ALPHA
+
+
+@dataclass(frozen=True)
+class _Sample:
+    """One system on one treebank."""
+
+    by_seed: dict[int, float]
+    #: [resamples]: the mean over seeds on each resampled test set.
+    resampled: Floats
+
+
+def intervals(scores: Scores, resamples: int = RESAMPLES) -> dict[str, Estimate]:
+    """Each metric's F1, and how far it could move on another test set of the same kind."""
+    resampled = _resample(list(scores.by_sentence.values()), resamples, np.random.default_rng(0))
+    return {
+        metric: Estimate(scores[metric].f1, *_interval(draws))
+        for metric, draws in zip(scores, resampled, strict=True)
+    }
+
+
+def compare(
+    pairs: Mapping[str, tuple[Runs, Runs]], resamples: int = RESAMPLES
+) -> tuple[dict[str, Comparison], Comparison]:
+    """Test two systems on each treebank of `pairs`, and on the macro-average."""
+    samples = {}
+    for treebank, (a, b) in pairs.items():
+        # Seeded by name, a treebank's figures do not depend on which others are compared.
+        rng = np.random.default_rng(zlib.crc32(treebank.encode()))
+        resampled = _resample([*a.values(), *b.values()], resamples, rng)
+        samples[treebank] = _sample(a, resampled[: len(a)]), _sample(b, resampled[len(a) :])
+    by_treebank = {treebank: _test([pair]) for treebank, pair in samples.items()}
+    return by_treebank, _test(list(samples.values()))
+
+
+def _resample(counts: Sequence[Ints], resamples: int, rng: np.random.Generator) -> Floats:
+    """[len(counts), resamples]: the F1s on test sets drawn with replacement, the same for all."""
+    stacked = np.stack(counts, axis=1).astype(float)  # [sentences, len(counts), 3]
+    size = len(stacked)
+    totals = []
+    for done in range(0, resamples, _CHUNK):
+        draws = rng.integers(size, size=(min(_CHUNK, resamples - done), size))
+        weights = np.array([np.bincount(draw, minlength=size) for draw in draws], dtype=float)
+        totals.append(np.tensordot(weights, stacked, axes=1))
+    correct, gold, system = np.concatenate(totals).T
+    return np.asarray(100 * (2 * correct / np.maximum(gold + system, 1)))
+
+
+def _sample(runs: Runs, resampled: Floats) -> _Sample:
+    by_seed = {seed: Counts(*counts.sum(axis=0).tolist()).f1 for seed, counts in runs.items()}
+    return _Sample(by_seed, resampled.mean(axis=0))
+
+
+def _test(pairs: Sequence[tuple[_Sample, _Sample]]) -> Comparison:
+    rng = np.random.default_rng(0)
+    (a, a_draws), (b, b_draws) = (_average(side, rng) for side in zip(*pairs, strict=True))
+    draws = a_draws - b_draws
+    # The test that agrees with the interval: how often does the difference change its sign?
+    rarer = min(np.count_nonzero(draws <= 0), np.count_nonzero(draws >= 0))
+    p = min(1.0, 2 * (int(rarer) + 1) / (len(draws) + 1))
+    return Comparison(a, b, Estimate(a.value - b.value, *_interval(draws)), p)
+
+
+def _average(samples: Sequence[_Sample], rng: np.random.Generator) -> tuple[Estimate, Floats]:
+    """One system's mean over treebanks and seeds, and [resamples] draws of it."""
+    # Treebanks can share a seed's model, so their luck with that seed is summed, not averaged out.
+    shares: dict[tuple[int, ...], Floats] = defaultdict(lambda: np.zeros(1))
+    for sample in samples:
+        seeds = tuple(sorted(sample.by_seed))
+        shares[seeds] = shares[seeds] + [sample.by_seed[seed] / len(samples) for seed in seeds]
+
+    draws = np.mean([sample.resampled for sample in samples], axis=0)
+    variances = {seeds: share.var(ddof=1) for seeds, share in shares.items() if len(seeds) > 1}
+    for seeds, variance in variances.items():
+        # Resampling a handful of seeds would understate their variance. Student's t does not.
+        draws += rng.standard_t(len(seeds) - 1, len(draws)) * np.sqrt(variance / len(seeds))
+    value = float(sum(share.mean() for share in shares.values()))
+    spread = float(np.sqrt(sum(variances.values()))) if len(variances) == len(shares) else None
+    low, high = _interval(draws)
+    return Estimate(value, max(low, 0.0), min(high, 100.0), spread), draws
+
+
+def _interval(draws: Floats) -> tuple[float, float]:
+    low, high = np.quantile(draws, [ALPHA / 2, 1 - ALPHA / 2]).tolist()
+    return low, high
