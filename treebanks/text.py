@@ -23,10 +23,11 @@ _CUTS = [re.compile(f".*({end})", re.DOTALL) for end in (r"\n\n", r"[.!?]\s|[。
 
 def raw_text(sentences: Iterable[TokenList]) -> str:
     """The text that the sentences spell. Only paragraph breaks show, never sentence breaks."""
-    return "".join(_wrap(paragraph) + "\n\n" for paragraph in _paragraphs(sentences))
+    return "".join(_wrap(paragraph) + "\n\n" for paragraph in paragraphs(sentences))
 
 
-def _paragraphs(sentences: Iterable[TokenList]) -> Iterator[str]:
+def paragraphs(sentences: Iterable[TokenList]) -> Iterator[str]:
+    """The text of each paragraph, on one line."""
     pieces: list[str] = []
     for sentence in sentences:
         starts = any(key.split(" ")[0] in ("newdoc", "newpar") for key in sentence.metadata)
