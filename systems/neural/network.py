@@ -1,0 +1,61 @@
+"""The base of every network."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from conllu import Token
+from torch import Tensor, nn
+
+#: Sentences as their words alone, without range lines or empty nodes.
+Batch = list[list[Token]]
+
+
+class Network(nn.Module):
+    """A network supplies a loss and a prediction; `NeuralLearner` does the rest.
+
+    It draws its random numbers from torch, which the learner seeds at every epoch.
+    """
+
+    def loss(self, batch: Batch) -> Tensor:
+        raise NotImplementedError
+
+    def annotate(self, batch: Batch) -> None:
+        """Write the predictions into the words."""
+        raise NotImplementedError
+
+
+def indices(values: Sequence[Any], like: Tensor) -> Tensor:
+    """An integer tensor on the device of `like`."""
+    return torch.from_numpy(np.array(values, dtype=np.int64)).to(like.device)
+
+
+def gather(rows: Tensor, positions: Sequence[int]) -> Tensor:
+    """`rows[positions]`, with a backward pass that is faster and deterministic on a CPU."""
+    return rows.index_select(0, indices(positions, rows))
+
+
+def initialise(network: nn.Module, scheme: str) -> None:
+    """Draw every matrix, by the "small" scheme of Kırnap et al. or by "xavier".
+
+    "small" is √3 times narrower than Xavier's uniform. It makes embeddings so small that little
+    signal reaches the output in the first epochs, so "xavier" draws those from N(0, 1).
+    """
+    for module in network.modules():
+        embeds = isinstance(module, nn.Embedding | nn.EmbeddingBag)
+        for parameter in module.parameters(recurse=False):
+            if parameter.dim() < 2:
+                continue
+            if scheme == "xavier" and embeds:
+                nn.init.normal_(parameter)
+            else:
+                nn.init.xavier_uniform_(parameter, gain=1 if scheme == "xavier" else 3**-0.5)
+
+
+def has_bfloat16(device: str) -> bool:
+    """Whether the device computes bfloat16 natively. Emulated, it is slower than float32."""
+    if device.startswith("cuda"):
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    capabilities = torch.cpu.get_capabilities()
+    return device == "cpu" and any(capabilities.get(f"{kind}_bf16") for kind in ("avx512", "amx"))
