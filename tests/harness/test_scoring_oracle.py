@@ -10,7 +10,7 @@ from udtools import udeval
 
 import reports
 from harness.scoring import METRICS, Counts, score
-from tests.harness.random_parses import random_pair
+from tests.harness.parses import random_pair
 from treebanks.conllu import loads, read
 
 TEAMS = {"conll18-baseline": "BASELINE UDPipe 1.2", "HIT-SCIR-18": "HIT-SCIR", "KParse": "KParse"}

@@ -1,14 +1,31 @@
-"""Random annotations of one text, which disagree on sentences, tokens and multiword tokens."""
+"""Parses to score: written in a short notation, or drawn at random."""
 
 from itertools import pairwise
+
+from treebanks.conllu import loads
 
 LETTERS = "abAß"  # Few, so that forms collide and the subsequence search has ties to break.
 RELATIONS = ["nsubj", "obj", "nmod", "nmod:poss", "det", "case", "aux:pass", "punct", "dobj"]
 FEATS = ["_", "Case=Nom", "Case=Nom|Number=Sing", "Number=Sing|Case=Nom", "Case=Nom|Typo=Yes"]
 
 
+def conllu(notation):
+    """CoNLL-U from words written FORM/HEAD/DEPREL, with " | " between sentences."""
+    lines = []
+    for sentence in notation.split(" | "):
+        for number, word in enumerate(sentence.split(" "), 1):
+            form, head, deprel = word.split("/")
+            lines.append(f"{number}\t{form}\t_\t_\t_\t_\t{head}\t{deprel}\t_\t_")
+        lines.append("")
+    return "\n".join(lines) + "\n"
+
+
+def parse(notation):
+    return loads(conllu(notation))
+
+
 def random_pair(rng):
-    """Gold and system CoNLL-U. The system is anything from a near copy to independent."""
+    """Gold and system CoNLL-U, which disagree on sentences, tokens, words and annotation."""
     text = "".join(rng.choices(LETTERS, k=rng.randint(1, 60)))
     shared = rng.random()
     cuts = {i for i in range(1, len(text)) if rng.random() < 0.5}
