@@ -4,7 +4,7 @@ import logging
 import re
 from importlib import metadata
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
@@ -109,6 +109,9 @@ class Result(Run):
     finished: str | None = None
     version: str = Field(default_factory=lambda: metadata.version("ud-harness"))
     libraries: dict[str, str] = {}
+
+    def failed(self, error: str, key: str = "") -> Self:
+        return self.model_copy(update={"status": "failed", "error": error, "key": key})
 
     def flat(self, prediction: Path | None = None) -> dict[str, Any]:
         """The record that `harness results --format json` prints."""

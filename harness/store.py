@@ -3,11 +3,11 @@
 import json
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock, FileLock, Timeout
 from pydantic import BaseModel, ValidationError
 
 from harness import files
@@ -52,10 +52,14 @@ class Store:
                 "Mend that, or choose another --workdir."
             ) from error
 
+    def hold(self, name: str) -> BaseFileLock:
+        """A lock to wait for. The system releases it when its process dies."""
+        return FileLock(self.folder / "locks" / f"{name}.lock")
+
     @contextmanager
     def claim(self, name: str) -> Iterator[bool]:
         """Take a lock unless another process holds it, and say whether it was taken."""
-        lock = FileLock(self.folder / "locks" / f"{name}.lock")
+        lock = self.hold(name)
         try:
             lock.acquire(blocking=False)
         except Timeout:
@@ -102,15 +106,28 @@ class Store:
         return self.folder / "gold" / f"{result.data['test']}.conllu"
 
     def result(self, run: Run) -> Result | None:
-        return read_result(self.folder / "results" / f"{run.name}.json")
+        return read_result(self._result_file(run))
 
     def results(self) -> list[Result]:
         return read_results(self.folder / "results")
 
     def add_result(self, result: Result) -> None:
-        path = self.folder / "results" / f"{result.name}.json"
-        files.write_text(path, result.model_dump_json() + "\n")
+        files.write_text(self._result_file(result), result.model_dump_json() + "\n")
+
+    def add_failure(self, failure: Result) -> None:
+        """Store a failure, unless that would lose a success or the disk cannot take it."""
+        with suppress(OSError):
+            old = self.result(failure)
+            # With no key, the data could not be had, which says nothing against the old result.
+            if not (old and old.status == "ok" and failure.key in ("", old.key)):
+                self.add_result(failure)
+
+    def remove_result(self, run: Run) -> None:
+        files.remove(self._result_file(run))
 
     def flat(self, result: Result) -> dict[str, Any]:
         """A result's flat record, with the path of its prediction."""
         return result.flat(self.prediction(result) if result.status == "ok" else None)
+
+    def _result_file(self, run: Run) -> Path:
+        return self.folder / "results" / f"{run.name}.json"

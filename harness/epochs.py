@@ -1,0 +1,168 @@
+"""Training an epoch at a time: the dev score, early stopping and checkpoints."""
+
+import math
+import os
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from conllu import Token, TokenList
+from pydantic import BaseModel, ValidationError
+
+from harness import files
+from harness.annotation import predict
+from harness.contract import Context, EpochStage, Learner
+from harness.errors import HarnessError
+from harness.results import Epoch
+from treebanks.relations import universal
+from treebanks.sentences import blank, copy, features, words
+
+
+class Stopwatch:
+    """CPU time, child processes included, and wall time."""
+
+    def __init__(self) -> None:
+        self.last = self._now()
+
+    def lap(self) -> tuple[float, float]:
+        """The CPU and wall seconds since the last lap."""
+        (cpu, wall), self.last = self.last, self._now()
+        return self.last[0] - cpu, self.last[1] - wall
+
+    @staticmethod
+    def _now() -> tuple[float, float]:
+        times = os.times()
+        return time.process_time() + times.children_user + times.children_system, time.monotonic()
+
+
+class Checkpoint(BaseModel):
+    """The state of one fold, or of the main training. Writing it commits an epoch."""
+
+    curve: list[Epoch] = []
+    best: int = 0
+    finished: bool = False
+    cpu_seconds: float = 0
+    wall_seconds: float = 0
+    #: The sizes of the files in each subfolder that this state relies on.
+    folders: dict[str, dict[str, int]] = {}
+
+    @classmethod
+    def read(cls, folder: Path) -> "Checkpoint":
+        """The state in `folder`; that of a fresh start if it is missing or damaged."""
+        try:
+            state = cls.model_validate_json((folder / "state.json").read_bytes())
+            whole = all(files.intact(folder / name, s) for name, s in state.folders.items())
+        except (FileNotFoundError, ValidationError):
+            return cls()
+        return state if whole else cls()
+
+    def write(self, folder: Path) -> None:
+        files.write_text(folder / "state.json", self.model_dump_json())
+        for path in folder.iterdir():
+            if path.name not in {"state.json", *self.folders}:
+                files.remove(path)
+
+    def keep(self, folder: Path, write: Callable[[Path], None]) -> None:
+        """Write a subfolder named "<kind>-<epoch>", to replace the last one of its kind."""
+        with files.aside(folder) as draft:
+            draft.mkdir()
+            write(draft)
+        self.drop(folder.name.partition("-")[0])
+        self.folders[folder.name] = files.sizes(folder)
+
+    def drop(self, kind: str) -> None:
+        self.folders = {name: s for name, s in self.folders.items() if not name.startswith(kind)}
+
+
+class DevSet:
+    """Held-out sentences, scored on gold tokens and the same way under any `--scoring`."""
+
+    def __init__(self, stage: EpochStage, gold: list[TokenList], seed: int) -> None:
+        self.metric, self.columns, self.gold = stage.metric, stage.writes, gold
+        given = set(stage.reads) - set(stage.writes)
+        self.input = [copy(s) if self.metric == "loss" else blank(s, given) for s in gold]
+        stage.add_noise(self.input, seed)
+
+    def score(self, learner: Learner) -> float:
+        sentences = [copy(sentence) for sentence in self.input]
+        if self.metric == "loss":
+            return float(learner.loss(sentences))
+        predicted = predict(learner, sentences, self.columns)
+        right = [
+            self._answer(gold) == self._answer(word)
+            for pair in zip(self.gold, predicted, strict=True)
+            for gold, word in zip(*map(words, pair), strict=True)
+        ]
+        return 100 * sum(right) / len(right)
+
+    def better(self, score: float, than: float | None) -> bool:
+        return than is None or (score < than if self.metric == "loss" else score > than)
+
+    def _answer(self, word: Token) -> object:
+        if self.metric == "UAS":
+            return word["head"]
+        if self.metric == "LAS":
+            return word["head"], universal(word["deprel"])
+        return [sorted(features(word)) if c == "feats" else word[c] for c in self.columns]
+
+
+def train_epochs(
+    stage: EpochStage,
+    train: list[TokenList],
+    dev: list[TokenList],
+    folder: Path,
+    context: Context,
+    *,
+    epochs: int,
+    export: bool,
+    clock: Stopwatch,
+    on_epoch: Callable[[Checkpoint], None],
+) -> Checkpoint:
+    """Train from the checkpoint in `folder` until `dev` stops improving, or for `epochs`.
+
+    With `export`, the best epoch's model (the last one's, with no `dev`) is left in "best-<epoch>".
+    """
+    state = Checkpoint.read(folder)
+    if state.finished:
+        return state
+    dev_set = DevSet(stage, dev, context.seed) if dev else None
+    if state.curve:
+        learner = stage.load(folder / f"latest-{len(state.curve)}", context)
+    else:
+        learner = stage.create(train, context)
+    while not state.finished:
+        epoch = len(state.curve) + 1
+        loss = _finite(learner.train_epoch(train, epoch), "loss", epoch)
+        score = None
+        if dev_set:
+            score = _finite(dev_set.score(learner), "dev loss", epoch)
+            if not state.best or dev_set.better(score, state.curve[state.best - 1].dev):
+                state.best = epoch
+        elif epoch == epochs:
+            state.best = epoch
+        state.curve.append(Epoch(loss=loss, dev=score))
+        stalled = bool(dev) and epoch >= max(stage.min_epochs, state.best + stage.patience)
+        state.finished = stalled or epoch == epochs
+        if export and state.best == epoch:
+            state.keep(folder / f"best-{epoch}", learner.export)
+        if state.finished:
+            state.drop("latest")
+        else:
+            state.keep(folder / f"latest-{epoch}", learner.save)
+        cpu, wall = clock.lap()
+        state.cpu_seconds += cpu
+        state.wall_seconds += wall
+        state.write(folder)
+        on_epoch(state)
+    return state
+
+
+def _finite(value: float, name: str, epoch: int) -> float:
+    if value is None:
+        raise HarnessError(f"the {name} of epoch {epoch} is None; return it as a number.")
+    if not math.isfinite(value):
+        raise HarnessError(
+            f"the {name} became {float(value)} in epoch {epoch}. Earlier epochs are kept, and a "
+            "rerun tries that one again. If it recurs, lower the learning rate or change --seed."
+        )
+    return float(value)

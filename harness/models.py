@@ -1,0 +1,139 @@
+"""The models that a system calls for, each under a key that covers all that shapes it.
+
+Stored models are found by these keys, so a change to how they are computed loses every one.
+"""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from conllu import TokenList
+from pydantic_core import to_jsonable_python
+
+from harness.contract import Context, Model, Stage, TrainedStage
+from harness.files import digest
+from harness.plugins import code_digest
+from harness.results import ModelRecord
+from harness.store import Store
+from harness.system import System
+from treebanks import conllu
+from treebanks.fetch import DataFile
+from treebanks.sentences import check_limits
+
+
+@dataclass(frozen=True)
+class TrainingData:
+    treebank: str
+    train: Sequence[DataFile]
+    dev: Sequence[DataFile]
+
+    @property
+    def hashes(self) -> dict[str, list[str]]:
+        return {"train": [f.sha1 for f in self.train], "dev": [f.sha1 for f in self.dev]}
+
+
+@dataclass(frozen=True)
+class ModelSpec:
+    """A stage, with the data and the other models that make its model."""
+
+    name: str
+    stage: Stage
+    target: str
+    code: str
+    seed: int
+    #: None if the stage does not train.
+    data: TrainingData | None
+    needs: Sequence["ModelSpec"]
+    taggers: Sequence["ModelSpec"]
+
+    @cached_property
+    def key(self) -> str:
+        stage = self.stage
+        return digest(
+            {
+                "stage": self.target,
+                "code": self.code,
+                "version": stage.version,
+                "settings": _plain(stage.model_dump(exclude=set(stage.prediction_settings))),
+                "fingerprint": stage.fingerprint(),
+                "seed": self.seed,
+                "data": self.data.hashes if self.data else None,
+                "needs": [other.key for other in self.needs],
+                "taggers": [other.output_key for other in self.taggers],
+            }
+        )
+
+    @property
+    def output_key(self) -> str:
+        """A key for what the model predicts, which its prediction settings also shape."""
+        settings = self.stage.model_dump(include=set(self.stage.prediction_settings))
+        return digest([self.key, _plain(settings)])
+
+    def record(self, device: str) -> ModelRecord:
+        """What is known of the model before it trains."""
+        return ModelRecord(
+            key=self.key,
+            stage=self.target,
+            version=self.stage.version,
+            settings=self.stage.model_dump(mode="json"),
+            seed=self.seed,
+            treebank=self.data.treebank if self.data else None,
+            data=self.data.hashes if self.data else {},
+            device=device,
+            precision=self.stage.precision(device),
+        )
+
+    def context(
+        self, store: Store, device: str, progress: Callable[[float], None] = lambda done: None
+    ) -> Context:
+        """A context with fresh copies of the needed models, which the stage may go on training."""
+        needs = {other.name: other.load(store, device) for other in self.needs}
+        return Context(self.seed, device, needs, store.cache, progress)
+
+    def load(self, store: Store, device: str) -> Model:
+        return self.stage.load(store.model(self.key), self.context(store, device))
+
+
+def _plain(value: object) -> object:
+    """Settings as JSON holds them, spelled one way: 1.0 as 1, and a set in order."""
+    if isinstance(value, dict):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if isinstance(value, set | frozenset):
+        return sorted(map(_plain, value), key=repr)
+    if isinstance(value, float) and value.is_integer():
+        return int(value)
+    return to_jsonable_python(value)
+
+
+def model_specs(
+    system: System, names: Collection[str], data: TrainingData | None, seed: int
+) -> dict[str, ModelSpec]:
+    """The models of these stages and of all they depend on, each after its dependencies."""
+    specs: dict[str, ModelSpec] = {}
+    for name in system.required(names):
+        stage, entry = system.stages[name], system.recipe.stages[name]
+        place, _, kind = entry.target.rpartition(":")
+        specs[name] = ModelSpec(
+            name=name,
+            stage=stage,
+            # A file is known by its content, so that it can be moved or renamed.
+            target=kind if place.endswith(".py") else entry.target,
+            code=code_digest(entry),
+            seed=seed,
+            data=data if isinstance(stage, TrainedStage) else None,
+            needs=[specs[other] for other in stage.needs],
+            taggers=[specs[other] for other in system.taggers(name)],
+        )
+    return specs
+
+
+def read_files(files: Sequence[DataFile]) -> list[TokenList]:
+    """The sentences of data files, refused if any is too long for the models."""
+    sentences = []
+    for file in files:
+        part = conllu.read(file.path)
+        check_limits(part, str(file.path))
+        sentences += part
+    return sentences
