@@ -32,27 +32,35 @@ _Member = tuple[str, int, Callable[[], IO[bytes] | None] | None]
 
 def unpack(archive: Path, target: Path, name: str) -> None:
     """Write an archive's regular files under `target`, leaving out links. Errors say `name`."""
+    from rich.console import Console
+    from rich.text import Text
+
     target.mkdir(parents=True)
-    total = 0
     try:
-        for count, (member, size, open_member) in enumerate(_members(archive), 1):
-            total += size
-            if total > MAX_UNPACKED_BYTES or count > MAX_MEMBERS:
-                raise DataError(
-                    f"{name} unpacks to more than the limit of {MAX_UNPACKED_BYTES / 1e9:g} GB or "
-                    f"{MAX_MEMBERS:,} files; unpack what you need, and give that folder instead"
-                )
-            relative = PureWindowsPath(member)  # It knows both slashes, and drives.
-            if relative.anchor or ".." in relative.parts:
-                raise DataError(f"{name} is refused: {member!r} would land outside its folder")
-            if open_member and (content := open_member()):
-                path = target.joinpath(*relative.parts)
-                path.parent.mkdir(parents=True, exist_ok=True)
-                with content, path.open("wb") as file:
-                    shutil.copyfileobj(content, file)
+        with Console(stderr=True).status(Text(f"Unpacking {name}")):
+            _extract(archive, target, name)
     except _DAMAGE as error:
         cause = str(error).splitlines()[0].rstrip(":")
         raise DataError(f"{name} is not a whole tar or zip archive ({cause})") from None
+
+
+def _extract(archive: Path, target: Path, name: str) -> None:
+    total = 0
+    for count, (member, size, open_member) in enumerate(_members(archive), 1):
+        total += size
+        if total > MAX_UNPACKED_BYTES or count > MAX_MEMBERS:
+            raise DataError(
+                f"{name} unpacks to more than the limit of {MAX_UNPACKED_BYTES / 1e9:g} GB or "
+                f"{MAX_MEMBERS:,} files; unpack what you need, and give that folder instead"
+            )
+        relative = PureWindowsPath(member)  # It knows both slashes, and drives.
+        if relative.anchor or ".." in relative.parts:
+            raise DataError(f"{name} is refused: {member!r} would land outside its folder")
+        if open_member and (content := open_member()):
+            path = target.joinpath(*relative.parts)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with content, path.open("wb") as file:
+                shutil.copyfileobj(content, file)
 
 
 def _members(archive: Path) -> Iterator[_Member]:

@@ -1,6 +1,7 @@
 """Which treebanks there are, which ones a user means, and whose models serve those with no data."""
 
 import csv
+import logging
 import re
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
@@ -17,6 +18,8 @@ from treebanks.sources import Sources
 from treebanks.treebank import ReleaseFile, Treebank
 
 __all__ = ["RELEASES", "Treebank", "catalogue", "parent", "select"]
+
+log = logging.getLogger(__name__)
 
 #: The releases that need no `--source`.
 RELEASES = ("2.2", "1.3", "1.2", "demo")
@@ -115,6 +118,8 @@ def _own(release: str, pattern: str, known: dict[str, Treebank]) -> Treebank:
             + f"`harness treebanks` lists the codes, and the groups are {', '.join(groups)}"
         )
     splits = discovery.in_folder(path)
+    for unused in sorted(set(path.glob("[!.]*.conllu")).difference(*splits.values())):
+        log.warning("%s is not used: its name has no train, dev or test", unused)
     return Treebank(
         release,
         # Under a release's code it would replace that result, and be set beside published ones.

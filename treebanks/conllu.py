@@ -87,7 +87,7 @@ def stream(binary_file: Iterable[bytes], name: str) -> Iterator[TokenList]:
             log.warning("%s: no blank line after the last sentence; it is kept", name)
             yield sentence
         elif comments:
-            raise _Fault("the file ends with comments that no sentence follows")
+            raise _Fault(_bad_save(comments[-1]) or "the file ends in comments with no sentence")
     except UnicodeDecodeError as error:
         cause = not_utf8(error.object[error.start])
         raise DataError(f"{name} line {number + 1}: {cause}{_label(comments)}") from None
@@ -102,7 +102,7 @@ def not_utf8(byte: int) -> str:
 
 def _label(comments: Sequence[str]) -> str:
     sent_id = _metadata(comments).get("sent_id")
-    return f" (sent_id {sent_id})" if sent_id else ""
+    return f" (sent_id {sent_id.splitlines()[0]})" if sent_id else ""
 
 
 def _metadata(comments: Sequence[str]) -> Metadata:
@@ -147,7 +147,7 @@ def _sentence(comments: list[str], rows: list[str], first_line: int) -> FileSent
                 head = None
             elif head > highest_head:
                 highest_head = head
-            # Tags repeat, and sharing them nearly halves a large treebank's memory.
+            # Tags repeat, so a large treebank holds each only once.
             token = {
                 "id": token_id,
                 "form": form,
@@ -172,12 +172,25 @@ def _sentence(comments: list[str], rows: list[str], first_line: int) -> FileSent
 
 def _ten_columns(row: str, cells: list[str]) -> list[str]:
     """The cells of a row that only has spare tabs at its end."""
+    if cause := _bad_save(row):
+        raise _Fault(cause)
     if row[0] == "#":
         raise _Fault(_NO_BLANK_LINE + ", or a comment inside one")
     if len(cells) > 10 and not "".join(cells[10:]).strip():
         return cells[:10]
     columns = "1 column" if len(cells) == 1 else f"{len(cells)} columns"
     raise _Fault(f"{columns}, expected 10 tab-separated")
+
+
+def _bad_save(line: str) -> str | None:
+    """What an editor or a shell did to a line that makes no sense, if that shows."""
+    if "\r" in line.rstrip("\r\n"):
+        return "lines end in CR alone; save the file with LF or CRLF line ends"
+    if line.startswith("\ufeff"):
+        return "a byte order mark (U+FEFF) inside the file, as joining files leaves; remove it"
+    if "\0" in line:
+        return not_utf8(0)
+    return None
 
 
 def _other_id(text: str, words: int, range_end: int) -> tuple[int, str, int]:
@@ -237,12 +250,15 @@ def _format(sentence: TokenList) -> str:
         lines = list(sentence.comments)
     else:
         lines = [
-            f"# {key}" if value is None else f"# {key} = {value}"
+            f"# {key}" if value is None else f"# {key} = {value}".replace("\n", " ")
             for key, value in sentence.metadata.items()
         ]
     for token in sentence:
         cells = ["_" if token[column] is None else str(token[column]) for column in COLUMNS]
         if isinstance(token["id"], tuple):
             cells[0] = "".join(map(str, token["id"]))
-        lines.append("\t".join(cells))
+        line = "\t".join(cells)
+        if line.count("\t") != 9 or "\n" in line:
+            raise DataError(f"cannot write {cells}: a column holds a tab or a line break")
+        lines.append(line)
     return "\n".join(lines) + "\n\n"

@@ -27,11 +27,8 @@ def in_folder(folder: Path) -> Splits:
             named = [
                 word for word in re.findall("[a-z]+", path.stem.lower()) if word in _SPLIT_WORDS
             ]
-            if not named:
-                raise DataError(
-                    f"{path} has no train, dev or test in its name; rename it or move it away"
-                )
-            splits[_SPLIT_WORDS[named[-1]]].append(path)
+            if named:
+                splits[_SPLIT_WORDS[named[-1]]].append(path)
     if "test" not in splits:
         raise DataError(
             f"{folder} has no test file; a treebank's folder holds train.conllu, test.conllu and "

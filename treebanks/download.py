@@ -12,7 +12,7 @@ from rich.progress import DownloadColumn, Progress, TransferSpeedColumn
 from urllib3.exceptions import MaxRetryError
 
 from treebanks.archives import MAX_UNPACKED_BYTES
-from treebanks.errors import DataError, Unreachable
+from treebanks.errors import DataError, NotServed, Unreachable
 
 log = logging.getLogger(__name__)
 
@@ -31,6 +31,10 @@ class _Transient(Exception):
         self.pause = min(int(retry_after), MAX_PAUSE) if retry_after.isdecimal() else None
 
 
+class _NoConnection(_Transient):
+    pass
+
+
 def download(url: str, path: Path, intact: Callable[[Path], bool]) -> None:
     """Write what `url` serves to `path`, trying again until `intact` accepts it."""
     for pause in (*PAUSES, None):
@@ -41,7 +45,8 @@ def download(url: str, path: Path, intact: Callable[[Path], bool]) -> None:
             return
         except _Transient as failure:
             if pause is None:
-                raise DataError(f"{url}: {failure} ({len(PAUSES) + 1} attempts)") from None
+                error = Unreachable if isinstance(failure, _NoConnection) else DataError
+                raise error(f"{url}: {failure} ({len(PAUSES) + 1} attempts)") from None
             log.warning("%s: %s; trying again", url, failure)
             time.sleep(failure.pause or pause)
 
@@ -53,14 +58,16 @@ def _attempt(url: str, path: Path) -> None:
             if response.status_code in (408, 429) or response.status_code >= 500:
                 raise _Transient(status, response.headers.get("Retry-After", ""))
             if response.status_code != 200:
-                raise DataError(f"{url}: {status}")
+                raise NotServed(f"{url}: {status}")
             _save(url, response, path)
+    except requests.ConnectTimeout:
+        # Waiting again would keep a user with no network from hearing so within seconds.
+        raise Unreachable(f"{url}: no connection after {CONNECT_SECONDS} seconds") from None
     except (requests.ConnectionError, requests.Timeout) as error:
-        # Only a connection that never opened comes wrapped like this. Say so at once.
+        # Only a connection that never opened comes wrapped like this.
         if error.args and isinstance(error.args[0], MaxRetryError):
-            secure = isinstance(error, requests.exceptions.SSLError)
-            cause = "no trusted connection (TLS)" if secure else "no connection to the server"
-            raise Unreachable(f"{url}: {cause}") from None
+            tls = isinstance(error, requests.exceptions.SSLError)
+            raise _NoConnection("no trusted TLS connection" if tls else "no connection") from None
         raise _Transient("the server stalled or hung up") from None
     except (requests.exceptions.ChunkedEncodingError, requests.exceptions.ContentDecodingError):
         raise _Transient("the download was cut off") from None
@@ -76,13 +83,12 @@ def _save(url: str, response: requests.Response, path: Path) -> None:
     console = Console(stderr=True)
     columns = *Progress.get_default_columns()[:2], DownloadColumn(), TransferSpeedColumn()
     progress = Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
-    log.info("downloading %s", url)
     with progress, path.open("wb") as file:
         task = progress.add_task(escape(url.rpartition("/")[2]), total=total)
         for block in response.iter_content(1 << 16):
             # Servers label data as HTML and error pages as data, so the content decides.
             if not file.tell() and block.lstrip().startswith(b"<"):
-                raise DataError(f"{url}: the answer is an HTML page, not data")
+                raise NotServed(f"{url}: the answer is an HTML page, not data")
             if max(total or 0, file.tell() + len(block)) > MAX_UNPACKED_BYTES:
                 raise DataError(f"{url}: over the limit of {MAX_UNPACKED_BYTES / 1e9:g} GB")
             progress.advance(task, file.write(block))

@@ -7,3 +7,7 @@ class DataError(Exception):
 
 class Unreachable(DataError):
     """No connection could be made, so asking the same server for another file is pointless."""
+
+
+class NotServed(DataError):
+    """A server works, but does not have the file at that address."""

@@ -2,6 +2,7 @@
 
 import logging
 import shutil
+import time
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +10,7 @@ from pathlib import Path
 from conllu.models import TokenList
 
 from treebanks import conllu, demo, discovery
-from treebanks.errors import DataError, Unreachable
+from treebanks.errors import DataError, NotServed, Unreachable
 from treebanks.files import aside, blob_id, has_blob_id, lock
 from treebanks.sentences import check_limits
 from treebanks.sources import LINDAT, RELEASE_ARCHIVES, UD_FILE, Sources
@@ -20,6 +21,8 @@ log = logging.getLogger(__name__)
 GITHUB = "https://raw.githubusercontent.com/UniversalDependencies"
 OFFICIAL_RUNS = f"{LINDAT}/1-2885/conll2018-test-runs.tgz"
 _INPUT_SUFFIX = "-udpipe.conllu"
+# With no network, 82 treebanks fail in the time of one. A later job gets a fresh attempt.
+_UNREACHABLE_SECONDS = 60
 
 
 @dataclass(frozen=True)
@@ -40,7 +43,7 @@ class Library:
         self.folder = Path(folder)
         self.sources = Sources(self.folder, sources)
         self._files: dict[tuple[Treebank, str], list[DataFile]] = {}
-        self._unreachable: dict[str, str] = {}
+        self._unreachable: dict[str, tuple[float, str]] = {}
 
     def files(self, treebank: Treebank, split: str) -> list[DataFile]:
         """The files of "train", "dev" or "test", in order; none if there is no such set."""
@@ -156,30 +159,22 @@ class Library:
         return files
 
     def _download(self, treebank: Treebank, file: ReleaseFile) -> None:
-        from treebanks.download import download  # Importing requests is slow, and rarely needed.
-
-        path = self._place(treebank, file.name)
-        searched = [name for name in self.sources.names if name not in self.sources.mirrors]
-        tried = [f"{name}: no such file there" for name in searched]
+        path, sources = self._place(treebank, file.name), self.sources
+        on_github = f"{file.repo}/{file.commit}/{file.name}"
+        # Whoever names a source of treebanks does not expect us to go elsewhere.
+        if sources.mirrors or any(UD_FILE.fullmatch(offered.name) for offered in sources.files):
+            servers = [mirror.rstrip("/") for mirror in sources.mirrors]
+            routes = [f"{treebank.folder}/{file.name}", on_github, file.name]
+        else:
+            servers, routes = [GITHUB], [on_github]
+        tried = [f"{name}: no such file" for name in sources.names if name not in sources.mirrors]
         with lock(path):
-            if has_blob_id(path, file.sha1):
+            if has_blob_id(path, file.sha1):  # Another run has just fetched it.
                 return
-            for server, routes in self._servers(treebank, file).items():
-                for route in routes:
-                    if server in self._unreachable:
-                        break
-                    try:
-                        with aside(path) as partial:
-                            download(
-                                f"{server}/{route}", partial, lambda p: blob_id(p) == file.sha1
-                            )
-                        return
-                    except Unreachable as error:
-                        self._unreachable[server] = str(error)
-                    except DataError as error:
-                        tried.append(str(error))
-                if server in self._unreachable:
-                    tried.append(self._unreachable[server])
+            for server in servers:
+                if not (failures := self._ask(server, routes, path, file.sha1)):
+                    return
+                tried += failures
         raise DataError(
             f"cannot get {file.name} of UD {treebank.release}. Tried:\n  "
             + "\n  ".join(tried)
@@ -187,14 +182,26 @@ class Library:
             + RELEASE_ARCHIVES[treebank.release]
         )
 
-    def _servers(self, treebank: Treebank, file: ReleaseFile) -> dict[str, list[str]]:
-        """The servers to ask, each with the paths at which it may have the file."""
-        on_github = f"{file.repo}/{file.commit}/{file.name}"
-        layouts = [f"{treebank.folder}/{file.name}", on_github, file.name]
-        # Whoever names a source of treebanks does not expect us to go elsewhere.
-        if self.sources.mirrors or any(UD_FILE.fullmatch(it.name) for it in self.sources.files):
-            return {mirror.rstrip("/"): layouts for mirror in self.sources.mirrors}
-        return {GITHUB: [on_github]}
+    def _ask(self, server: str, routes: list[str], path: Path, sha1: str) -> list[str]:
+        """Fetch a file from the first of a server's routes that has it, or say why none did."""
+        from treebanks.download import download  # Importing requests is slow, and rarely needed.
+
+        until, cause = self._unreachable.get(server, (0.0, ""))
+        if time.time() < until:
+            return [cause]
+        failures = []
+        for route in routes:
+            try:
+                with aside(path) as partial:
+                    download(f"{server}/{route}", partial, lambda got: blob_id(got) == sha1)
+                return []
+            except DataError as error:
+                failures.append(str(error))
+                if isinstance(error, Unreachable):
+                    self._unreachable[server] = time.time() + _UNREACHABLE_SECONDS, str(error)
+                if not isinstance(error, NotServed):
+                    break
+        return failures
 
     def _written(self, treebank: Treebank, name: str, sentences: list[TokenList]) -> DataFile:
         path, content = self._place(treebank, name), conllu.dumps(sentences).encode()

@@ -1,7 +1,6 @@
 """The places that users take data from: folders, archives, and the URLs of archives or mirrors."""
 
 import hashlib
-import logging
 import os
 import re
 from collections.abc import Iterable
@@ -11,8 +10,6 @@ from pathlib import Path
 from treebanks import archives
 from treebanks.errors import DataError
 from treebanks.files import aside, lock
-
-log = logging.getLogger(__name__)
 
 #: How UD names its files. A large training set comes in parts: train-a, train-b and so on.
 UD_FILE = re.compile(r"(?P<code>\w+)-ud-(?P<split>train|dev|test)(?P<part>(-[a-z0-9])+)?\.conllu")
@@ -82,7 +79,6 @@ class Sources:
 
 def _unpack(name: str, target: Path) -> None:
     if not _is_url(name):
-        log.info("unpacking %s", name)
         archives.unpack(Path(name), target, name)
         return
     from treebanks.download import download  # Importing requests is slow, and rarely needed.

@@ -12,9 +12,13 @@ from treebanks.conllu import not_utf8
 from treebanks.errors import DataError
 from treebanks.sentences import surface_tokens
 
-#: `passages` reads this many bytes at a time, and no passage is longer than twice as much.
+#: The most characters of the text that one passage holds.
 PASSAGE_SIZE = 100_000
 
+_HAN_OR_KANA = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]")
+_SPACED_LINE = re.compile(r"(.{1,80}|[^ ]+)(?: |$)")
+_LATIN = r"[0-9A-Za-zÀ-ÖØ-öø-ɏ０-９Ａ-Ｚａ-ｚ]"
+_UNSPACED_LINE = re.compile(rf".{{1,81}}(?!(?<={_LATIN}){_LATIN})|{_LATIN}+")
 _BLANK_LINES = re.compile(r"\n\s*\n")
 _TRAILING_SPACES = re.compile(r"(?<![ \t])[ \t]+\n")
 # Where to cut a passage, best first: after a paragraph, a likely sentence, a line, a word.
@@ -23,7 +27,12 @@ _CUTS = [re.compile(f".*({end})", re.DOTALL) for end in (r"\n\n", r"[.!?]\s|[。
 
 def raw_text(sentences: Iterable[TokenList]) -> str:
     """The text that the sentences spell. Only paragraph breaks show, never sentence breaks."""
-    return "".join(_wrap(paragraph) + "\n\n" for paragraph in paragraphs(sentences))
+    texts = list(paragraphs(sentences))
+    # The organisers broke Chinese and Japanese lines inside words. Sparing a tokenizer that would
+    # make its scores incomparable with theirs.
+    unspaced = 2 * sum(len(_HAN_OR_KANA.findall(text)) for text in texts) > sum(map(len, texts))
+    line = _UNSPACED_LINE if unspaced else _SPACED_LINE
+    return "".join("\n".join(line.findall(text)) + "\n\n" for text in texts)
 
 
 def paragraphs(sentences: Iterable[TokenList]) -> Iterator[str]:
@@ -42,10 +51,6 @@ def paragraphs(sentences: Iterable[TokenList]) -> Iterator[str]:
         yield "".join(pieces).rstrip(" ")
 
 
-def _wrap(paragraph: str) -> str:
-    return "\n".join(re.findall(r"(.{1,80}|[^ ]+) ", paragraph + " "))
-
-
 def passages(binary_file: BinaryIO, name: str) -> Iterator[str]:
     """A UTF-8 text in pieces of bounded size, cut at paragraph ends where it has any.
 
@@ -54,10 +59,11 @@ def passages(binary_file: BinaryIO, name: str) -> Iterator[str]:
     text = ""
     for block in _decode(binary_file, name):
         text = _BLANK_LINES.sub("\n\n", _TRAILING_SPACES.sub("\n", text + block)).lstrip()
-        if len(text) > PASSAGE_SIZE:
-            cut = next((found.end() for end in _CUTS if (found := end.match(text))), len(text))
+        while len(text.rstrip()) > PASSAGE_SIZE:
+            cuts = (end.match(text, 0, PASSAGE_SIZE) for end in _CUTS)
+            cut = next((found.end() for found in cuts if found), PASSAGE_SIZE)
             yield text[:cut].rstrip() + "\n"
-            text = text[cut:]
+            text = text[cut:].lstrip()
     if text.strip():
         yield text.strip() + "\n"
 
