@@ -87,4 +87,4 @@ class LanguageLearner(NeuralLearner, WordVectors):
                 # Half precision keeps a million words under 2 GB.
                 vectors = self.network.reader(batch).half().cpu()
             known.update(zip(keys, vectors.split([len(key) for key in keys]), strict=True))
-        return torch.cat([known[key] for key in keys]).to(self.context.device, torch.float32)
+        return torch.cat([known[key].float() for key in keys]).to(self.context.device)

@@ -89,6 +89,8 @@ class TransitionNetwork(Network):
         if self.stage.oracle == "dynamic":
             with torch.no_grad():
                 paths = self.decode(self.start(vectors, noisy, lengths))
+            # Weights that autocast converted just now would carry no gradient.
+            torch.clear_autocast_cache()
         logits, targets = self.teach(self.start(vectors, noisy, lengths), batch, paths)
         loss = nn.functional.cross_entropy(logits, targets, reduction="sum")
         if self.tag_loss:
