@@ -1,8 +1,10 @@
 """Treebanks that the catalogue does not list, found by the names of their files."""
 
+import codecs
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
 
 from treebanks.errors import DataError
@@ -61,9 +63,12 @@ def of_split(paths: Iterable[Path], split: str) -> list[Path]:
 
 
 def _check_parts(paths: list[Path], what: str) -> None:
-    """Only UD's numbered parts are joined: a stray copy or prediction must not become gold."""
+    """Only UD's training parts are joined: a stray copy or prediction must not become gold."""
     names = [UD_FILE.fullmatch(path.name) for path in paths]
-    codes = {name["code"] if name and name["part"] else None for name in names}
+    codes = {
+        name["code"] if name and name["part"] and name["split"] == "train" else None
+        for name in names
+    }
     if len(paths) > 1 and (len(codes) > 1 or None in codes):
         listed = ", ".join(path.name for path in paths)
         raise DataError(f"{what} could be any of {listed}; keep one, or join them in one file")
@@ -71,5 +76,10 @@ def _check_parts(paths: list[Path], what: str) -> None:
 
 def count_words(paths: Iterable[Path]) -> int:
     """The number of words in CoNLL-U files, without parsing them."""
-    contents = (b"\n" + path.read_bytes().removeprefix(b"\xef\xbb\xbf") for path in paths)
-    return sum(len(re.findall(rb"\n[0-9]+(\t)", content)) for content in contents)
+    return sum(_count_words(path, path.stat().st_size, path.stat().st_mtime_ns) for path in paths)
+
+
+@cache
+def _count_words(path: Path, *version: int) -> int:
+    content = b"\n" + path.read_bytes().removeprefix(codecs.BOM_UTF8)
+    return len(re.findall(rb"\n[0-9]+(\t)", content))

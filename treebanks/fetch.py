@@ -36,6 +36,18 @@ class DataFile:
     verified: bool
 
 
+def read_files(files: Iterable[DataFile]) -> list[TokenList]:
+    """The sentences of data files, refused if a file is empty or over the limits."""
+    sentences = []
+    for file in files:
+        part = conllu.read(file.path)
+        if not part:
+            raise DataError(f"{file.path} is empty")
+        check_limits(part, str(file.path))
+        sentences += part
+    return sentences
+
+
 class Library:
     """The data under `folder`, filled on demand from `sources` or else from the network."""
 
@@ -55,14 +67,7 @@ class Library:
 
     def sentences(self, treebank: Treebank, split: str) -> list[TokenList]:
         """The sentences of "train", "dev" or "test", checked against the limits."""
-        sentences = []
-        for file in self.files(treebank, split):
-            part = conllu.read(file.path)
-            if not part:
-                raise DataError(f"{file.path} is empty")
-            check_limits(part, str(file.path))
-            sentences += part
-        return sentences
+        return read_files(self.files(treebank, split))
 
     def official_input(self, treebank: Treebank) -> DataFile:
         """The test set as the organisers' baseline segmented and tagged it."""

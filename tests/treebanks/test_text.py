@@ -1,0 +1,85 @@
+import io
+
+import pytest
+
+from treebanks import conllu, text
+from treebanks.errors import DataError
+from treebanks.sentences import from_forms
+from treebanks.text import passages, raw_text
+
+
+def test_sentences_run_on(sample):
+    assert raw_text(conllu.loads(sample)) == "del río  alto. #1 _ a\u2028\ufeff\xa0b\n\n"
+    assert raw_text([]) == ""
+
+
+@pytest.mark.parametrize("comment", ["newpar", "newdoc", "newpar id"])
+def test_paragraphs(comment):
+    first, second = from_forms("ab"), from_forms("cd")
+    second.metadata[comment] = None
+    second[1]["misc"] = "NewPar=Yes"
+    assert raw_text([first, second]) == "a b\n\nc\n\nd\n\n"
+
+
+def test_lines_wrap_at_spaces_and_keep_long_words():
+    wrapped = raw_text([from_forms(["abcdefgh"] * 10 + ["x" * 200, "y"])])
+    assert [len(line) for line in wrapped.splitlines()] == [80, 8, 200, 1, 0]
+
+
+def test_chinese_wraps_anywhere_but_inside_latin():
+    sentence = from_forms(["字" * 160, "abc12", "字" * 10, "x" * 90])
+    for token in sentence:
+        token["misc"] = "SpaceAfter=No"
+    expected = ["字" * 81, "字" * 79, "abc12" + "字" * 10, "x" * 90, ""]
+    assert raw_text([sentence]).splitlines() == expected
+
+
+def split(content):
+    return list(passages(io.BytesIO(content), "f"))
+
+
+@pytest.fixture
+def short_passages(monkeypatch):
+    monkeypatch.setattr(text, "PASSAGE_SIZE", 30)
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("One. Two.\n\nThree. Four. Five. Six.", ["One. Two.\n", "Three. Four. Five. Six.\n"]),
+        ("One. Two\nthree four five six seven", ["One.\n", "Two\nthree four five six seven\n"]),
+        ("one two three four five six seven", ["one two three four five six\n", "seven\n"]),
+        ("é" * 40, ["é" * 30 + "\n", "é" * 10 + "\n"]),
+        (" \n\n", []),
+    ],
+)
+def test_passages_end_at_the_best_break(short_passages, content, expected):
+    assert split(content.encode()) == expected
+
+
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda text: "\ufeff" + text,
+        lambda text: text.replace("\n", "\r\n"),
+        lambda text: text.replace("\n", "\r"),
+        lambda text: "\n" + text.replace("\n\n", "\n \n\n") + "\n",
+        lambda text: text.replace("\n", " \t\n"),
+        str.rstrip,
+    ],
+)
+def test_text_as_people_save_it(short_passages, save):
+    clean = "Één. Twee\ndrie.\n\nVier vijf.\n\n" * 5 + "zes zeven\nacht negen " * 9 + "tien\n"
+    assert split(save(clean).encode()) == split(clean.encode())
+    assert "".join(split(clean.encode())).split() == clean.split()
+
+
+def test_passages_stream(short_passages):
+    file = io.BytesIO(b"A line.\n\n" * 1000)
+    next(passages(file, "f"))
+    assert file.tell() < 100
+
+
+def test_other_encodings_are_refused(short_passages):
+    with pytest.raises(DataError, match=r"f line 21: not UTF-8 \(byte 0xE9\)"):
+        split(("A line.\n" * 20 + "Café au lait").encode("latin-1"))
