@@ -1,7 +1,6 @@
 """The demo release: three small synthetic treebanks, the same on every machine."""
 
 import random
-from itertools import pairwise
 
 from conllu.models import Metadata, Token, TokenList
 
@@ -64,7 +63,7 @@ def _number(drafts: list[list[Word]], prefix: str) -> list[TokenList]:
 def _sentence(words: list[Word]) -> TokenList:
     ids = {None: 0} | {word: i for i, word in enumerate(words, 1)}
     tokens = []
-    for word, following in pairwise([*words, None]):
+    for word, following in zip(words, [*words[1:], None], strict=True):
         i = ids[word]
         if following and (form := CONTRACTIONS.get((word.form, following.form))):
             tokens.append(_token((i, "-", i + 1), form, "_", "_", "_", "_", None, "_", "_", "_"))

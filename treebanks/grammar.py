@@ -59,7 +59,9 @@ class Grammar:
         plural = self._chance(0.3)
         verb = self._verb(plural)
         subject, before = self._noun_phrase(verb, "nsubj", "Nom", plural)
-        middle, after, moved = [verb], [], []
+        middle = [verb]
+        after: list[Word] = []
+        moved: list[Word] = []
         if self._chance(0.2):
             moved = self._relative_clause(subject, plural)
             if self._chance(0.5):
