@@ -67,7 +67,7 @@ def _universal_features(feats: str) -> str:
 def _same(alignment: Alignment, name: str, reduce: Callable[[str], str] | None = None) -> Flags:
     """[pairs]: whether the two words agree in a column."""
     gold = alignment.gold.column(name, reduce)[alignment.gold_words]
-    return np.equal(gold, alignment.system.column(name, reduce)[alignment.system_words])
+    return np.asarray(gold == alignment.system.column(name, reduce)[alignment.system_words])
 
 
 def _has_relation(corpus: Corpus, relations: frozenset[str]) -> Flags:

@@ -1,0 +1,93 @@
+"""`harness compare`."""
+
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from harness.cli import options
+from harness.errors import HarnessError
+
+if TYPE_CHECKING:
+    from harness.results import Result
+
+INPUT = click.Choice(options.INPUTS)
+
+
+@click.command("compare")
+@click.argument("a")
+@click.argument("b")
+@click.option("--metric", default="LAS", show_default=True, help="Any metric of the scoring.")
+@click.option(
+    "--treebank",
+    "treebanks",
+    multiple=True,
+    metavar="TREEBANK",
+    help="A code, group or glob. Repeatable. Default: all that both systems have.",
+)
+@click.option("--release", help="Only this release.")
+@click.option("--scoring", type=click.Choice(["conll18", "attachment"]), help="Only this scoring.")
+@click.option("--input", type=INPUT, help="Only this input.")
+@click.option("--input-a", type=INPUT, metavar="INPUT", help="A's input, if B's is to differ.")
+@click.option("--input-b", type=INPUT, metavar="INPUT", help="B's input, likewise.")
+@click.option("--overrides-a", default="", help="A's --set and --parent values, as one string.")
+@click.option("--overrides-b", default="", help="B's, likewise.")
+@click.option(
+    "--seed", "seeds", multiple=True, type=int, metavar="N", help="Repeatable. Default: every seed."
+)
+@click.option("--resamples", type=click.IntRange(100, 1_000_000), default=1000, show_default=True)
+@options.workdir
+@options.format()
+def command(
+    a: str,
+    b: str,
+    metric: str,
+    treebanks: tuple[str, ...],
+    release: str | None,
+    scoring: str | None,
+    input: str | None,
+    input_a: str | None,
+    input_b: str | None,
+    overrides_a: str,
+    overrides_b: str,
+    seeds: tuple[int, ...],
+    resamples: int,
+    workdir: Path,
+    format: str,
+) -> None:
+    """Test whether the stored results of systems A and B differ, by a paired bootstrap.
+
+    There is one table for each release, input and scoring that the two share.
+    """
+    from harness.cli.significance import table
+    from harness.pairing import Side, pair
+    from harness.store import Store
+    from reports.render import render
+
+    store = Store(workdir)
+    if not (stored := store.results()):
+        raise HarnessError(f"{store.folder} has no results. Use run-all or import-runs first.")
+    for pattern in treebanks:
+        if not any(_matches(result, pattern) for result in stored):
+            raise HarnessError(f"--treebank {pattern}: no stored result is on such a treebank.")
+    results = [
+        result
+        for result in stored
+        if any(_matches(result, pattern) for pattern in treebanks or ["all"])
+        and release in (None, result.release)
+        and scoring in (None, result.scoring)
+        and result.seed in (seeds or [result.seed])
+    ]
+    sides = Side(a, overrides_a, input_a or input), Side(b, overrides_b, input_b or input)
+    tables = []
+    for pairs in pair(results, *sides):
+        everywhere = {run.treebank for side in sides for run in side.select(results)}
+        tables.append(table(store, pairs, metric, resamples, sorted(everywhere - set(pairs))))
+    click.echo(render(tables, format))
+
+
+def _matches(result: "Result", pattern: str) -> bool:
+    pattern = pattern.lower()
+    groups = ("all", (result.group or "").lower())
+    return pattern in groups or fnmatchcase(result.treebank.lower(), pattern)
