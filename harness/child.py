@@ -1,4 +1,4 @@
-"""The process that runs one job: `python -m harness.child`.
+"""The process that runs one job.
 
 The job comes on standard input, and events leave on standard output as lines of JSON. Whatever
 else is printed, from Python or from C, goes to the log.
@@ -30,11 +30,11 @@ class Sender(Listener):
 
     def note(self, text: str) -> None:
         self.send("note", text)
-        print(time.strftime("%Y-%m-%d %H:%M:%S"), text, flush=True)
+        print(time.strftime("%Y-%m-%d %H:%M:%S"), text)
 
     def warn(self, text: str) -> None:
         self.send("warn", text)
-        print("Warning:", text, flush=True)
+        print("Warning:", text)
 
     def done(self, fraction: float) -> None:
         if time.monotonic() > self.last_progress + 0.1:
@@ -65,21 +65,19 @@ def die_with_the_driver() -> None:
 
 def main() -> None:
     # The job is unpickled later, since that imports the stages, which may print, fail or hang.
-    sys.path[:], pickled = pickle.load(sys.stdin.buffer)
+    pickled = pickle.load(sys.stdin.buffer)
     die_with_the_driver()
     sender = Sender(os.fdopen(os.dup(1), "w"))
     os.dup2(2, 1)
     logging.getLogger().addHandler(Warnings(sender))
     try:
-        job, device = pickle.loads(pickled)
-        sender.send("result", job.run(device, sender).model_dump(mode="json"))
+        job, device, assisting = pickle.loads(pickled)
+        if assisting:
+            job.assist(device, sender)
+        else:
+            sender.send("result", job.run(device, sender).model_dump(mode="json"))
     except Exception as error:
         sender.send("error", cause(error))
         traceback.print_exc()
-    sys.stdout.flush()
     # Tearing down PyTorch takes most of a second, and a stage's stray thread could take for ever.
     os._exit(0)
-
-
-if __name__ == "__main__":
-    main()

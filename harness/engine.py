@@ -1,64 +1,109 @@
-"""Running jobs side by side, largest first."""
+"""Running a plan's jobs side by side, largest first."""
 
 import logging
-import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from threading import Event
 
-import joblib
-
+from harness import hardware
+from harness.estimates import Estimator
 from harness.experiment import Plan
 from harness.job import Job
 from harness.progress import Display, label
+from harness.protocol import FOLDS, fold_names
 from harness.results import Result
-from harness.supervisor import run_in_child
+from harness.supervisor import Order, run_in_child
 
 log = logging.getLogger(__name__)
 
+#: A job, and whether this is only an assistant that takes some of its folds.
+Task = tuple[Job, bool]
+#: Takes what came of a job: its result, or why it failed.
+Finish = Callable[[Job, Result | str], None]
 
-def execute(plan: Plan, jobs: int = 1, device: str = "cpu", quiet: bool = False) -> list[Result]:
+
+def execute(
+    plan: Plan,
+    jobs: int | None = None,
+    device: str = "cpu",
+    quiet: bool = False,
+    scheduler: str | None = None,
+) -> list[Result]:
     """Run what the store lacks, and return the result of each of the plan's runs."""
-    plan.store.create()
-    results: dict[int, Result] = {}
-    pending: dict[int, Job] = {}
-    for index, run in enumerate(plan.runs):
-        if isinstance(run, Result):
-            plan.store.add_failure(run)
-            log.warning("%s cannot run: %s", label(run), run.error)
-            results[index] = run
-        elif stored := run.stored():
-            results[index] = stored
-        else:
-            pending[index] = run
-    if pending:
-        order = sorted(pending, key=lambda index: _priority(pending[index]))
-        with Display(len(order), quiet) as display:
-            done = _run_jobs([pending[index] for index in order], jobs, device, display)
-        results.update(zip(order, done, strict=True))
-    return [results[index] for index in sorted(results)]
+    store = plan.store
+    store.create()
+    results: dict[str, Result] = {}
+    pending = []
+    with store.in_use():
+        for run in plan.runs:
+            if isinstance(run, Result):
+                log.warning("%s cannot run: %s", label(run), run.error)
+                store.add_failure(results.setdefault(run.name, run))
+            elif stored := run.stored():
+                results[stored.name] = stored
+            else:
+                store.reserve(run.draft, [spec.key for spec in run.specs.values()])
+                pending.append(run)
+
+        def finish(job: Job, outcome: Result | str) -> None:
+            if isinstance(outcome, str):
+                outcome = job.draft.failed(outcome, job.key)
+                store.add_failure(outcome)
+            results[outcome.name] = outcome
+            display.finished(outcome, store.log(outcome))
+
+        with Display(len(pending), quiet) as display:
+            if pending and scheduler:
+                from harness.cluster import run_on_cluster
+
+                run_on_cluster(_tasks(pending, FOLDS), scheduler, device, finish)
+            elif pending:
+                _run_here(plan, pending, jobs, device, display, finish)
+    return [results[(run if isinstance(run, Result) else run.draft).name] for run in plan.runs]
 
 
-def _priority(job: Job) -> tuple[bool, int]:
+def _tasks(jobs: Sequence[Job], workers: int) -> list[Task]:
+    """The jobs in the order to start them, then assistants for the workers that fall idle."""
     # A job on a parent's models comes last, when they are likely to be ready.
-    return job.draft.model_treebank != job.draft.treebank, -(job.draft.train_words or 0)
+    ordered = sorted(jobs, key=lambda job: (job.on_parent, -job.words))
+    folded = [job for job in ordered if not job.on_parent and _has_folds(job)]
+    assistants = folded * (min(workers, FOLDS) - 1)
+    return [(job, False) for job in ordered] + [(job, True) for job in assistants]
 
 
-def _run_jobs(jobs: Sequence[Job], workers: int, device: str, display: Display) -> list[Result]:
-    """The result of each job, in order."""
-    workers = min(workers, len(jobs))
-    threads = int(os.environ.get("OMP_NUM_THREADS") or max(1, joblib.cpu_count() // workers))
-    stop = Event()
+def _has_folds(job: Job) -> bool:
+    return any(map(fold_names, job.specs.values()))
 
-    def run(job: Job) -> Result:
-        with display.job(job.draft) as listener:
-            result = run_in_child(job, device, threads, listener, stop)
-        if not stop.is_set():
-            display.finished(result, job.store.log(result))
-        return result
+
+def _run_here(
+    plan: Plan, pending: list[Job], jobs: int | None, device: str, display: Display, finish: Finish
+) -> None:
+    import joblib
+
+    devices = hardware.devices(device)
+    if jobs is None:
+        jobs = len(devices) if device != "cpu" or hardware.stated_threads() else hardware.cores()
+    # The thread count can change a sum's last bits, so it must not depend on what is left to do.
+    whole = _tasks([run for run in plan.runs if isinstance(run, Job)], jobs)
+    workers = min(jobs, len(whole))
+    threads = hardware.threads_each(workers)
+    machine = hardware.Machine(devices, hardware.free_memory())
+    estimator = Estimator(plan.store.results())
+    over = {job.draft.name: Event() for job in pending}
+
+    def run(job: Job, assisting: bool) -> None:
+        stop = over[job.draft.name]
+        if assisting and not job.has_folds_left():
+            return
+        with machine.place(estimator.memory(job)) as place, display.job(job.draft) as listener:
+            outcome = run_in_child(Order.of(job, place, assisting), threads, listener, stop.is_set)
+        if not (assisting or stop.is_set()):
+            stop.set()
+            finish(job, outcome)
 
     try:
         # Threads suffice, since each only watches the process that does the work.
         parallel = joblib.Parallel(workers, backend="threading", batch_size=1)
-        return list(parallel(joblib.delayed(run)(job) for job in jobs))
+        parallel(joblib.delayed(run)(*task) for task in _tasks(pending, workers))
     finally:
-        stop.set()
+        for stop in over.values():
+            stop.set()

@@ -6,18 +6,20 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import product
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from harness.contract import TrainedStage
+from harness.data import Supply
 from harness.errors import HarnessError
-from harness.events import blame, cause
+from harness.events import cause
 from harness.job import Job
-from harness.models import TrainingData
-from harness.recipes import choices, installed, load_recipe
+from harness.multi_source import MULTI_SOURCE
+from harness.recipes import choices, expand, load_recipe
 from harness.results import Input, Result, Scoring
 from harness.store import Store
-from harness.system import SUPPLIED, System
-from treebanks.catalogue import Treebank, parent, select
+from harness.system import SUPPLIED, System, check_settings
+from treebanks.catalogue import Treebank, select
 from treebanks.errors import DataError
 from treebanks.fetch import DataFile, Library
 
@@ -30,7 +32,7 @@ DEFAULT_SYSTEMS = ("treestack", "kirnap17", "pointer", "udpipe")
 class Experiment:
     """The options of `run-all` that say what to run. Each empty one takes its default."""
 
-    systems: Sequence[str] = ()
+    systems: Sequence[str | Path] = ()
     treebanks: Sequence[str] = ()
     release: str = "2.2"
     input: Input | None = None
@@ -44,12 +46,19 @@ class Experiment:
 
 
 class Plan:
-    """An experiment's jobs, in the order asked for. Making it fetches their data."""
+    """An experiment's jobs, in the order asked for.
 
-    def __init__(self, experiment: Experiment) -> None:
-        self.asked = experiment
+    Without `fetch`, a release's files are known only by the catalogue's hashes. That is enough to
+    tell what is stored, but not to run.
+    """
+
+    def __init__(self, experiment: Experiment, fetch: bool = True) -> None:
+        self.asked, self.fetch = experiment, fetch
         self.store = Store(experiment.workdir)
         self.library = Library(self.store.data, experiment.sources)
+        if not fetch and experiment.release == "demo":
+            self._scratch = TemporaryDirectory()  # The demo's files must be written to be hashed.
+            self.library = Library(Path(self._scratch.name))
         self.quick = experiment.quick or experiment.release == "demo"
         self.scoring: Scoring = experiment.scoring or (
             "attachment" if experiment.release.startswith("1.") else "conll18"
@@ -75,12 +84,12 @@ class Plan:
         return [self._run(*run) for run in product(self.systems, self.treebanks, seeds)]
 
     def _systems(self) -> list[System]:
-        asked = self.asked.systems or DEFAULT_SYSTEMS
         systems: dict[str, System] = {}
-        for name in [n for each in asked for n in (installed() if each == "all" else [each])]:
+        for name in expand(self.asked.systems or DEFAULT_SYSTEMS):
             try:
                 system = System(load_recipe(name), self.asked.settings, self.quick)
-                system.running(SUPPLIED[self.input])
+                for stage in system.required(system.running(SUPPLIED[self.input])):
+                    system.digests(stage)
             except HarnessError as error:
                 self.errors.append(str(error))
                 continue
@@ -93,16 +102,8 @@ class Plan:
             raise HarnessError("\n".join(self.errors))
         for error_text in self.errors:
             log.warning("A system is left out. %s", error_text)
-        known = {
-            f"{name}.{key}"
-            for system in systems.values()
-            for name, stage in system.stages.items()
-            for key in type(stage).model_fields
-        }
-        for key in self.asked.settings:
-            if key not in known and not self.errors:
-                near = {k for k in known if k.partition(".")[0] == key.partition(".")[0]}
-                raise HarnessError(f"--set {key}: no such setting. {choices(key, near or known)}")
+        if not self.errors:
+            check_settings(self.asked.settings, systems.values())
         return list(systems.values())
 
     def _select(self, patterns: Sequence[str]) -> list[Treebank]:
@@ -120,10 +121,15 @@ class Plan:
 
     def _run(self, system: System, treebank: Treebank, seed: int) -> Job | Result:
         used = system.required(system.running(SUPPLIED[self.input]))
-        trains = any(isinstance(system.stages[name], TrainedStage) for name in used)
-        overrides = [f"{k}={v}" for k, v in system.settings.items() if k.rpartition(".")[0] in used]
-        if trains and treebank.code in self.parents:
-            overrides.append(f"{treebank.code}={self.parents[treebank.code].code}")
+        trained = [name for name in used if isinstance(system.stages[name], TrainedStage)]
+        overrides = [
+            f"{key}={value}"
+            for key, value in system.settings.items()
+            if key.rpartition(".")[0] in (*used, MULTI_SOURCE)
+        ]
+        teacher = self.parents.get(treebank.code, treebank)
+        if trained and teacher is not treebank:
+            overrides.append(f"{treebank.code}={teacher.code}")
         draft = Result(
             system=system.recipe.name,
             overrides=" ".join(sorted(overrides)),
@@ -138,40 +144,21 @@ class Plan:
             outside_resources=system.recipe.outside_resources,
         )
         try:
-            job = self._job(draft, system, treebank, trains)
-            with blame("making the models' keys"):
-                _ = job.key
+            supply = Supply(self._select, self._files)
+            data = supply.for_stages(trained, teacher, system.multi_source)
+            [test] = self._files(treebank, "test")
+            given = self.library.official_input(treebank) if "official" in self.input else test
         except (HarnessError, DataError, OSError) as error:
             return draft.failed(cause(error))
-        return job
-
-    def _job(self, draft: Result, system: System, treebank: Treebank, trains: bool) -> Job:
-        data = self._training_data(self._model_treebank(treebank)) if trains else None
-        [test] = self.library.files(treebank, "test")
-        given = self.library.official_input(treebank) if "official" in self.input else test
-        used: list[DataFile] = [
-            test,
-            given,
-            *(data.train if data else ()),
-            *(data.dev if data else ()),
-        ]
-        draft.model_treebank = data.treebank if data else None
-        draft.unverified_data = not all(file.verified for file in used)
+        if data:
+            draft.model_treebank = max(data.values(), key=lambda own: len(own.loans)).treebank
+        draft.sources = sorted({loan.treebank for own in data.values() for loan in own.loans})
+        read = [test, given, *(file for own in data.values() for file in own.files)]
+        draft.unverified_data = not all(file.verified for file in read)
         draft.data = {"test": test.sha1} | ({} if given is test else {"input": given.sha1})
         return Job(draft, system, self.store, data, test, given)
 
-    def _model_treebank(self, treebank: Treebank) -> Treebank:
-        if treebank.code in self.parents:
-            return self.parents[treebank.code]
-        if treebank.has_train:
-            return treebank
-        if found := parent(treebank, self._select(["all"])):
-            return found
-        raise HarnessError(
-            f"{treebank.code} has no training set and no related treebank. "
-            f"Choose one with --parent {treebank.code}=TREEBANK."
-        )
-
-    def _training_data(self, treebank: Treebank) -> TrainingData:
-        train, dev = (self.library.files(treebank, split) for split in ("train", "dev"))
-        return TrainingData(treebank.code, train, dev)
+    def _files(self, treebank: Treebank, split: str) -> list[DataFile]:
+        if self.fetch or not treebank.files:
+            return self.library.files(treebank, split)
+        return [DataFile(Path(f.name), f.sha1, True) for f in treebank.files if f.split == split]

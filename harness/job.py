@@ -4,6 +4,7 @@ import gc
 import platform
 import shutil
 import sys
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
@@ -13,16 +14,19 @@ from conllu import TokenList
 
 from harness import files
 from harness.annotation import annotate, describe
+from harness.data import TrainingData, read_files
 from harness.epochs import Stopwatch
 from harness.errors import HarnessError
 from harness.events import Listener, blame
-from harness.models import ModelSpec, TrainingData, model_specs, read_files
-from harness.protocol import Trainer
-from harness.results import Count, Result
+from harness.models import ModelSpec, model_specs
+from harness.protocol import Trainer, folds_left
+from harness.results import Result
+from harness.scoring import check_tree, score, score_files
 from harness.store import Store
 from harness.system import SUPPLIED, System
 from treebanks import conllu
 from treebanks.fetch import DataFile
+from treebanks.files import has_blob_id
 from treebanks.sentences import blank
 from treebanks.text import raw_text
 
@@ -35,7 +39,8 @@ class Job:
     draft: Result
     system: System
     store: Store
-    data: TrainingData | None
+    #: What each stage that trains is trained on.
+    data: Mapping[str, TrainingData]
     test: DataFile
     #: The file that the input is made from: `test`, or the organisers' prediction.
     input: DataFile
@@ -57,18 +62,45 @@ class Job:
         outputs = [spec.output_key for spec in self.specs.values()]
         return files.digest([outputs, self.running, self.test.sha1, self.input.sha1])
 
+    @property
+    def on_parent(self) -> bool:
+        return self.draft.model_treebank not in (None, self.draft.treebank)
+
+    @property
+    def words(self) -> int:
+        return max((data.words for data in self.data.values()), default=0)
+
+    def missing(self) -> list[ModelSpec]:
+        return [spec for spec in self.specs.values() if not self.store.model_record(spec.key)]
+
+    def has_folds_left(self) -> bool:
+        return any(folds_left(spec, self.store) for spec in self.missing())
+
     def stored(self) -> Result | None:
         """The stored result, if running the job would only repeat it."""
-        result, prediction = self.store.result(self.draft), self.store.prediction(self.draft)
-        if result and result.status == "ok" and result.key == self.key and prediction.exists():
-            return result if prediction.stat().st_size == result.prediction_bytes else None
-        return None
+        result = self.store.result(self.draft)
+        if not result or result.status != "ok" or result.key != self.key or self.missing():
+            return None
+        prediction = self.store.prediction(result)
+        whole = prediction.exists() and prediction.stat().st_size == result.prediction_bytes
+        return result if whole and has_blob_id(self.store.gold(result), self.test.sha1) else None
 
     def run(self, device: str, listener: Listener) -> Result:
         """Do what is left of the job in this process, and store the result."""
-        Trainer(self.store, device, listener).train(self.specs.values())
+        if training := bool(self.missing()):
+            self._check_test_set()
+            Trainer(self.store, device, listener).train(self.specs.values())
         with self.store.hold(self.draft.name):
-            return self.stored() or self._evaluate(device, listener)
+            return (None if training else self.stored()) or self._evaluate(device, listener)
+
+    def assist(self, device: str, listener: Listener) -> None:
+        """Train those of the job's folds that no other process has taken."""
+        Trainer(self.store, device, listener).train(self.specs.values(), assisting=True)
+
+    def _check_test_set(self) -> None:
+        """A faulty gold file should fail now, and not after hours of training."""
+        gold, name = read_files([self.test]), str(self.test.path)
+        score(gold, gold, self.draft.scoring, (name, name))
 
     def _evaluate(self, device: str, listener: Listener) -> Result:
         result = self.draft.model_copy(deep=True)
@@ -114,13 +146,8 @@ def record_prediction(
     store: Store, result: Result, sentences: list[TokenList], test: DataFile
 ) -> Result:
     """Score a prediction, and store it with its gold file and the completed `result`."""
-    from harness.scoring import check_tree, score_files  # NumPy is slow to import.
-
     result.data["test"] = test.sha1
-    if (
-        not store.gold(result).exists()
-        or store.gold(result).stat().st_size != test.path.stat().st_size
-    ):
+    if not has_blob_id(store.gold(result), test.sha1):
         with files.aside(store.gold(result)) as draft:
             shutil.copyfile(test.path, draft)
     path = store.prediction(result)
@@ -133,10 +160,7 @@ def record_prediction(
             if fault := check_tree(sentence):
                 raise HarnessError(f"{describe(sentence, number)} is not a tree: {fault}.")
     scores = score_files(test.path, path, result.scoring)
-    result.counts = {
-        metric: Count(correct=counts.correct, gold=counts.gold, system=counts.system)
-        for metric, counts in scores.items()
-    }
+    result.counts = dict(scores)
     result.sentences, result.non_trees = len(sentences), scores.non_trees
     result.prediction_bytes = path.stat().st_size
     result.finished = datetime.now(UTC).isoformat(timespec="seconds")

@@ -3,36 +3,21 @@
 Stored models are found by these keys, so a change to how they are computed loses every one.
 """
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from conllu import TokenList
 from pydantic_core import to_jsonable_python
 
-from harness.contract import Context, Model, Stage, TrainedStage
+from harness.contract import Context, Model, Stage
+from harness.data import TrainingData
 from harness.files import digest
-from harness.plugins import code_digest
 from harness.results import ModelRecord
 from harness.store import Store
 from harness.system import System
-from treebanks import conllu
-from treebanks.fetch import DataFile
-from treebanks.sentences import check_limits
 
 
-@dataclass(frozen=True)
-class TrainingData:
-    treebank: str
-    train: Sequence[DataFile]
-    dev: Sequence[DataFile]
-
-    @property
-    def hashes(self) -> dict[str, list[str]]:
-        return {"train": [f.sha1 for f in self.train], "dev": [f.sha1 for f in self.dev]}
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class ModelSpec:
     """A stage, with the data and the other models that make its model."""
 
@@ -40,6 +25,7 @@ class ModelSpec:
     stage: Stage
     target: str
     code: str
+    fingerprint: str
     seed: int
     #: None if the stage does not train.
     data: TrainingData | None
@@ -55,7 +41,7 @@ class ModelSpec:
                 "code": self.code,
                 "version": stage.version,
                 "settings": _plain(stage.model_dump(exclude=set(stage.prediction_settings))),
-                "fingerprint": stage.fingerprint(),
+                "fingerprint": self.fingerprint,
                 "seed": self.seed,
                 "data": self.data.hashes if self.data else None,
                 "needs": [other.key for other in self.needs],
@@ -79,19 +65,25 @@ class ModelSpec:
             seed=self.seed,
             treebank=self.data.treebank if self.data else None,
             data=self.data.hashes if self.data else {},
+            words=self.data.words if self.data else None,
+            sources={loan.treebank: loan.words for loan in self.data.loans} if self.data else {},
             device=device,
             precision=self.stage.precision(device),
         )
 
     def context(
-        self, store: Store, device: str, progress: Callable[[float], None] = lambda done: None
+        self,
+        store: Store,
+        device: str,
+        progress: Callable[[float], None] = lambda fraction: None,
+        cached: bool = True,
     ) -> Context:
         """A context with fresh copies of the needed models, which the stage may go on training."""
-        needs = {other.name: other.load(store, device) for other in self.needs}
-        return Context(self.seed, device, needs, store.cache, progress)
+        needs = {other.name: other.load(store, device, cached) for other in self.needs}
+        return Context(self.seed, device, needs, store.cache if cached else None, progress)
 
-    def load(self, store: Store, device: str) -> Model:
-        return self.stage.load(store.model(self.key), self.context(store, device))
+    def load(self, store: Store, device: str, cached: bool = True) -> Model:
+        return self.stage.load(store.model(self.key), self.context(store, device, cached=cached))
 
 
 def _plain(value: object) -> object:
@@ -108,32 +100,27 @@ def _plain(value: object) -> object:
 
 
 def model_specs(
-    system: System, names: Collection[str], data: TrainingData | None, seed: int
+    system: System, names: Collection[str], data: Mapping[str, TrainingData], seed: int
 ) -> dict[str, ModelSpec]:
-    """The models of these stages and of all they depend on, each after its dependencies."""
+    """The models of these stages and of all they depend on, each after its dependencies.
+
+    `data` has an entry for each stage that trains.
+    """
     specs: dict[str, ModelSpec] = {}
     for name in system.required(names):
         stage, entry = system.stages[name], system.recipe.stages[name]
         place, _, kind = entry.target.rpartition(":")
+        code, fingerprint = system.digests(name)
         specs[name] = ModelSpec(
             name=name,
             stage=stage,
             # A file is known by its content, so that it can be moved or renamed.
             target=kind if place.endswith(".py") else entry.target,
-            code=code_digest(entry),
+            code=code,
+            fingerprint=fingerprint,
             seed=seed,
-            data=data if isinstance(stage, TrainedStage) else None,
+            data=data.get(name),
             needs=[specs[other] for other in stage.needs],
             taggers=[specs[other] for other in system.taggers(name)],
         )
     return specs
-
-
-def read_files(files: Sequence[DataFile]) -> list[TokenList]:
-    """The sentences of data files, refused if any is too long for the models."""
-    sentences = []
-    for file in files:
-        part = conllu.read(file.path)
-        check_limits(part, str(file.path))
-        sentences += part
-    return sentences

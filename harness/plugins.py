@@ -1,14 +1,17 @@
-"""Importing the class that a recipe names for a stage."""
+"""Importing the class that a recipe names for a stage, and hashing a plug-in's code."""
 
+import ast
 import hashlib
 import importlib
 import inspect
 import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 from types import ModuleType
 
 from harness.contract import Stage
 from harness.errors import HarnessError
+from harness.events import blame
 from harness.recipes import Entry
 
 # Our own stages raise their `version` instead, so that mending a comment costs no training.
@@ -19,11 +22,9 @@ def stage_class(entry: Entry) -> type[Stage]:
     place, _, name = entry.target.rpartition(":")
     if not place:
         raise HarnessError(f'"{entry.target}" is not of the form module:Class or file.py:Class.')
-    try:
+    with blame(f"cannot import {place}"), redirect_stdout(sys.stderr):
         in_file = place.endswith(".py")
         module = _run_file(entry.folder / place) if in_file else importlib.import_module(place)
-    except (Exception, SystemExit) as error:
-        raise HarnessError(f"Cannot import {place}: {type(error).__name__}: {error}") from error
     found = getattr(module, name, None)
     if not (isinstance(found, type) and issubclass(found, Stage)):
         raise HarnessError(f"{place} has no subclass of harness.contract.Stage named {name}.")
@@ -34,26 +35,56 @@ def stage_class(entry: Entry) -> type[Stage]:
 
 
 def code_digest(entry: Entry) -> str:
-    """A hash of a plug-in's file, so that editing it makes its models stale."""
+    """A hash of a plug-in's code, so that editing it makes its models stale.
+
+    For a file that is the file and what it imports from its folder; for a module, its package.
+    """
     place = entry.target.rpartition(":")[0]
     if place.endswith(".py"):
-        return _hash(entry.folder / place)
-    if place.partition(".")[0] in VERSIONED_PACKAGES:
+        return _hash(_with_neighbours(entry.folder / place))
+    package = place.partition(".")[0]
+    if package in VERSIONED_PACKAGES:
         return ""
-    return _hash(Path(inspect.getfile(stage_class(entry))))
+    module = sys.modules[package]
+    sources = [path for root in getattr(module, "__path__", ()) for path in _sources(Path(root))]
+    return _hash(sources or [Path(inspect.getfile(module))])
 
 
-def _hash(path: Path) -> str:
-    return hashlib.sha256(path.read_bytes()).hexdigest()[:24]
+def _hash(paths: list[Path]) -> str:
+    return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()[:24]
+
+
+def _sources(package: Path) -> list[Path]:
+    return sorted(package.rglob("*.py"))
+
+
+def _with_neighbours(path: Path) -> list[Path]:
+    """A file, and the modules and packages beside it that it imports, directly or not."""
+    found = [path]
+    for file in found:
+        for node in ast.walk(ast.parse(file.read_bytes(), file)):
+            if isinstance(node, ast.Import):
+                modules = [alias.name for alias in node.names]
+            elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+                modules = [node.module]
+            else:
+                continue
+            for top in {module.partition(".")[0] for module in modules} - {*VERSIONED_PACKAGES}:
+                near = [path.with_name(f"{top}.py"), *_sources(path.with_name(top))]
+                found += [other for other in near if other.is_file() and other not in found]
+    return found
 
 
 def _run_file(path: Path) -> ModuleType:
-    # Compiled afresh: Python's bytecode cache misses an edit that keeps the size and the second.
-    name = f"harness_plugin_{_hash(path)}"
+    if not path.is_file():
+        raise HarnessError(f"there is no file {path}.")
+    name = f"harness_plugin_{_hash([path])}"
     if name not in sys.modules:
+        sys.path.insert(0, str(path.parent))  # As for a script, so that its neighbours import.
         module = sys.modules[name] = ModuleType(name)
         module.__file__ = str(path)
         try:
+            # Python's bytecode cache would miss an edit that keeps the size and the second.
             exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), module.__dict__)
         except BaseException:
             del sys.modules[name]

@@ -5,36 +5,42 @@ processes can therefore train towards the same models: each takes whichever part
 """
 
 import gc
-import os
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection
 from dataclasses import dataclass
 from statistics import mean
 
 from conllu import TokenList
 
-from harness import files
+from harness import files, hardware
 from harness.annotation import annotate
 from harness.contract import EpochStage, FitStage
+from harness.data import read_files
 from harness.epochs import Checkpoint, Stopwatch, train_epochs
-from harness.errors import HarnessError
 from harness.events import Listener, blame
-from harness.models import ModelSpec, read_files
+from harness.models import ModelSpec
 from harness.results import ModelRecord
 from harness.store import Store
 from treebanks.folds import folds, holdout
-from treebanks.sentences import blank, words
+from treebanks.sentences import blank, copy, words
 
 FOLDS = 5
 MAIN = "main"
+#: The share of the borrowed sentences that serves as dev for a treebank with none of its own.
+BORROWED_HOLDOUT = 0.1
 
 
 def fold_names(spec: ModelSpec) -> list[str]:
     """The folds that must run before the model itself can train."""
-    stage = spec.stage
-    if isinstance(stage, EpochStage) and spec.data and not spec.data.dev and not stage.holdout:
+    stage, data = spec.stage, spec.data
+    if isinstance(stage, EpochStage) and data and data.train and not (data.dev or stage.holdout):
         return [f"fold-{number}" for number in range(1, FOLDS + 1)]
     return []
+
+
+def folds_left(spec: ModelSpec, store: Store) -> list[str]:
+    folder = store.training(spec.key)
+    return [name for name in fold_names(spec) if not Checkpoint.read(folder / name).finished]
 
 
 @dataclass(frozen=True)
@@ -43,57 +49,57 @@ class Trainer:
     device: str
     listener: Listener
 
-    def train(self, specs: Iterable[ModelSpec]) -> None:
-        """Return when all these models, which include their dependencies, are in the store."""
+    def train(self, specs: Collection[ModelSpec], assisting: bool = False) -> None:
+        """Return when all these models, which include their dependencies, are in the store.
+
+        An assistant returns sooner: when every fold is done or in another process's hands.
+        """
         while missing := [spec for spec in specs if not self.store.model_record(spec.key)]:
-            if not any(self._try(spec, part) for spec, part in self._ready(missing)):
-                self.listener.status(f"{missing[0].name}: waiting for another job")
-                time.sleep(0.5)
-
-    def _ready(self, missing: list[ModelSpec]) -> Iterator[tuple[ModelSpec, str]]:
-        unfinished = {spec.key for spec in missing}
-        for spec in missing:
-            if unfinished.isdisjoint(other.key for other in (*spec.needs, *spec.taggers)):
-                left = [name for name in fold_names(spec) if not self._fold(spec, name).finished]
-                yield from ((spec, part) for part in left or [MAIN])
-
-    def _fold(self, spec: ModelSpec, name: str) -> Checkpoint:
-        return Checkpoint.read(self.store.training(spec.key) / name)
+            ready = [s for s in missing if not any(o in missing for o in (*s.needs, *s.taggers))]
+            if any(
+                self._try(spec, part)
+                for spec in ready
+                for part in folds_left(spec, self.store) or ([] if assisting else [MAIN])
+            ):
+                continue
+            if assisting and all(spec in ready for spec in missing if fold_names(spec)):
+                return
+            self.listener.status(f"{missing[0].name}: waiting for another job")
+            time.sleep(0.5)
 
     def _try(self, spec: ModelSpec, part: str) -> bool:
         """Train a part, unless another process is at it."""
         with self.store.claim(f"{spec.key}.{part}") as claimed:
-            if not claimed:
-                return False
-            # It may have been finished between looking and locking.
-            if (part != MAIN and self._fold(spec, part).finished) or self.store.model_record(
-                spec.key
-            ):
-                return True
-            with blame(f"training {spec.name}"):
-                self._train(spec, part)
-        gc.collect()
-        return True
+            # It may have been finished between looking and locking. The folds are looked at first,
+            # since storing the model removes them.
+            left = folds_left(spec, self.store) or [MAIN]
+            if claimed and part in left and not self.store.model_record(spec.key):
+                if part == MAIN and self.store.model(spec.key).parent.exists():
+                    self.listener.warn(f"the stored {spec.name} is damaged, and is trained again")
+                with blame(f"training {spec.name}"):
+                    self._train(spec, part)
+                gc.collect()
+        return claimed
 
     def _train(self, spec: ModelSpec, part: str) -> None:
         stage, clock = spec.stage, Stopwatch()
         folder = self.store.training(spec.key) / part
         record = spec.record(self.device)
-        record.threads = int(os.environ.get("OMP_NUM_THREADS") or 0) or None
         if isinstance(stage, EpochStage):
             state = self._train_epochs(spec, stage, part, record, clock)
-            if part == MAIN:
-                self.store.add_model(record, folder / f"best-{state.best}")
-            return
-        files.remove(folder)
-        folder.mkdir(parents=True)
+            folder /= f"best-{state.best}"
+        else:
+            files.remove(folder)
+            folder.mkdir(parents=True)
         if isinstance(stage, FitStage):
             self.listener.note(f"{spec.name}: training")
-            train, dev = self._data(spec, stage.holdout)
+            train, dev = self._sentences(spec, stage.holdout, MAIN)
             stage.fit(train, dev, folder, spec.context(self.store, self.device, self.listener.done))
             record.cpu_seconds, record.wall_seconds = clock.lap()
             self.listener.note(f"{spec.name}: trained in {record.wall_seconds:.0f} s")
-        self.store.add_model(record, folder)
+        if part == MAIN:
+            record.threads, record.peak_memory = hardware.stated_threads(), hardware.peak_memory()
+            self.store.add_model(record, folder)
 
     def _train_epochs(
         self, spec: ModelSpec, stage: EpochStage, part: str, record: ModelRecord, clock: Stopwatch
@@ -101,15 +107,12 @@ class Trainer:
         """Train one fold, or the model itself, whose story is then added to `record`."""
         label = spec.name if part == MAIN else f"{spec.name}, {part.replace('-', ' ')}"
         self.listener.status(f"{label}: preparing")
-        train, dev = self._data(spec, stage.holdout)
-        names, epochs = fold_names(spec), stage.max_epochs
-        done: list[Checkpoint] = []
-        if part != MAIN:
-            splits = folds(train, FOLDS, spec.seed)
-            # With under five sentences there are fewer splits, and some serve twice.
-            train, dev = splits[names.index(part) % len(splits)]
-        elif names:
-            done = [self._fold(spec, name) for name in names]
+        train, dev = self._sentences(spec, stage.holdout, part)
+        folder, epochs = self.store.training(spec.key), stage.max_epochs
+        if (folder / part / "state.json").exists() and not Checkpoint.read(folder / part).curve:
+            self.listener.warn(f"the checkpoint of {label} is damaged, so it starts afresh")
+        done = [Checkpoint.read(folder / name) for name in fold_names(spec) if part == MAIN]
+        if done:
             record.fold_epochs = [fold.best for fold in done]
             record.fold_curves = [fold.curve for fold in done]
             epochs = round(mean(record.fold_epochs))
@@ -125,7 +128,7 @@ class Trainer:
             stage,
             train,
             dev,
-            self.store.training(spec.key) / part,
+            folder / part,
             spec.context(self.store, self.device, self.listener.done),
             epochs=epochs,
             export=part == MAIN,
@@ -137,15 +140,27 @@ class Trainer:
         record.wall_seconds = sum(each.wall_seconds for each in [*done, state])
         return state
 
-    def _data(self, spec: ModelSpec, share: float) -> tuple[list[TokenList], list[TokenList]]:
-        """The training and dev sentences, with tags as the stage asks for them."""
-        assert spec.data
-        train, dev = read_files(spec.data.train), read_files(spec.data.dev)
-        if not train:
-            raise HarnessError(f"{spec.data.train[0].path} has no sentences.")
+    def _sentences(
+        self, spec: ModelSpec, share: float, part: str
+    ) -> tuple[list[TokenList], list[TokenList]]:
+        """The training and dev sentences of a part, with tags as the stage asks for them."""
+        data = spec.data
+        assert data
+        heads = "head" in spec.stage.writes
+        own, dev = read_files(data.train, heads), read_files(data.dev, heads)
+        borrowed = [sentence for loan in data.loans for sentence in loan.sentences(spec.seed)]
         if spec.taggers:
-            self._retag(spec, train + dev)
-        return (train, dev) if dev else holdout(train, share, spec.seed)
+            self._retag(spec, own + dev + borrowed)
+        if part != MAIN:
+            splits = folds(own, FOLDS, spec.seed)
+            # With under five sentences there are fewer splits, and some serve twice.
+            own, dev = splits[fold_names(spec).index(part) % len(splits)]
+        elif own and not dev:
+            own, dev = holdout(own, share, spec.seed)
+        elif not dev:
+            borrowed, dev = holdout(borrowed, share or BORROWED_HOLDOUT, spec.seed)
+        repeats = [copy(sentence) for sentence in own * (data.repeat - 1)]
+        return own + repeats + borrowed, dev
 
     def _retag(self, spec: ModelSpec, sentences: list[TokenList]) -> None:
         tagged = [blank(sentence, ()) for sentence in sentences]

@@ -5,6 +5,7 @@ import logging
 import tomllib
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from functools import cache
 from importlib import metadata, resources
 from pathlib import Path
 from typing import Any
@@ -36,6 +37,8 @@ class Recipe:
     description: str
     outside_resources: bool
     stages: dict[str, Entry]
+    #: The [multi_source] table, if there is one.
+    multi_source: dict[str, Any] | None = None
 
 
 class _StageTable(BaseModel):
@@ -53,6 +56,7 @@ class _RecipeFile(BaseModel):
     extends: str | None = None
     outside_resources: bool | None = None
     stages: dict[str, _StageTable] = {}
+    multi_source: dict[str, Any] | None = None
 
 
 def installed() -> dict[str, Path]:
@@ -64,12 +68,17 @@ def installed() -> dict[str, Path]:
         try:
             folder = Path(str(resources.files(point.module)))
         except (Exception, SystemExit) as error:
-            log.warning("The plug-in %s cannot be imported: %r", point.value, error)
+            _warn_once(f"The plug-in {point.value} cannot be imported: {error!r}")
             continue
         for path in sorted(folder.glob("*.toml")):
             if found.setdefault(path.stem, path) != path:
-                log.warning("%s is ignored, as %s has its name.", path, found[path.stem])
+                _warn_once(f"{path} is ignored, as {found[path.stem]} has its name.")
     return dict(sorted(found.items()))
+
+
+def expand(systems: Iterable[str | Path]) -> list[str | Path]:
+    """The systems, with every installed one in place of "all"."""
+    return [name for each in systems for name in (installed() if each == "all" else [each])]
 
 
 def load_recipe(system: str | Path) -> Recipe:
@@ -95,6 +104,11 @@ def explain(error: ValidationError, known: Iterable[str]) -> str:
         for fault in error.errors()
         for place in [".".join(map(str, fault["loc"]))]
     )
+
+
+@cache
+def _warn_once(message: str) -> None:
+    log.warning("%s", message)
 
 
 def _locate(system: str, folder: Path) -> Path:
@@ -151,4 +165,7 @@ def _load(system: str, folder: Path, chain: tuple[Path, ...]) -> Recipe:
     if not stages:
         raise HarnessError(f"{path} has no stages. Add a table such as [stages.parser].")
     outside = base.outside_resources if file.outside_resources is None else file.outside_resources
-    return Recipe(path.stem, file.description, outside, stages)
+    policy = base.multi_source
+    if file.multi_source is not None:
+        policy = (policy or {}) | file.multi_source
+    return Recipe(path.stem, file.description, outside, stages, policy)

@@ -6,14 +6,26 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError
 
 from harness.files import digest
+from harness.scoring.counts import Counts, Scoring
+
+__all__ = [
+    "Epoch",
+    "Input",
+    "ModelRecord",
+    "Result",
+    "Run",
+    "Scoring",
+    "read_result",
+    "read_results",
+]
 
 log = logging.getLogger(__name__)
 
 Input = Literal["raw", "official-tokens", "official-tags", "gold-tokens", "gold-tags"]
-Scoring = Literal["conll18", "attachment"]
+VERSION = metadata.version("ud-harness")
 
 
 class Epoch(BaseModel):
@@ -35,6 +47,9 @@ class ModelRecord(BaseModel):
     treebank: str | None = None
     #: The git blob ids of the files that it was trained on, by split.
     data: dict[str, list[str]] = {}
+    #: About how many words an epoch had, and how many of them each other treebank lent.
+    words: int | None = None
+    sources: dict[str, int] = {}
     #: The epochs behind the kept model: the best one, or the rounded mean of `fold_epochs`.
     epochs: int | None = None
     fold_epochs: list[int] | None = None
@@ -46,6 +61,9 @@ class ModelRecord(BaseModel):
     device: str = "cpu"
     precision: str | None = None
     threads: int | None = None
+    #: In bytes: the most that the training process held, and the size of the model's files.
+    peak_memory: int | None = None
+    disk: int | None = None
 
 
 class Run(BaseModel):
@@ -69,16 +87,6 @@ class Run(BaseModel):
         return f"{readable}--{digest(self.model_dump(include=set(Run.model_fields)))[:10]}"
 
 
-class Count(BaseModel):
-    correct: int
-    gold: int
-    system: int
-
-    @property
-    def f1(self) -> float:
-        return 100 * (2 * self.correct / (self.gold + self.system)) if self.correct else 0.0
-
-
 class Result(Run):
     """A run's counts and provenance. It names no path, so it can be copied anywhere."""
 
@@ -96,7 +104,7 @@ class Result(Run):
     imported: bool = False
     #: The git blob ids of the "test" file, and of the "input" file if that is another.
     data: dict[str, str] = {}
-    counts: dict[str, Count] = {}
+    counts: dict[str, Counts] = {}
     sentences: int = 0
     non_trees: int = 0
     #: The models used, by their names in the recipe, and the name of the one that made the trees.
@@ -107,7 +115,7 @@ class Result(Run):
     prediction_cpu_seconds: float = 0
     device: str | None = None
     finished: str | None = None
-    version: str = Field(default_factory=lambda: metadata.version("ud-harness"))
+    version: str = VERSION
     libraries: dict[str, str] = {}
 
     def failed(self, error: str, key: str = "") -> Self:

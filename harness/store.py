@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -32,7 +33,7 @@ class Store:
         self._marker = self.folder / "format.json"
         try:
             found = json.loads(self._marker.read_bytes())["format"]
-        except (FileNotFoundError, json.JSONDecodeError):
+        except (FileNotFoundError, ValueError, LookupError):
             found = FORMAT
         if found != FORMAT:
             raise HarnessError(
@@ -51,6 +52,19 @@ class Store:
                 f"Cannot write in the work directory {self.folder}: {error.strerror}. "
                 "Mend that, or choose another --workdir."
             ) from error
+
+    def exists(self) -> bool:
+        return self._marker.exists()
+
+    @contextmanager
+    def in_use(self) -> Iterator[None]:
+        """Keep `harness clean` away."""
+        lock = self.hold(f"run-{uuid.uuid4().hex}")
+        with lock:
+            try:
+                yield
+            finally:
+                Path(lock.lock_file).unlink(missing_ok=True)
 
     def hold(self, name: str) -> BaseFileLock:
         """A lock to wait for. The system releases it when its process dies."""
@@ -85,6 +99,7 @@ class Store:
             manifest = Manifest.model_validate_json(path.read_bytes())
         except (FileNotFoundError, ValidationError):
             return None
+        manifest.record.disk = sum(manifest.files.values())
         return manifest.record if files.intact(self.model(key), manifest.files) else None
 
     def add_model(self, record: ModelRecord, folder: Path) -> None:
@@ -94,6 +109,10 @@ class Store:
             manifest = Manifest(record=record, files=files.sizes(draft / "model"))
             (draft / "record.json").write_bytes(manifest.model_dump_json(indent=1).encode())
         files.remove(self.training(record.key))
+
+    def reserve(self, run: Run, keys: list[str]) -> None:
+        """Record that a run with no result yet needs these models."""
+        files.write_text(self._reservation(run), json.dumps(keys))
 
     def log(self, run: Run) -> Path:
         return self.folder / "logs" / f"{run.name}.log"
@@ -113,6 +132,8 @@ class Store:
 
     def add_result(self, result: Result) -> None:
         files.write_text(self._result_file(result), result.model_dump_json() + "\n")
+        if result.status == "ok":
+            self._reservation(result).unlink(missing_ok=True)
 
     def add_failure(self, failure: Result) -> None:
         """Store a failure, unless that would lose a success or the disk cannot take it."""
@@ -128,6 +149,9 @@ class Store:
     def flat(self, result: Result) -> dict[str, Any]:
         """A result's flat record, with the path of its prediction."""
         return result.flat(self.prediction(result) if result.status == "ok" else None)
+
+    def _reservation(self, run: Run) -> Path:
+        return self.folder / "unfinished" / f"{run.name}.json"
 
     def _result_file(self, run: Run) -> Path:
         return self.folder / "results" / f"{run.name}.json"

@@ -7,32 +7,45 @@ import select
 import signal
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from threading import Event
-from typing import Any
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
 
 from harness.events import Listener, cause
 from harness.job import Job
 from harness.results import Result
 
+# The child imports what its parent would. PYTHONPATH would also reach the programs of a stage.
+_START = "import sys; sys.path[:] = sys.argv[1:]; from harness.child import main; main()"
 
-def run_in_child(job: Job, device: str, threads: int, listener: Listener, stop: Event) -> Result:
-    """The job's result, which is stored whether it is a success or, unless stopped, a failure."""
+
+@dataclass(frozen=True)
+class Order:
+    """A job, packed so that it can be passed on without importing its stages."""
+
+    pickled: bytes
+    log: Path
+    folder: Path
+
+    @classmethod
+    def of(cls, job: Job, device: str, assisting: bool) -> Self:
+        return cls(pickle.dumps((job, device, assisting)), job.store.log(job.draft), Path.cwd())
+
+
+def run_in_child(
+    order: Order, threads: int, listener: Listener, stopped: Callable[[], bool]
+) -> Result | str:
+    """The job's result, which the child has stored, or else why there is none."""
     try:
-        outcome = _supervise(job, device, threads, listener, stop)
+        return "it was stopped." if stopped() else _supervise(order, threads, listener, stopped)
     except OSError as error:
-        outcome = cause(error)
-    if isinstance(outcome, Result):
-        return outcome
-    failure = job.draft.failed(outcome, job.key)
-    if not stop.is_set():
-        job.store.add_failure(failure)
-    return failure
+        return cause(error)
 
 
 def _supervise(
-    job: Job, device: str, threads: int, listener: Listener, stop: Event
+    order: Order, threads: int, listener: Listener, stopped: Callable[[], bool]
 ) -> Result | str:
     environment = os.environ | {
         "OMP_NUM_THREADS": str(threads),
@@ -43,21 +56,22 @@ def _supervise(
         "PYTHONUNBUFFERED": "1",
     }
     outcome: Result | str | None = None
-    with job.store.log(job.draft).open("ab") as log:
+    with order.log.open("ab") as log:
         child = subprocess.Popen(
-            [sys.executable, "-P", "-m", "harness.child"],
+            [sys.executable, "-c", _START, *sys.path],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=log,
+            cwd=order.folder,
             env=environment,
             start_new_session=True,
         )
     assert child.stdin
     # Leaving this block closes the child's input, at which its whole process group is killed.
     with suppress(BrokenPipeError), child:
-        pickle.dump((sys.path, pickle.dumps((job, device))), child.stdin)
+        pickle.dump(order.pickled, child.stdin)
         child.stdin.flush()
-        for event, value in _events(child, stop):
+        for event, value in _events(child, stopped):
             if event == "result":
                 outcome = Result.model_validate(value)
             elif event == "error":
@@ -67,11 +81,13 @@ def _supervise(
     return outcome or _death(child.returncode)
 
 
-def _events(child: subprocess.Popen[bytes], stop: Event) -> Iterator[tuple[str, Any]]:
+def _events(
+    child: subprocess.Popen[bytes], stopped: Callable[[], bool]
+) -> Iterator[tuple[str, Any]]:
     """The child's events until it ends. A process that it forked may hold the pipe open longer."""
     assert child.stdout
     pending = b""
-    while not stop.is_set():
+    while not stopped():
         ended = child.poll() is not None
         if select.select([child.stdout], [], [], 0.2)[0]:
             if not (data := os.read(child.stdout.fileno(), 1 << 16)):

@@ -1,16 +1,21 @@
 """A recipe with its settings applied and checked, and the stages that an input calls for."""
 
 import json
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from graphlib import CycleError, TopologicalSorter
-from typing import Any, get_args
+from pathlib import Path
+from typing import Any, TypeVar, get_args
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from harness.contract import Column, EpochStage, Stage, TrainedStage
 from harness.errors import HarnessError
-from harness.plugins import stage_class
+from harness.events import blame
+from harness.multi_source import MULTI_SOURCE, MultiSource
+from harness.plugins import code_digest, stage_class
 from harness.recipes import Recipe, choices, explain
+
+Settings = TypeVar("Settings", bound=BaseModel)
 
 QUICK_EPOCHS = 3
 TAGS = ("lemma", "upos", "xpos", "feats")
@@ -40,15 +45,26 @@ class System:
         self.settings: dict[str, Any] = {}
         self.stages: dict[str, Stage] = {}
         for name in recipe.stages:
-            try:
+            with blame(f"{recipe.name}, stage {name}"):
                 self.stages[name] = self._configure(name, settings or {})
-            except HarnessError as error:
-                raise HarnessError(f"{recipe.name}, stage {name}: {error}") from error
+        self.multi_source: MultiSource | None = None
+        if recipe.multi_source is not None:
+            with blame(f"{recipe.name}, {MULTI_SOURCE}"):
+                self.multi_source = self._policy(recipe.multi_source, settings or {})
         self.required(self.stages)
+        self._digests: dict[str, tuple[str, str]] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Another process must import a plug-in's file before it can make the stages.
         return System, (self.recipe, self.settings, self.quick)
+
+    def digests(self, name: str) -> tuple[str, str]:
+        """The hash of a stage's code and its fingerprint, taken once, as they may read much."""
+        if name not in self._digests:
+            with blame(f"{self.recipe.name}, stage {name}"):
+                code = code_digest(self.recipe.stages[name])
+                self._digests[name] = code, self.stages[name].fingerprint()
+        return self._digests[name]
 
     def running(self, supplied: Collection[str]) -> list[str]:
         """The stages that annotate an input which has the `supplied` columns, in order."""
@@ -115,16 +131,34 @@ class System:
                 if isinstance(epochs, int):
                     values["max_epochs"] = min(epochs, QUICK_EPOCHS)
             values |= entry.quick
+        stage = self._validate(kind, name, values, settings, entry.folder)
+        self._check(stage)
+        return stage
+
+    def _policy(self, values: dict[str, Any], settings: Mapping[str, Any]) -> MultiSource:
+        policy = self._validate(MultiSource, MULTI_SOURCE, values, settings)
+        trained = [name for name, stage in self.stages.items() if isinstance(stage, TrainedStage)]
+        for name in policy.stages:
+            if name not in trained:
+                raise HarnessError(f"`stages` names {name!r}. {choices(name, trained)}")
+        return policy
+
+    def _validate(
+        self,
+        kind: type[Settings],
+        name: str,
+        values: dict[str, Any],
+        settings: Mapping[str, Any],
+        folder: Path | None = None,
+    ) -> Settings:
         for key in kind.model_fields:
             if (dotted := f"{name}.{key}") in settings:
                 self.settings[dotted] = settings[dotted]
-                values[key] = _value(settings[dotted])
+                values = values | {key: _value(settings[dotted])}
         try:
-            stage = kind.model_validate(values, context={"folder": entry.folder})
+            return kind.model_validate(values, context={"folder": folder})
         except ValidationError as error:
             raise HarnessError(explain(error, kind.model_fields)) from error
-        self._check(stage)
-        return stage
 
     def _check(self, stage: Stage) -> None:
         for attribute, known in [
@@ -149,6 +183,21 @@ class System:
                     f"The metric {stage.metric} cannot measure what this stage writes. "
                     'Set metric to "exact" for a tagger, or to "loss".'
                 )
+
+
+def check_settings(settings: Iterable[str], systems: Collection[System]) -> None:
+    """Refuse a `--set` that none of the systems has a place for."""
+    known = {
+        f"{name}.{key}"
+        for system in systems
+        for name, part in [*system.stages.items(), (MULTI_SOURCE, system.multi_source)]
+        if part
+        for key in type(part).model_fields
+    }
+    for key in settings:
+        if key not in known:
+            near = {other for other in known if other.partition(".")[0] == key.partition(".")[0]}
+            raise HarnessError(f"--set {key}: no such setting. {choices(key, near or known)}")
 
 
 def _value(typed: Any) -> Any:

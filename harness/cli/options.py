@@ -110,9 +110,12 @@ quick = click.option(
 jobs = click.option(
     "--jobs",
     type=click.IntRange(min=1),
-    default=1,
-    show_default=True,
-    help="How many jobs to run at once. The cores are divided among them.",
+    metavar="N",
+    help="The most jobs to run at once. The cores are divided among them. "
+    "Default: one for each core, or for each GPU.",
+)
+scheduler = click.option(
+    "--scheduler", metavar="ADDRESS", help="Run the jobs on this dask.distributed scheduler."
 )
 device = click.option(
     "--device",

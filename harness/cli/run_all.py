@@ -1,10 +1,14 @@
 """`harness run-all`."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from harness.cli import options
+
+if TYPE_CHECKING:
+    from harness.experiment import Plan
+    from harness.results import Result
 
 
 @click.command("run-all")
@@ -21,31 +25,54 @@ from harness.cli import options
 @options.quick
 @options.jobs
 @options.device
+@options.scheduler
+@click.option("--dry-run", is_flag=True, help="Only show what is left to do, and its cost.")
 @options.format()
-def command(jobs: int, device: str, format: str, **asked: Any) -> None:
+def command(
+    jobs: int | None, device: str, scheduler: str | None, dry_run: bool, format: str, **asked: Any
+) -> None:
     """Download, train, parse, score, and print the comparison.
 
     Running it again goes on from the last finished epoch, and reuses all that is done. The default
     systems are treestack, kirnap17, pointer and udpipe.
     """
-    from harness import files
     from harness.engine import execute
     from harness.experiment import Experiment, Plan
 
-    plan = Plan(Experiment(**asked))
     try:
-        results = execute(plan, jobs, device)
+        plan = Plan(Experiment(**asked), fetch=not dry_run)
+        results = [] if dry_run else execute(plan, jobs, device, scheduler=scheduler)
     except KeyboardInterrupt:
         click.echo("\nStopped. Run the same command to go on from the last epoch.", err=True)
         raise SystemExit(130) from None
+    if dry_run:
+        _show_plan(plan, format)
+    else:
+        _show_results(plan, results, format)
+    if plan.errors or any(result.status == "failed" for result in results):
+        raise SystemExit(1)
 
+
+def _show_results(plan: "Plan", results: list["Result"], format: str) -> None:
     import pandas as pd
 
+    from harness import files
     from reports.comparison import comparison
     from reports.render import render
 
     tables = comparison(pd.DataFrame([plan.store.flat(result) for result in results]))
-    click.echo(render(tables, format).rstrip("\n"))
-    files.write_text(plan.store.folder / "comparison.md", render(tables, "markdown"))
-    if plan.errors or any(result.status == "failed" for result in results):
-        raise SystemExit(1)
+    click.echo(render(tables, format))
+    files.write_text(plan.store.folder / "comparison.md", render(tables, "markdown") + "\n")
+
+
+def _show_plan(plan: "Plan", format: str) -> None:
+    import pandas as pd
+
+    from harness.preview import preview
+    from harness.results import read_results
+    from reports import RECORDED
+    from reports.render import render
+    from reports.tables import Table
+
+    rows, notes = preview(plan, [*plan.store.results(), *read_results(RECORDED)])
+    click.echo(render([Table("Plan", pd.DataFrame(rows, dtype=object), notes, keys=3)], format))

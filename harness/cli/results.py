@@ -1,0 +1,70 @@
+"""`harness results`."""
+
+import json
+from fnmatch import fnmatch
+from pathlib import Path
+from typing import Any
+
+import click
+
+from harness.cli import options
+
+_SHOWN = ["system", "treebank", "release", "input", "scoring", "seed", "quick", "status", "epochs"]
+
+
+@click.command("results")
+@options.systems
+@options.treebanks
+@click.option("--release", help="Only the results on this release.")
+@options.bundled
+@options.workdir
+@options.format()
+def command(
+    systems: tuple[str, ...],
+    treebanks: tuple[str, ...],
+    release: str | None,
+    bundled: bool,
+    workdir: Path,
+    format: str,
+) -> None:
+    """List the stored results, one for each run. JSON and CSV have every metric."""
+    from harness.results import read_results
+    from harness.store import Store
+    from reports import RECORDED
+
+    store = Store(workdir)
+    records = [
+        result.flat() if bundled else store.flat(result)
+        for result in (read_results(RECORDED) if bundled else store.results())
+        if release in (None, result.release)
+        and _named(systems, result.system)
+        and _named(treebanks, result.treebank, result.group or "")
+    ]
+    if not records:
+        click.echo(f"There are no such results in {RECORDED if bundled else workdir}.", err=True)
+    if format == "json":
+        click.echo(json.dumps(records, indent=2, ensure_ascii=False))
+    elif records:
+        click.echo(_document(records, format))
+
+
+def _named(patterns: tuple[str, ...], *names: str) -> bool:
+    # A recipe or a treebank given by its path is stored under the path's last part.
+    stems = [Path(pattern).name.removesuffix(".toml").lower() for pattern in patterns or ["all"]]
+    return any(stem == "all" or fnmatch(name.lower(), stem) for stem in stems for name in names)
+
+
+def _document(records: list[dict[str, Any]], format: str) -> str:
+    import pandas as pd
+
+    from reports.render import render
+    from reports.runs import HEADLINE
+    from reports.tables import Table
+
+    frame = pd.DataFrame(records, dtype=object)
+    if format != "csv":
+        metrics = dict.fromkeys(m for record in records for m in HEADLINE[record["scoring"]])
+        optional = ["overrides"] if frame["overrides"].any() else []
+        frame = frame.reindex(columns=[*_SHOWN, *metrics, *optional])
+        frame["quick"] = frame["quick"].map({True: "yes", False: "no"})
+    return render([Table("Results", frame, keys=2)], format)

@@ -1,0 +1,79 @@
+"""`harness systems`."""
+
+import json
+from typing import Any
+
+import click
+
+from harness.cli import options
+from harness.errors import HarnessError
+
+
+@click.command("systems")
+@click.argument("names", nargs=-1, metavar="[SYSTEM]...")
+@options.systems
+@options.settings
+@options.quick
+@options.format()
+def command(
+    names: tuple[str, ...],
+    systems: tuple[str, ...],
+    settings: dict[str, str],
+    quick: bool,
+    format: str,
+) -> None:
+    """List the installed systems, or show every setting of those that are named."""
+    from harness.recipes import expand, installed, load_recipe
+    from harness.system import System
+
+    asked = expand([*names, *systems])
+    records = []
+    for name in asked or installed():
+        try:
+            recipe = load_recipe(name)
+        except HarnessError as error:
+            if asked:
+                raise
+            click.echo(f"Warning: {error}", err=True)
+            continue
+        stages = {name: {"stage": entry.target} for name, entry in recipe.stages.items()}
+        record: dict[str, Any] = {
+            "name": recipe.name,
+            "description": recipe.description,
+            "outside_resources": recipe.outside_resources,
+            "stages": stages,
+        }
+        if asked:
+            system = System(recipe, settings, quick)
+            for stage_name, stage in system.stages.items():
+                stages[stage_name] |= stage.model_dump(mode="json")
+            record["multi_source"] = system.multi_source and system.multi_source.model_dump()
+        records.append(record)
+    if format == "json":
+        click.echo(json.dumps(records, indent=2, ensure_ascii=False))
+    else:
+        click.echo(_document(records, bool(asked), format))
+
+
+def _document(records: list[dict[str, Any]], in_full: bool, format: str) -> str:
+    import pandas as pd
+
+    from reports.render import render
+    from reports.tables import Table
+
+    if not in_full:
+        frame = pd.DataFrame(records)[["name", "description"]]
+        outside = ", ".join(record["name"] for record in records if record["outside_resources"])
+        notes = [f"With resources that the 2018 task did not allow: {outside}."] if outside else []
+        return render([Table("Systems", frame, notes, keys=2)], format)
+    tables = []
+    for record in records:
+        groups = record["stages"] | {"multi_source": record["multi_source"] or {}}
+        rows = [
+            (f"{name}.{key}", json.dumps(value, ensure_ascii=False))
+            for name, values in groups.items()
+            for key, value in values.items()
+        ]
+        frame = pd.DataFrame(rows, columns=["setting", "value"])
+        tables.append(Table(record["name"], frame, [record["description"]]))
+    return render(tables, format)
