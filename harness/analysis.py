@@ -136,7 +136,7 @@ def _length_bins(corpus: Corpus) -> NDArray[np.object_]:
     lengths = np.abs(corpus.heads - np.arange(len(corpus.heads)))
     lengths[corpus.heads == ROOT] = ARC_LENGTHS["root"]
     bins = np.searchsorted(list(ARC_LENGTHS.values()), lengths, side="right") - 1
-    return np.take(np.array(list(ARC_LENGTHS), dtype=object), bins)
+    return np.array(np.take(list(ARC_LENGTHS), bins), dtype=object)
 
 
 def _table(

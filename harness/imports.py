@@ -122,19 +122,9 @@ class Importer:
         try:
             sentences = conllu.read(path, name)
             # Scoring here makes an error point into the user's file, and not into our copy.
-            scores = score(gold, sentences, self.scoring, (test.path.name, name))
+            score(gold, sentences, self.scoring, (test.path.name, name))
         except (HarnessError, DataError) as error:
             return self._fail(draft, str(error))
-        if (
-            not self.input.startswith("gold")
-            and scores["Words"].f1 == scores["Sentences"].f1 == 100
-        ):
-            log.warning(
-                "%s has exactly the gold words and sentences. If the system was given them, import "
-                "it with --input gold-tokens or gold-tags: it is not comparable with %s input.",
-                name,
-                self.input,
-            )
         return record_prediction(self.store, draft, sentences, test)
 
     def _fail(self, draft: Result, error: str) -> Result:

@@ -119,6 +119,12 @@ def command(
             log.warning("%s failed on %s: %s", result.system, result.treebank, result.error)
         if official:
             _check(result)
+    if not official and not input.startswith("gold") and _gold_segmentation(results):
+        log.warning(
+            "Every output has exactly the gold words and sentences. If the system was given them, "
+            "import it with --input gold-tokens or gold-tags: it is not comparable with %s input.",
+            input,
+        )
     click.echo(render(comparison(pd.DataFrame(map(store.flat, results))), format))
     if any(result.status == "failed" for result in results):
         raise SystemExit(1)
@@ -146,6 +152,11 @@ def _with_output(treebanks: list["Treebank"], outputs: "Outputs", path: Path) ->
             f"Name each file by its treebank's code, such as {treebanks[0].code}.conllu."
         )
     return present
+
+
+def _gold_segmentation(results: list["Result"]) -> bool:
+    scored = [result.counts for result in results if result.status == "ok"]
+    return {counts[metric].f1 for counts in scored for metric in ("Words", "Sentences")} == {100}
 
 
 def _check(result: "Result") -> None:

@@ -1,5 +1,7 @@
 """The table that `harness compare` prints."""
 
+import math
+
 import pandas as pd
 
 from harness.errors import HarnessError
@@ -85,8 +87,8 @@ def _row(
         marks = report.marks(_frame(runs))
         row[group, "F1"] = Score(estimate.value, estimate.spread, marks)
         row[group, "low"], row[group, "high"] = estimate.low, estimate.high
-    row["", "p"] = Score(test.p, decimals=4)
-    row["", "better"] = "AB"[test.difference.value < 0] if test.significant else "neither"
+    row["test", "p"] = Score(test.p, decimals=max(3, -math.floor(math.log10(test.p))))
+    row["test", "better"] = "AB"[test.difference.value < 0] if test.significant else "neither"
     return row
 
 

@@ -92,7 +92,7 @@ def test_an_archive_is_imported_like_a_folder(add, outputs, store, tmp_path):
 
 def test_gold_segmentation_that_claims_to_be_raw_draws_a_warning(add, outputs, caplog):
     add(outputs("mine", 0.2))
-    assert "mine/demo_big.conllu has exactly the gold words and sentences" in caplog.text
+    assert "Every output has exactly the gold words and sentences" in caplog.text
 
 
 def test_invalid_and_missing_outputs_fail_and_count_zero(add, outputs, store, compare):
@@ -158,12 +158,12 @@ def test_compare_finds_a_real_gain_and_none_against_itself(add, outputs, compare
     table = compare("bad", "good")
     assert list(table["rows"]) == [*CODES, "average of 2"]
     assert all(
-        row["better"] == "B" and row["difference high"] < 0 for row in table["rows"].values()
+        row["test better"] == "B" and row["difference high"] < 0 for row in table["rows"].values()
     )
     assert any(note.startswith("Left out") and "demo_none" in note for note in table["notes"])
     assert "input:raw" in table["signature"]
     for row in compare("good", "good", "--metric", "mlas")["rows"].values():
-        assert (row["difference F1"], row["p"], row["better"]) == (0, 1, "neither")
+        assert (row["difference F1"], row["test p"], row["test better"]) == (0, 1, "neither")
 
 
 def test_compare_pairs_unlike_inputs_only_on_request(add, outputs, harness, compare):
@@ -190,9 +190,10 @@ def test_compare_keeps_conditions_and_overrides_apart(add, outputs, harness, com
     changed = plain.model_copy(update={"input": "raw", "overrides": "parser.size=1"})
     store.add_result(changed)
     shutil.copy(store.prediction(plain), store.prediction(changed))
-    assert compare("a", "b", "--input", "raw")["rows"][plain.treebank]["p"] == 1
+    assert compare("a", "b", "--input", "raw")["rows"][plain.treebank]["test p"] == 1
     assert (
-        compare("a", "a", "--overrides-a", "parser.size=1")["rows"][plain.treebank]["better"] == "B"
+        compare("a", "a", "--overrides-a", "parser.size=1")["rows"][plain.treebank]["test better"]
+        == "B"
     )
 
 
@@ -232,7 +233,7 @@ def test_the_official_runs(real_data, harness, compare, store, caplog):
     assert las == published.official("LAS")["hu_szeged"][list(las)].to_dict()
     assert las["KParse"] == 68.18
     row = compare("HIT-SCIR", "KParse")["rows"]["hu_szeged"]
-    assert (row["better"], row["p"] < 0.01) == ("A", True)
+    assert (row["test better"], row["test p"] < 0.01) == ("A", True)
 
 
 def test_an_archive_that_differs_from_the_official_tables(real_data, harness, tmp_path, caplog):
