@@ -10,14 +10,15 @@ from reports.runs import (
     by_conditions,
     conditions,
     in_task,
+    non_trees,
     remarks,
     signature,
     summarise,
     tidy,
+    variants,
 )
-from reports.tables import Table, frame_of
+from reports.tables import MEASURED, Row, Table, frame_of
 
-MEASURED = "measured"
 PUBLISHED = "published, raw text"
 
 
@@ -36,7 +37,7 @@ def _table(runs: pd.DataFrame) -> Table:
     rows = []
     for name, codes in [*((code, {code}) for code in treebanks), *averages]:
         for metric in metrics:
-            row: dict[tuple[str, str], object] = {("", "treebank"): name, ("", "metric"): metric}
+            row: Row = {("", "treebank"): name, ("", "metric"): metric}
             for label, own in systems.items():
                 there = own[own["treebank"].isin(codes)]
                 covered = set(there["treebank"]) == codes
@@ -48,7 +49,10 @@ def _table(runs: pd.DataFrame) -> Table:
                 row[PUBLISHED, "best"] = teams.max()
             rows.append(row)
 
-    notes = remarks(runs)
+    notes = variants(runs) + remarks(runs)
+    shares = [f"{name} {non_trees(own):.1f}%" for name, own in systems.items() if non_trees(own)]
+    if shares:
+        notes.append(f"Sentences whose output is not a tree: {', '.join(shares)}.")
     if averages and any(set(own["treebank"]) != set(treebanks) for own in systems.values()):
         notes.append("A system shows an average only if it ran on all of that row's treebanks.")
     if official:

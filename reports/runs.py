@@ -6,6 +6,7 @@
 import hashlib
 import re
 from collections.abc import Iterable, Iterator
+from importlib.metadata import version
 
 import pandas as pd
 
@@ -29,6 +30,7 @@ UNVERIFIED = Mark("u", "unverified-data", "on files that are not verified as the
 # What a record may lack, and what that means.
 DEFAULTS = {
     "overrides": "",
+    "seed": "",
     "group": "",
     "error": "",
     "version": "",
@@ -45,15 +47,15 @@ DEFAULTS = {
 
 def tidy(results: pd.DataFrame) -> pd.DataFrame:
     """The results with every field present, and `label` naming a system with its overrides."""
-    fields = ["system", "treebank", "seed", "status", "train_words", "cpu_seconds", *CONDITIONS]
+    fields = ["system", "treebank", "status", "train_words", "cpu_seconds", *CONDITIONS]
     absent = [name for name in {*fields, *DEFAULTS} if name not in results]
     runs = results.reindex(columns=[*results.columns, *absent]).reset_index(drop=True)
     for name, default in DEFAULTS.items():
         cells = zip(runs[name], runs[name].isna(), strict=True)
         runs[name] = [default if blank else cell for cell, blank in cells]
-    variants = list(dict.fromkeys(overrides for overrides in runs["overrides"] if overrides))
+    changes = list(dict.fromkeys(overrides for overrides in runs["overrides"] if overrides))
     runs["label"] = [
-        f"{system} [{variants.index(overrides) + 1}]" if overrides else system
+        f"{system} [{changes.index(overrides) + 1}]" if overrides else system
         for system, overrides in zip(runs["system"], runs["overrides"], strict=True)
     ]
     return runs
@@ -68,7 +70,7 @@ def conditions(runs: pd.DataFrame) -> str:
     run = runs.iloc[0]
     release = {"demo": "synthetic demo data"}.get(run["release"], run["release"])
     words = [f"UD {release}" if release[0].isdigit() else release]
-    words += [f"{run['input']} input", f"{run['scoring']} scoring"]
+    words += [f"{' or '.join(runs['input'].unique())} input", f"{run['scoring']} scoring"]
     return ", ".join([*words, "quick"] if run["quick"] else words)
 
 
@@ -105,11 +107,6 @@ def marks(runs: pd.DataFrame) -> tuple[Mark, ...]:
     return tuple(sorted(found))
 
 
-def average(runs: pd.DataFrame, metric: str) -> float:
-    """The mean over treebanks of the mean over seeds."""
-    return float(_by_seed(runs, metric).mean(axis=1).mean())
-
-
 def summarise(runs: pd.DataFrame, metric: str) -> Score:
     """The score of one system's runs, which differ in treebank and seed only."""
     scores = _by_seed(runs, metric)
@@ -128,25 +125,35 @@ def _by_seed(runs: pd.DataFrame, metric: str) -> pd.DataFrame:
     return scores.set_axis(pd.MultiIndex.from_frame(runs[["treebank", "seed"]])).unstack()
 
 
-def remarks(runs: pd.DataFrame) -> list[str]:
-    """Notes that spell out the overrides, the spreads, the failures and the non-trees."""
+def variants(runs: pd.DataFrame) -> list[str]:
+    """Notes that say what the numbers in the labels stand for."""
     changed = runs[runs["overrides"] != ""].drop_duplicates("label")
-    notes = [f"{run.label}: {run.overrides}" for run in changed.itertuples()]
-    if runs.duplicated(["label", "treebank", *CONDITIONS]).any():
-        notes.append("Several seeds give their mean ± their sample standard deviation.")
+    return [f"{run.label}: {run.overrides}" for run in changed.itertuples()]
+
+
+def non_trees(runs: pd.DataFrame) -> float:
+    """The percentage of sentences whose output is not a tree."""
+    return float(100 * runs["non_trees"].sum() / max(runs["sentences"].sum(), 1))
+
+
+def remarks(runs: pd.DataFrame) -> list[str]:
+    """Notes on the spreads and the failures."""
+    notes = []
+    if runs["seed"].nunique() > 1:
+        notes.append("A score over several seeds is their mean ± their standard deviation.")
     failed = runs[runs["status"] != "ok"]
     causes = failed["error"].map(lambda error: error.partition("\n")[0])
     for (label, cause), same in failed.groupby(["label", causes], sort=False):
         where = ", ".join(same["treebank"].unique())
         notes.append(f"{label} failed on {where}" + (f": {cause}" if cause else "."))
-    shares = [
-        f"{label} {100 * own['non_trees'].sum() / own['sentences'].sum():.1f}%"
-        for label, own in runs.groupby("label", sort=False)
-        if own["non_trees"].sum()
-    ]
-    if shares:
-        notes.append(f"Sentences whose output is not a tree: {', '.join(shares)}.")
     return notes
+
+
+def published_signature(release: str, input: str, scoring: str, treebanks: Iterable[str]) -> str:
+    """The signature of a table that holds no run."""
+    common = {"release": release, "input": input, "scoring": scoring}
+    rows = [{**common, "treebank": code, "version": version("ud-harness")} for code in treebanks]
+    return signature(tidy(pd.DataFrame(rows)))
 
 
 def signature(runs: pd.DataFrame) -> str:

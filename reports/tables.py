@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from numbers import Real
 from typing import NamedTuple
 
@@ -9,6 +10,10 @@ import pandas as pd
 from rich.cells import cell_len
 
 GAP = 2
+MEASURED = "measured"
+
+#: Cells by (group, name) of their column.
+Row = dict[tuple[str, str], object]
 
 
 class Mark(NamedTuple):
@@ -27,6 +32,7 @@ class Score:
     #: The standard deviation over seeds.
     spread: float | None = None
     marks: tuple[Mark, ...] = ()
+    rank: int | None = None
     #: A word to show in place of the value.
     instead: str = ""
     decimals: int = 2
@@ -40,11 +46,12 @@ class Shown(NamedTuple):
 
     text: str
     spread: str = ""
+    rank: str = ""
     marks: str = ""
 
     @property
     def suffix(self) -> str:
-        return (self.spread and f" ±{self.spread}") + (self.marks and f" {self.marks}")
+        return "".join(f" {part}" for part in (self.spread, self.rank, self.marks) if part)
 
 
 @dataclass(frozen=True)
@@ -66,11 +73,21 @@ class Column:
     def shown(self) -> list[Shown]:
         return [show(cell) for cell in self.cells]
 
+    @cached_property
+    def lines(self) -> list[str]:
+        """The name and the cells, all of one width, with the digits under each other."""
+        cells = [Shown(self.name), *self.shown]
+        digits = [len(cell.text) for cell in cells[1:] if cell.text[-1:].isdigit()]
+        point = max(digits, default=0) if self.numeric else 0
+        lines = [" " * (point - cell_len(cell.text)) + cell.text + cell.suffix for cell in cells]
+        width = max(map(cell_len, lines))
+        if self.numeric and not any(cell.suffix for cell in cells):
+            return [" " * (width - cell_len(line)) + line for line in lines]
+        return [line + " " * (width - cell_len(line)) for line in lines]
+
     @property
     def width(self) -> int:
-        shown = self.shown
-        text = max((cell_len(cell.text) for cell in shown), default=0)
-        return max(cell_len(self.name), text + max((len(cell.suffix) for cell in shown), default=0))
+        return cell_len(self.lines[0])
 
 
 @dataclass(frozen=True)
@@ -123,9 +140,13 @@ class Table:
         yield keys + panel
 
 
-def frame_of(rows: Sequence[dict[tuple[str, str], object]]) -> pd.DataFrame:
-    """A frame whose cells keep their types, from rows keyed by (group, name)."""
-    labels = list(dict.fromkeys(label for row in rows for label in row))
+def frame_of(rows: Sequence[Row]) -> pd.DataFrame:
+    """A frame whose cells keep their types."""
+    # The fullest rows set the order of the columns.
+    fullest = sorted(rows, key=len, reverse=True)
+    labels = list(dict.fromkeys(label for row in fullest for label in row))
+    groups = [group for group, _ in labels]
+    labels.sort(key=lambda label: groups.index(label[0]))
     cells = [[row.get(label) for label in labels] for row in rows]
     return pd.DataFrame(cells, columns=pd.MultiIndex.from_tuples(labels), dtype=object)
 
@@ -140,7 +161,8 @@ def show(cell: object) -> Shown:
     if isinstance(cell, Score):
         return Shown(
             cell.instead or f"{cell.value:.{cell.decimals}f}",
-            "" if cell.spread is None else f"{cell.spread:.{cell.decimals}f}",
+            "" if cell.spread is None else f"±{cell.spread:.{cell.decimals}f}",
+            "" if cell.rank is None else f"({cell.rank})",
             "".join(mark.letter for mark in cell.marks),
         )
     return Shown(f"{cell:.2f}" if isinstance(cell, float) else " ".join(str(cell).splitlines()))

@@ -38,6 +38,13 @@ def members(group: str) -> list[str]:
 
 
 @cache
+def parents() -> dict[str, str]:
+    """The parents that Kırnap et al. list."""
+    frame = figures("kirnap2018-table4")
+    return dict(zip(frame["treebank"], frame["parent"], strict=True))
+
+
+@cache
 def metrics() -> list[str]:
     return list(figures("conll18-official").columns[2:])
 

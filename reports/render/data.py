@@ -42,7 +42,7 @@ def to_csv(tables: Sequence[Table]) -> str:
 
 
 def _rows(table: Table) -> list[dict[str, object]]:
-    """Flat records. A column with spreads or marks is followed by "NAME sd" or "NAME marks"."""
+    """Flat records. A column is followed by "NAME sd", "NAME rank" or "NAME marks" if any."""
     fields: dict[str, Sequence[object]] = {}
     for column in table.columns:
         name = column.full_name
@@ -51,6 +51,8 @@ def _rows(table: Table) -> list[dict[str, object]]:
         fields[name] = [None if is_blank(value) else value for value in values]
         if any(score.spread is not None for score in scores):
             fields[f"{name} sd"] = [score.spread for score in scores]
+        if any(score.rank is not None for score in scores):
+            fields[f"{name} rank"] = [score.rank for score in scores]
         marks = [" ".join(mark.name for mark in score.marks) or score.instead for score in scores]
         if any(marks):
             fields[f"{name} marks"] = marks

@@ -86,7 +86,8 @@ def _tabular(columns: list[Column], rows: range, rules: Sequence[int]) -> Iterat
 def _cells(column: list[Shown]) -> list[str]:
     """Cells whose digits line up: each leaves room for the column's longest spread and marks."""
     suffixes = [
-        (cell.spread and rf"\,$\pm$\,{cell.spread}") + (cell.marks and rf"$^{{\rm {cell.marks}}}$")
+        "".join(rf"\,{escape(part)}" for part in (cell.spread, cell.rank) if part)
+        + (cell.marks and rf"\textsuperscript{{{cell.marks}}}")
         for cell in column
     ]
     longest = max(suffixes, key=len, default="")

@@ -43,7 +43,7 @@ def _grid(columns: list[Column], rules: Sequence[int]) -> Iterator[str]:
     gap = " " * GAP
     headings, blocks = [], []
     for group, members in groupby(columns, key=lambda column: column.group):
-        block = [_aligned(column) for column in members]
+        block = [column.lines for column in members]
         width = cell_len(gap.join(lines[0] for lines in block))
         # A heading wider than its columns widens the first of them.
         extra = " " * (cell_len(group) - width)
@@ -60,17 +60,6 @@ def _grid(columns: list[Column], rules: Sequence[int]) -> Iterator[str]:
         if position in rules:
             yield rule
         yield row
-
-
-def _aligned(column: Column) -> list[str]:
-    """The name and the cells, all of one width, with the digits under each other."""
-    shown, width = column.shown, column.width
-    after = max((len(cell.suffix) for cell in shown), default=0)
-    lines = [column.name, *(cell.text + cell.suffix.ljust(after) for cell in shown)]
-    if not column.numeric:
-        return [line + " " * (width - cell_len(line)) for line in lines]
-    lines[0] += " " * min(after, width - cell_len(column.name))
-    return [" " * (width - cell_len(line)) + line for line in lines]
 
 
 def markdown(tables: Sequence[Table]) -> str:

@@ -1,0 +1,155 @@
+"""`harness report`: tables and figures by name."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from harness.cli import options
+
+if TYPE_CHECKING:
+    from harness.cli.reporting.request import Request
+
+IMAGES = ("pdf", "svg", "png")
+SUFFIXES = {
+    ".txt": "text",
+    ".md": "markdown",
+    ".tex": "latex",
+    **{f".{name}": name for name in ("csv", "json", "html", *IMAGES)},
+}
+
+
+@click.command("report")
+@click.argument("name", required=False)
+@click.option("--list", "listing", is_flag=True, help="List the names.")
+@click.option("--run", is_flag=True, help="First train what a paper's table or figure lacks.")
+@options.bundled
+@click.option(
+    "--system", "systems", multiple=True, metavar="SYSTEM", help="Only this system. Repeatable."
+)
+@click.option(
+    "--treebank",
+    "treebanks",
+    multiple=True,
+    metavar="TREEBANK",
+    help="A code, group, glob or folder, in place of the usual treebanks. Repeatable.",
+)
+@click.option("--release", help="Only this release. Default for a paper's table: the paper's.")
+@click.option("--input", type=click.Choice(options.INPUTS), help="Only runs from this input.")
+@click.option("--scoring", type=click.Choice(["conll18", "attachment"]), help="Only this scoring.")
+@click.option(
+    "--seed", "seeds", multiple=True, type=click.IntRange(0), metavar="N", help="Only this seed."
+)
+@click.option("--quick", is_flag=True, help="Use the --quick runs, and no others.")
+@click.option(
+    "--metric",
+    "metrics",
+    multiple=True,
+    metavar="METRIC",
+    help="For the leaderboard: a metric, or 'all'. Repeatable. Default: LAS, MLAS and BLEX.",
+)
+@click.option(
+    "--sentence",
+    help="For Figures 1 and 3: a sentence's sent_id or number, or words with spaces between them.",
+)
+@click.option(
+    "--file",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="A CoNLL-U file to take --sentence from, in place of the test set.",
+)
+@options.sources
+@options.workdir
+@options.jobs
+@options.device
+@click.option(
+    "--format",
+    type=click.Choice([*options.FORMATS, *IMAGES]),
+    help="Default: what --output ends in; else text for a table, and a PDF file for a figure.",
+)
+@click.option(
+    "--output",
+    "-o",
+    type=click.Path(path_type=Path),
+    help="The file to write, or the folder for several figures.",
+)
+def command(
+    name: str | None, listing: bool, format: str | None, output: Path | None, **asked: Any
+) -> None:
+    """Make the table or figure NAME.
+
+    With no NAME: every table; with --format html, the whole report as one page; with --format pdf,
+    svg or png, every figure that the results allow.
+    """
+    from harness.cli.reporting import contents
+    from harness.cli.reporting.request import Request
+
+    request = Request(**asked)
+    output = output and output.expanduser()
+    format = format or (output and SUFFIXES.get(output.suffix.lower())) or None
+    is_figure = name in contents.FIGURES and not listing
+    _check(request, name, contents.FIGURES | contents.TABLES)
+    if is_figure and format not in (None, "html", *IMAGES):
+        raise click.UsageError(f"{name} is a figure, so its --format is pdf, svg, png or html.")
+    if (listing or name in contents.TABLES) and format in IMAGES:
+        raise click.UsageError(f"A table's --format is one of {', '.join(options.FORMATS)}.")
+
+    if listing:
+        _write(contents.listing(format or "text"), output)
+    elif is_figure or format in IMAGES:
+        images = contents.images(request, name, format or "pdf")
+        _write_images(images, output, request.store.folder / "reports", piped=bool(name and format))
+    else:
+        _write(contents.document(request, name, format or "text"), output)
+    if request.failures:
+        raise SystemExit(1)
+
+
+def _check(request: "Request", name: str | None, known: dict[str, str]) -> None:
+    from harness.recipes import choices
+    from reports.papers import TABLES
+
+    if name is not None and name not in known:
+        raise click.UsageError(
+            f"There is no report {name!r}. {choices(name, known)} The whole report as one page is "
+            "`harness report --format html`."
+        )
+    if request.run and request.bundled:
+        raise click.UsageError(
+            "--run trains in the work directory, so it cannot go with --bundled."
+        )
+    if request.run and name and not name.startswith(("kirnap2018", "chorowski2016")):
+        raise click.UsageError(f"{name} shows whatever has been run. Add runs with run-all.")
+    if name in TABLES and (request.systems or request.scoring):
+        raise click.UsageError(
+            f"The paper sets the systems and scoring of {name}. For others, see the reports "
+            "comparison and leaderboard."
+        )
+
+
+def _write(content: str | bytes, output: Path | None) -> None:
+    from harness import files
+
+    if output is None:
+        click.echo(content, nl=isinstance(content, str))
+    elif output.is_dir():
+        raise click.UsageError(f"--output {output} is a folder. Name a file.")
+    else:
+        with files.aside(output) as draft:
+            draft.write_bytes(f"{content}\n".encode() if isinstance(content, str) else content)
+
+
+def _write_images(images: dict[str, bytes], output: Path | None, folder: Path, piped: bool) -> None:
+    """One image goes where it was sent. Otherwise each gets a file, whose path is printed."""
+    to_file = output is not None and output.suffix.lower() in SUFFIXES
+    to_pipe = output is None and piped and not click.get_text_stream("stdout").isatty()
+    if to_file or to_pipe:
+        first, *others = images.values()
+        _write(first, output)
+        if others:
+            click.echo(
+                f"That is 1 of {len(images)} figures. For all, use --output FOLDER.", err=True
+            )
+        return
+    for name, image in images.items():
+        _write(image, (output or folder) / name)
+        click.echo((output or folder) / name)

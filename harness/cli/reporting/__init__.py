@@ -1,0 +1,1 @@
+"""What `harness report` joins: the run store, training and analysis, with `reports`."""

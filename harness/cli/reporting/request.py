@@ -1,0 +1,130 @@
+"""The options of `harness report`, and the results that they select."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import click
+import pandas as pd
+
+from harness.errors import HarnessError
+from harness.experiment import Experiment, Plan
+from harness.recipes import choices
+from harness.results import Input, Result, Scoring, read_results
+from harness.store import Store
+from reports import RECORDED
+from treebanks.catalogue import Treebank, catalogue, select
+
+
+@dataclass
+class Request:
+    run: bool
+    bundled: bool
+    systems: Sequence[str]
+    treebanks: Sequence[str]
+    release: str | None
+    input: Input | None
+    scoring: Scoring | None
+    seeds: Sequence[int]
+    quick: bool
+    metrics: Sequence[str]
+    sentence: str | None
+    file: Path | None
+    sources: Sequence[str]
+    workdir: Path
+    jobs: int
+    device: str
+    #: How many of the things that --run tried have failed.
+    failures: int = field(default=0, init=False)
+
+    @cached_property
+    def store(self) -> Store:
+        return Store(self.workdir)
+
+    def stored(self) -> list[Result]:
+        """Every result with one of the seeds."""
+        results = read_results(RECORDED) if self.bundled else self.store.results()
+        return [result for result in results if result.seed in (self.seeds or [result.seed])]
+
+    @cached_property
+    def selected(self) -> list[Result]:
+        """The results that pass every option, in the order of the --system options."""
+        stored = self.stored()
+        known = {result.system for result in stored}
+        systems = [Path(name).name.removesuffix(".toml") for name in self.systems if name != "all"]
+        for name in systems:
+            if name not in known:
+                raise HarnessError(f"--system {name} has no results. {choices(name, known)}")
+        order = systems or sorted(known)
+        results = [
+            result
+            for result in stored
+            if result.system in order
+            and any(_is_on(result, pattern) for pattern in self.treebanks or ["all"])
+            and self.release in (None, result.release)
+            and self.input in (None, result.input)
+            and self.scoring in (None, result.scoring)
+            and (result.quick or not self.quick)
+        ]
+        return sorted(results, key=lambda result: (order.index(result.system), result.overrides))
+
+    def frame(self, results: Sequence[Result]) -> pd.DataFrame:
+        """Flat records, with the `result` itself and its parser's learning curves."""
+        return pd.DataFrame(
+            [{**result.flat(), **_curves(result), "result": result} for result in results]
+        )
+
+    def release_or(self, usual: str) -> str:
+        """The release that was named, else the one that the named treebanks belong to."""
+        if self.release or not self.treebanks:
+            return self.release or usual
+        pattern = self.treebanks[0]
+        if any(_names(pattern, it.code, it.group) for it in catalogue(usual).values()):
+            return usual
+        releases = {result.release for result in self.stored() if _is_on(result, pattern)}
+        return "2.2" if "2.2" in releases else min(releases, default="2.2")
+
+    def select(self, release: str, patterns: Sequence[str]) -> list[Treebank]:
+        return select(release, patterns, self.sources, self.store.data)
+
+    def plan(self, release: str, **asked: Any) -> Plan:
+        shared = Experiment(sources=self.sources, workdir=self.workdir, seeds=self.seeds)
+        return Plan(replace(shared, release=release, quick=self.quick, **asked))
+
+    def train(self, plan: Plan) -> None:
+        from harness.engine import execute
+
+        try:
+            results = execute(plan, self.jobs, self.device)
+        except KeyboardInterrupt:
+            click.echo("\nStopped. Run the same command to go on from the last epoch.", err=True)
+            raise SystemExit(130) from None
+        self.failures += sum(result.status == "failed" for result in results)
+
+    @property
+    def data_options(self) -> list[str]:
+        """The options that a suggested command must repeat to find the same files."""
+        given = click.get_current_context().get_parameter_source("workdir")
+        words = [word for source in self.sources for word in ("--source", source)]
+        typed = given is click.core.ParameterSource.COMMANDLINE
+        return [*words, "--workdir", str(self.workdir)] if typed else words
+
+
+def _is_on(result: Result, pattern: str) -> bool:
+    if result.group == "own" and Path(pattern).expanduser().is_dir():
+        return Path(pattern).expanduser().resolve().name == result.treebank.removesuffix("-own")
+    return _names(pattern, result.treebank, result.group or "")
+
+
+def _names(pattern: str, code: str, group: str) -> bool:
+    return pattern.lower() in ("all", group.lower()) or fnmatchcase(code.lower(), pattern.lower())
+
+
+def _curves(result: Result) -> dict[str, Any]:
+    parser = result.stages.get(result.parser or "")
+    curves = (parser.fold_curves or [parser.curve]) if parser else []
+    scores = [[epoch.dev for epoch in curve if epoch.dev is not None] for curve in curves]
+    return {"curves": [own for own in scores if own], "curve_metric": parser and parser.metric}

@@ -1,0 +1,1 @@
+"""Figures, drawn once for both the HTML report and files."""

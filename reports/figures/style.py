@@ -1,0 +1,85 @@
+"""The look that all figures share, and saving them."""
+
+import io
+import textwrap
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import cycle
+from typing import Any
+
+import matplotlib as mpl
+from matplotlib.figure import Figure
+from matplotlib.font_manager import fontManager
+from matplotlib.lines import Line2D
+
+INK, GREY, WRONG = "#1c2430", "#7a8594", "#c43c00"
+# Okabe and Ito's colours, which colour-blind readers can tell apart.
+COLOURS = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#000000"]
+MARKERS = "osD^vPX<>"
+#: Matplotlib's own font, then others for the scripts of UD that it lacks.
+FONTS = [
+    "DejaVu Sans",
+    "Noto Sans CJK JP",
+    "Noto Sans Arabic",
+    "Noto Sans Devanagari",
+    "Noto Sans Thai",
+    "Noto Sans Gothic",
+    "Noto Sans",
+    "Arial Unicode MS",
+    "Microsoft YaHei",
+]
+
+
+@contextmanager
+def styled() -> Iterator[None]:
+    """Our settings, as a block or a decorator."""
+    installed = {font.name for font in fontManager.ttflist}
+    settings: Any = {
+        "font.family": [*(font for font in FONTS if font in installed), "sans-serif"],
+        "font.size": 9,
+        "text.parse_math": False,  # A dollar sign is a word.
+        "axes.titlesize": 9,
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "figure.titlesize": 10,
+        "legend.frameon": False,
+        "pdf.fonttype": 42,  # Publishers refuse Type 3 fonts.
+        "svg.fonttype": "none",  # Text stays text, which a browser shapes in any script.
+        "svg.hashsalt": "ud-harness",
+    }
+    with mpl.rc_context(settings):
+        yield
+
+
+def looks(names: Iterable[str]) -> dict[str, dict[str, Any]]:
+    """A colour and a marker for each name."""
+    styles = zip(names, cycle(COLOURS), cycle(MARKERS), strict=False)
+    return {name: {"color": colour, "marker": marker} for name, colour, marker in styles}
+
+
+def canvas(title: str, caption: str, width: float, height: float) -> Figure:
+    """A figure with `height` inches for its axes, between a title and a line of small print."""
+    heading = textwrap.wrap(title, int(width * 12))
+    lines = textwrap.wrap(caption, int(width * 17), break_on_hyphens=False)
+    figure = Figure((width, height + 0.2 * len(heading) + 0.13 * len(lines)), layout="constrained")
+    figure.suptitle("\n".join(heading), x=0.01, ha="left")
+    figure.supxlabel("\n".join(lines), x=0.01, ha="left", fontsize=7, color=GREY)
+    return figure
+
+
+def legend(figure: Figure, styles: dict[str, dict[str, Any]]) -> None:
+    handles = [Line2D([], [], linestyle="", **style) for style in styles.values()]
+    figure.legend(handles, list(styles), loc="outside right center")
+
+
+@styled()
+def save(figure: Figure, format: str) -> bytes:
+    """The figure as "pdf", "svg" or "png". The same figure gives the same bytes."""
+    output = io.BytesIO()
+    undated = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}.get(format)
+    with warnings.catch_warnings():
+        if format == "svg":  # The reader's fonts will draw it.
+            warnings.filterwarnings("ignore", "Glyph .* missing from")
+        figure.savefig(output, format=format, dpi=150, metadata=undated)
+    return output.getvalue()
