@@ -1,1 +1,32 @@
-"""An evaluation harness for dependency parsing."""
+"""An evaluation harness for dependency parsing. These names are its public API."""
+
+import importlib
+from typing import TYPE_CHECKING
+
+from harness.errors import HarnessError
+from treebanks.errors import DataError
+
+if TYPE_CHECKING:
+    from harness.api import Counts, Scores, TrainedSystem, load_results, load_system, run, score
+else:
+    # Loaded on first use, as the command line and every plug-in import this package too.
+    def __getattr__(name: str) -> object:
+        if name not in __all__:
+            raise AttributeError(f"module 'harness' has no attribute {name!r}")
+        return getattr(importlib.import_module("harness.api"), name)
+
+    def __dir__() -> list[str]:
+        return __all__
+
+
+__all__ = [
+    "Counts",
+    "DataError",
+    "HarnessError",
+    "Scores",
+    "TrainedSystem",
+    "load_results",
+    "load_system",
+    "run",
+    "score",
+]
