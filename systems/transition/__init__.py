@@ -38,6 +38,8 @@ class TransitionParser(NeuralStage):
     tag_noise: Rate = 0
     #: The weight of a loss that predicts UPOS, features and relation from the lexical vectors.
     tag_loss: NonNegativeFloat = 0
+    #: Teach an arc that is not gold with its dependent's gold relation, not with the first one.
+    relabel: bool = False
 
     def examples(self, train: list[TokenList], context: Context) -> list[TokenList]:
         return [sentence for sentence in train if 2 <= len(words(sentence)) <= self.max_length]

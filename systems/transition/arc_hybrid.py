@@ -52,11 +52,13 @@ class Oracle:
     """The legal move that loses the fewest gold arcs, in any configuration.
 
     Ties go to the lowest move, so RIGHT comes as late as possible, and an arc that is not gold
-    is taught with the first relation.
+    is taught with the first relation, or with its dependent's own if `relabel` is set.
     """
 
-    def __init__(self, heads: Sequence[int], relations: Sequence[int]) -> None:
-        self.heads, self.relations = heads, relations
+    def __init__(
+        self, heads: Sequence[int], relations: Sequence[int], relabel: bool = False
+    ) -> None:
+        self.heads, self.relations, self.relabel = heads, relations, relabel
         self.dependents: list[list[int]] = [[] for _ in heads]
         for word, head in enumerate(heads):
             if head != NO_HEAD:
@@ -81,4 +83,5 @@ class Oracle:
         if can_right:
             lost = orphans + (head >= front)
             costs.append((lost, RIGHT + 2 * self.relations[top] * (head == below)))
-        return min(costs)[1]
+        move = min(costs)[1]
+        return kind_of(move) + 2 * self.relations[top] if move and self.relabel else move

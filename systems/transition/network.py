@@ -78,7 +78,7 @@ class TransitionNetwork(Network):
 
     def oracle(self, sentence: list[Token]) -> Oracle:
         relations = [self.relation_numbers.get(universal(word["deprel"]), 0) for word in sentence]
-        return Oracle([word["head"] - 1 for word in sentence], relations)
+        return Oracle([word["head"] - 1 for word in sentence], relations, self.stage.relabel)
 
     def loss(self, batch: Batch) -> Tensor:
         words, lengths = [word for sentence in batch for word in sentence], list(map(len, batch))
