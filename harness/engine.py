@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from threading import Event
 
 from harness import hardware
+from harness.errors import HarnessError
 from harness.estimates import Estimator
 from harness.experiment import Plan
 from harness.job import Job
@@ -34,9 +35,9 @@ def execute(
     results: dict[str, Result] = {}
     pending = []
     with store.in_use():
+        _report([run for run in plan.runs if isinstance(run, Result)], plan)
         for run in plan.runs:
             if isinstance(run, Result):
-                log.warning("%s cannot run: %s", label(run), run.error)
                 store.add_failure(results.setdefault(run.name, run))
             elif stored := run.stored():
                 results[stored.name] = stored
@@ -59,6 +60,15 @@ def execute(
             elif pending:
                 _run_here(plan, pending, jobs, device, display, finish)
     return [results[(run if isinstance(run, Result) else run.draft).name] for run in plan.runs]
+
+
+def _report(failures: list[Result], plan: Plan) -> None:
+    """Say why some runs cannot start, each cause once."""
+    if len(failures) == len(plan.runs) and len(plan.treebanks) > 1:
+        # Most likely there is no network, and that is no result of any system's.
+        raise HarnessError(f"No run can start. {label(failures[0])}: {failures[0].error}")
+    for error, failure in {failure.error: failure for failure in failures}.items():
+        log.warning("%s cannot run: %s", failure.treebank, error)
 
 
 def _tasks(jobs: Sequence[Job], workers: int) -> list[Task]:

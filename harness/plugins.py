@@ -12,6 +12,7 @@ from types import ModuleType
 from harness.contract import Stage
 from harness.errors import HarnessError
 from harness.events import blame
+from harness.files import digest
 from harness.recipes import Entry
 
 # Our own stages raise their `version` instead, so that mending a comment costs no training.
@@ -78,7 +79,7 @@ def _with_neighbours(path: Path) -> list[Path]:
 def _run_file(path: Path) -> ModuleType:
     if not path.is_file():
         raise HarnessError(f"there is no file {path}.")
-    name = f"harness_plugin_{_hash([path])}"
+    name = f"harness_plugin_{digest([str(path), _hash([path])])}"
     if name not in sys.modules:
         sys.path.insert(0, str(path.parent))  # As for a script, so that its neighbours import.
         module = sys.modules[name] = ModuleType(name)

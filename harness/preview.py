@@ -15,7 +15,9 @@ from harness.results import Result
 def preview(plan: Plan, known: Iterable[Result]) -> tuple[list[dict[str, Any]], list[str]]:
     """A row for each run, and notes. A model that several runs share is counted once."""
     estimator = Estimator(known)
-    rows, notes, counted = {}, [], set()
+    rows: dict[str, dict[str, Any]] = {}
+    counted: set[str] = set()
+    notes = []
     jobs = [run for run in plan.runs if isinstance(run, Job)]
     for job in sorted(jobs, key=lambda job: job.on_parent):
         missing = [spec for spec in job.missing() if spec.data]

@@ -14,8 +14,9 @@ from harness.cli import options
 if TYPE_CHECKING:
     from conllu import TokenList
 
-# The first line that is neither blank nor a comment starts with an ID and a tab.
-_CONLLU = re.compile(rb"(\xef\xbb\xbf)?(\s*#.*\n)*\s*[0-9]+([-.][0-9]+)?\t")
+# The first line that is neither blank nor a comment starts with an ID and a tab. One whose tabs
+# have become spaces counts too, so that it is refused and not parsed as prose.
+_CONLLU = re.compile(rb"(\xef\xbb\xbf)?(\s*#.*\n)*\s*[0-9]+([-.][0-9]+)?(\t| .* _\s)")
 
 
 @click.command("parse")

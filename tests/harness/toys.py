@@ -6,6 +6,7 @@ import random
 import re
 import time
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 
 from harness.contract import EpochStage, FitStage, Learner, Model, Stage
@@ -13,10 +14,9 @@ from treebanks.sentences import from_forms, words
 
 
 def spy(event, **details):
-    """Append what a stage was given to the file that TOY_SPY names."""
-    if path := os.environ.get("TOY_SPY"):
-        with Path(path).open("a") as file:
-            file.write(json.dumps({"event": event, "pid": os.getpid(), **details}) + "\n")
+    """Note what a stage was given, for the test to read."""
+    with Path(__file__).with_name("spy.jsonl").open("a") as file:
+        file.write(json.dumps({"event": event, "pid": os.getpid(), **details}) + "\n")
 
 
 def rows(sentences):
@@ -77,12 +77,15 @@ class Labeller(Learner):
         ids = [sentence.metadata.get("sent_id") for sentence in train]
         spy("epoch", epoch=epoch, ids=ids, tags=tags, needs=sorted(self.context.needs))
         time.sleep(self.stage.sleep)
-        exec(os.environ.get("TOY_FAULT", ""))
+        fault = Path(__file__).with_name("fault.txt")
+        scope = {"epoch": epoch, "loss": 1 / epoch, "os": os, "fault": fault}
+        with suppress(FileNotFoundError):
+            exec(fault.read_text(), scope)
         for sentence in random.Random(f"{self.context.seed} {epoch}").choices(train, k=3):
             self.counts.update(f"{word['upos']} {word['deprel']}" for word in words(sentence))
         self.epochs.append(epoch)
         self.context.progress(1)
-        return float(os.environ.get("TOY_LOSS", 1 / epoch))
+        return scope["loss"]
 
     def loss(self, sentences):
         """Lowest at the epoch `best`, or else at one that depends on the sentences."""
@@ -103,12 +106,17 @@ class Labeller(Learner):
         return sentences
 
     def save(self, folder):
-        (folder / "state.json").write_text(json.dumps([self.counts, self.epochs]))
+        text = json.dumps([self.counts, self.epochs])
+        with (folder / "state.json").open("w") as file:
+            file.write(text[:10])
+            file.flush()
+            time.sleep(self.stage.sleep)  # A kill here leaves half a file.
+            file.write(text[10:])
 
 
 class Parser(EpochStage):
     reads = ("form", "upos")
-    prediction_settings = ("sabotage",)
+    prediction_settings = ("sabotage", "sleep")
 
     best: int = 0
     sleep: float = 0
