@@ -13,11 +13,12 @@ from reports.runs import (
     non_trees,
     remarks,
     signature,
+    source,
     summarise,
     tidy,
     variants,
 )
-from reports.tables import MEASURED, Row, Table, frame_of
+from reports.tables import Row, Table, frame_of
 
 PUBLISHED = "published, raw text"
 
@@ -34,14 +35,15 @@ def _table(runs: pd.DataFrame) -> Table:
     treebanks = sorted(set(runs["treebank"]))
     averages = list(_averages(runs))
 
+    records = {(source(own), label): own.to_dict("records") for label, own in systems.items()}
     rows = []
     for name, codes in [*((code, {code}) for code in treebanks), *averages]:
         for metric in metrics:
             row: Row = {("", "treebank"): name, ("", "metric"): metric}
-            for label, own in systems.items():
-                there = own[own["treebank"].isin(codes)]
-                covered = set(there["treebank"]) == codes
-                row[MEASURED, label] = summarise(there, metric) if covered else None
+            for column, own in records.items():
+                there = [run for run in own if run["treebank"] in codes]
+                covered = {run["treebank"] for run in there} == codes
+                row[column] = summarise(there, metric) if covered else None
             if codes <= official:
                 teams = published.standings(metric, codes)
                 row[PUBLISHED, "KParse"] = teams[published.KPARSE]

@@ -14,11 +14,12 @@ from reports.runs import (
     published_signature,
     remarks,
     signature,
+    source,
     summarise,
     tidy,
     variants,
 )
-from reports.tables import MEASURED, Row, Score, Table, frame_of
+from reports.tables import Row, Score, Table, frame_of
 
 #: A row of a leaderboard is a system with its overrides and its input.
 ENTRY = ["label", "input"]
@@ -62,7 +63,7 @@ def _board(entries: list[pd.DataFrame], metric: str, codes: set[str], teams: boo
     groups = {"all": codes} | {name: its for name, its in groups.items() if its and its != codes}
 
     ours: list[Row] = [_names(entry) for entry in entries]
-    order = published.standings(metric, codes).index if teams else []
+    order = list(published.standings(metric, codes).index) if teams else []
     theirs: list[Row] = [{("", "system"): team, ("", "source"): "published"} for team in order]
     for name, members in groups.items():
         column = ("", f"{name} ({len(members)})")
@@ -101,6 +102,7 @@ def _board(entries: list[pd.DataFrame], metric: str, codes: set[str], teams: boo
         notes,
         signature(runs) if entries else published_signature("2.2", "raw", "conll18", codes),
         rules=[len(ranked)] if ranked else [],
+        highlights=[at for at, row in enumerate(ranked + gold) if teams and row in ours],
     )
 
 
@@ -126,7 +128,7 @@ def _others(entries: list[pd.DataFrame], metrics: Sequence[str], teams: bool) ->
 def _names(entry: pd.DataFrame) -> Row:
     run = entry.iloc[0]
     name = run["label"] if run["input"] == "raw" else f"{run['label']}, {run['input']}"
-    return {("", "system"): name, ("", "source"): "imported" if run["imported"] else MEASURED}
+    return {("", "system"): name, ("", "source"): source(entry)}
 
 
 def _placed(score: Score, rivals: Collection[float]) -> Score:

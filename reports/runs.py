@@ -1,17 +1,23 @@
 """From runs to scores: which runs may be averaged, how, and what must be said beside the number.
 
-`runs` is always a DataFrame of the flat records that `harness results` prints.
+`runs` holds the flat records that `harness results` prints.
 """
 
 import hashlib
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from importlib.metadata import version
+from statistics import fmean, stdev
+from typing import Any
 
 import pandas as pd
 
 from reports import published
-from reports.tables import Mark, Score
+from reports.tables import MEASURED, Mark, Score
+
+#: A frame, or its records: they are much faster where a table has hundreds of cells.
+Runs = pd.DataFrame | list[dict[Any, Any]]
 
 #: Runs that differ in one of these never share a table of averages.
 CONDITIONS = ["release", "scoring", "input", "quick"]
@@ -28,7 +34,7 @@ RESOURCES = Mark("r", "outside-resources", "uses resources that the 2018 task di
 UNVERIFIED = Mark("u", "unverified-data", "on files that are not verified as the release's own.")
 
 # What a record may lack, and what that means.
-DEFAULTS = {
+DEFAULTS: dict[str, Any] = {
     "overrides": "",
     "seed": "",
     "group": "",
@@ -80,6 +86,10 @@ def in_task(runs: pd.DataFrame) -> "pd.Series[bool]":
     return same & runs["treebank"].isin(list(published.groups()))
 
 
+def source(runs: pd.DataFrame) -> str:
+    return "imported" if runs["imported"].all() else MEASURED
+
+
 def split_overrides(overrides: str, treebank: str) -> tuple[dict[str, str], str]:
     """The --set values by STAGE.KEY, and the parent that --parent gave `treebank`, if any."""
     settings = dict(re.findall(r"([^\s=]+)=(.*?)(?= [^\s=]+=|$)", overrides))
@@ -87,10 +97,10 @@ def split_overrides(overrides: str, treebank: str) -> tuple[dict[str, str], str]
     return settings, parent
 
 
-def marks(runs: pd.DataFrame) -> tuple[Mark, ...]:
+def marks(runs: Runs) -> tuple[Mark, ...]:
     """Every caveat that holds for any of the runs."""
     found = set()
-    for run in runs.to_dict("records"):
+    for run in _records(runs):
         settings, parent = split_overrides(run["overrides"], run["treebank"])
         holds = {
             FAILED: run["status"] != "ok",
@@ -107,22 +117,26 @@ def marks(runs: pd.DataFrame) -> tuple[Mark, ...]:
     return tuple(sorted(found))
 
 
-def summarise(runs: pd.DataFrame, metric: str) -> Score:
-    """The score of one system's runs, which differ in treebank and seed only."""
-    scores = _by_seed(runs, metric)
+def summarise(runs: Runs, metric: str) -> Score:
+    """The mean over treebanks of the mean over seeds. The runs must differ in nothing else."""
+    runs = _records(runs)
+    by_treebank, by_seed = defaultdict(list), defaultdict(list)
+    for run in runs:
+        score = run[metric] if run["status"] == "ok" else 0
+        by_treebank[run["treebank"]].append(score)
+        by_seed[run["seed"]].append(score)
     # A seed that skipped a treebank has no average to set beside the others.
-    has_spread = scores.shape[1] > 1 and scores.notna().all(axis=None)
+    has_spread = len(by_seed) > 1 and len(runs) == len(by_seed) * len(by_treebank)
     return Score(
-        float(scores.mean(axis=1).mean()),
-        float(scores.mean(axis=0).std()) if has_spread else None,
+        fmean(map(fmean, by_treebank.values())),
+        stdev(map(fmean, by_seed.values())) if has_spread else None,
         marks(runs),
-        instead="" if (runs["status"] == "ok").any() else "failed",
+        instead="" if any(run["status"] == "ok" for run in runs) else "failed",
     )
 
 
-def _by_seed(runs: pd.DataFrame, metric: str) -> pd.DataFrame:
-    scores = runs.reindex(columns=[metric])[metric].where(runs["status"] == "ok", 0).astype(float)
-    return scores.set_axis(pd.MultiIndex.from_frame(runs[["treebank", "seed"]])).unstack()
+def _records(runs: Runs) -> list[dict[Any, Any]]:
+    return runs.to_dict("records") if isinstance(runs, pd.DataFrame) else runs
 
 
 def variants(runs: pd.DataFrame) -> list[str]:

@@ -107,6 +107,8 @@ class Table:
     keys: int = 1
     #: The positions of the rows that have a rule above them.
     rules: Sequence[int] = ()
+    #: The positions of the rows that a reader is looking for.
+    highlights: Sequence[int] = ()
 
     @property
     def columns(self) -> list[Column]:

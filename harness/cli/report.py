@@ -1,5 +1,6 @@
 """`harness report`: tables and figures by name."""
 
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -61,6 +62,7 @@ SUFFIXES = {
 @options.workdir
 @options.jobs
 @options.device
+@options.scheduler
 @click.option(
     "--format",
     type=click.Choice([*options.FORMATS, *IMAGES]),
@@ -127,21 +129,19 @@ def _check(request: "Request", name: str | None, known: dict[str, str]) -> None:
 
 
 def _write(content: str | bytes, output: Path | None) -> None:
-    from harness import files
-
     if output is None:
         click.echo(content, nl=isinstance(content, str))
     elif output.is_dir():
         raise click.UsageError(f"--output {output} is a folder. Name a file.")
     else:
-        with files.aside(output) as draft:
-            draft.write_bytes(f"{content}\n".encode() if isinstance(content, str) else content)
+        output.parent.mkdir(parents=True, exist_ok=True)
+        output.write_bytes(f"{content}\n".encode() if isinstance(content, str) else content)
 
 
 def _write_images(images: dict[str, bytes], output: Path | None, folder: Path, piped: bool) -> None:
     """One image goes where it was sent. Otherwise each gets a file, whose path is printed."""
     to_file = output is not None and output.suffix.lower() in SUFFIXES
-    to_pipe = output is None and piped and not click.get_text_stream("stdout").isatty()
+    to_pipe = output is None and piped and not sys.stdout.isatty()
     if to_file or to_pipe:
         first, *others = images.values()
         _write(first, output)

@@ -61,7 +61,7 @@ def confusions(errors: Errors) -> list[Figure]:
         return []
     # The same labels for every system, so that the panels can be compared.
     involved = every.melt("count", ["gold", "system"]).groupby("value")["count"].sum()
-    labels = involved.nlargest(LABELS).index
+    labels = involved.astype(int).nlargest(LABELS).index
     grids = [
         table.pivot(index="gold", columns="system", values="count")
         .reindex(index=labels, columns=labels)
@@ -128,9 +128,12 @@ def _by(
     figure = errors.canvas(subject, 9, 3.2)
     ax = figure.subplots()
     styles = looks(errors.names)
-    for table, look in zip(tables, styles.values(), strict=True):
+    # Side by side, so that equal scores do not hide each other.
+    shifts = np.linspace(-0.3, 0.3, len(tables) + 2)[1:-1] * (not line)
+    for table, look, shift in zip(tables, styles.values(), shifts, strict=True):
         scores = table.set_index(key)["f1"].reindex(gold.index).to_numpy()
-        ax.plot(scores, linestyle=line, markersize=5, alpha=0.85, clip_on=False, **look)
+        places = np.arange(len(gold)) + shift
+        ax.plot(places, scores, linestyle=line, markersize=4, clip_on=False, **look)
     names = [f"{name} ({count:,})" for name, count in gold.items()]
     slant: Any = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if len(gold) > 7 else {}
     ax.set_xticks(range(len(gold)), names, size=8, **slant)

@@ -17,7 +17,7 @@ from reports.runs import conditions, in_task, marks, signature, summarise, varia
 #: How many treebanks stand side by side in the heat map, and how many get a learning curve.
 BAND = 16
 CURVES = 12
-RIVALS = {
+RIVALS: dict[str, dict[str, Any]] = {
     "KParse (published)": {"color": GREY, "marker": "x"},
     "best of 2018 (published)": {"color": GREY, "marker": "_"},
 }
@@ -38,7 +38,7 @@ def heat_map(runs: pd.DataFrame) -> Figure:
 
     bands = math.ceil(len(codes) / BAND)
     across = math.ceil(len(codes) / bands)
-    width = max(6.5, 2.2 + 0.5 * across)
+    width = max(6.5, 2.2 + 0.52 * across)
     figure = _canvas(
         "LAS of each system on each treebank", runs, width, bands * (0.26 * len(rows) + 0.8)
     )
@@ -46,8 +46,8 @@ def heat_map(runs: pd.DataFrame) -> Figure:
         part = scores.iloc[:, band * across : (band + 1) * across]
         ax.pcolormesh(part, cmap="YlGnBu", vmin=0, vmax=100, edgecolors="white", linewidth=1)
         for (row, column), value in np.ndenumerate(part.to_numpy()):
-            cell = cells.get(part.index[row], {}).get(part.columns[column])
-            text = (cell and cell.instead) or ("" if np.isnan(value) else f"{value:.1f}")
+            cell = cells.get(str(part.index[row]), {}).get(str(part.columns[column]))
+            text = (cell and cell.instead) or ("" if np.isnan(value) else f"{value:.2f}")
             colour = "white" if value > 55 else INK
             ax.text(column + 0.5, row + 0.5, text, ha="center", va="center", size=8, color=colour)
         slant = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if across > 4 else {}

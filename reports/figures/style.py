@@ -3,9 +3,8 @@
 import io
 import textwrap
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from itertools import cycle
 from typing import Any
 
 import matplotlib as mpl
@@ -52,10 +51,13 @@ def styled() -> Iterator[None]:
         yield
 
 
-def looks(names: Iterable[str]) -> dict[str, dict[str, Any]]:
-    """A colour and a marker for each name."""
-    styles = zip(names, cycle(COLOURS), cycle(MARKERS), strict=False)
-    return {name: {"color": colour, "marker": marker} for name, colour, marker in styles}
+def looks(names: Collection[str]) -> dict[str, dict[str, Any]]:
+    """A colour and a marker for each name, the same in whatever order the names come."""
+    places = {name: sorted(names).index(name) for name in names}
+    return {
+        name: {"color": COLOURS[place % len(COLOURS)], "marker": MARKERS[place % len(MARKERS)]}
+        for name, place in places.items()
+    }
 
 
 def canvas(title: str, caption: str, width: float, height: float) -> Figure:

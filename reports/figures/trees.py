@@ -13,7 +13,7 @@ from matplotlib.path import Path
 from numpy.typing import NDArray
 from rich.cells import cell_len
 
-from reports.figures.style import GREY, INK, WRONG, canvas, styled
+from reports.figures.style import COLOURS, GREY, INK, WRONG, canvas, styled
 
 #: A word has form, upos, head, deprel and, if it is known, whether it is `correct`. A head is a
 #: place in the sentence from 1, 0 for the root, or None if it lies outside the sentence.
@@ -38,7 +38,7 @@ def trees(title: str, drawn: Mapping[str, Tree], caption: str = "") -> Figure:
     for ax, name, own, level, height in zip(axes, drawn, widths, levels, heights, strict=True):
         left, right = (width, 0) if _right_to_left(drawn[name]) else (0, width)
         ax.set(xlim=(left, right), ylim=(-BELOW, height - BELOW))
-        ax.set_title(name, loc="right" if left else "left", weight="bold", pad=2)
+        ax.set_title(name, loc="right" if left else "left", color=COLOURS[0], pad=2)
         ax.set_axis_off()
         _draw(ax, drawn[name], own, level)
     return figure

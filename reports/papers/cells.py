@@ -34,6 +34,7 @@ class Scope:
     release: str
     #: The `--treebank` value of each treebank, by its code.
     treebanks: Mapping[str, str]
+    train_words: Mapping[str, int] = field(default_factory=dict)
     #: Fewer `--treebank` values that name them all, if there are such.
     patterns: Sequence[str] = ()
     quick: bool = False
@@ -84,11 +85,12 @@ class Cells:
         self,
         need: Need,
         treebank: str,
-        fits: Callable[[pd.DataFrame, dict[str, str]], bool] = lambda runs, settings: True,
+        fits: Callable[[dict[str, str]], bool] | None = None,
     ) -> pd.DataFrame:
-        """The seeds of the run nearest to `need`, among those whose runs and settings fit.
+        """The seeds of the run nearest to `need`, among those whose `--set` values fit.
 
-        Their `overrides` hold only what departs from `need`, and `settings` holds all.
+        Their `overrides` keep only what `need` does not ask for, and `as_needed` says whether they
+        had all that it does.
         """
         inputs = [need.input]
         if need.input == "raw":
@@ -99,22 +101,26 @@ class Cells:
         found = []
         for (input, overrides), same in runs.groupby(["input", "overrides"]):
             settings, parent = split_overrides(str(overrides), treebank)
-            if parent in ("", listed) and fits(same, settings):
+            if parent in ("", listed) and (fits is None or fits(settings)):
                 extra = [f"{k}={v}" for k, v in settings.items() if (k, v) not in need.settings]
+                lacking = set(need.settings) - set(settings.items())
                 distance = (
                     (same["status"] != "ok").all(),
                     str(input).startswith("gold"),
                     len(extra),
-                    len(set(need.settings) - set(settings.items())),
+                    len(lacking),
                     INPUTS.index(str(input)),
                 )
                 nearest = same.assign(
-                    overrides=" ".join(extra), settings=[settings] * len(same), label=need.system
+                    overrides=" ".join(extra), as_needed=not lacking, label=need.system
                 )
                 found.append((distance, nearest))
         chosen = min(found, key=lambda pair: pair[0])[1] if found else runs.iloc[:0]
         if chosen.empty or (chosen["status"] != "ok").any():
-            self.missing.setdefault(replace(need, input=inputs[0]), []).append(treebank)
+            # A plain run, if it will do, also fills cells of other tables.
+            plain = fits is not None and fits({})
+            wanted = replace(need, input=inputs[0], settings=() if plain else need.settings)
+            self.missing.setdefault(wanted, []).append(treebank)
         if not chosen.empty:
             self._used.append(chosen)
         return chosen
@@ -142,12 +148,16 @@ class Cells:
         words += [word for treebank in named for word in ("--treebank", treebank)]
         return shlex.join([*words, *scope.options])
 
-    def _commands(self) -> list[str]:
+    def batches(self) -> list[tuple[Need, list[str], list[str]]]:
+        """What is missing, as conditions with the systems and treebanks to run under them."""
         systems = defaultdict(list)
         for need, treebanks in self.missing.items():
             systems[replace(need, system=""), tuple(treebanks)].append(need.system)
+        return [(need, names, list(codes)) for (need, codes), names in systems.items()]
+
+    def _commands(self) -> list[str]:
         commands = []
-        for (need, codes), names in systems.items():
+        for need, names, codes in self.batches():
             options = [word for name in names for word in ("--system", name)]
             options += ["--input", need.input] * (need.input != "raw")
             if need.scoring == "attachment" or self.scope.release.startswith("1."):

@@ -80,7 +80,8 @@ def _variants(cells: Cells) -> Table:
     paper = published.figures("chorowski2016-table2")
     paper["tags"] = paper["condition"].str.split().str[0].str.lower().replace("no", "none")
     metrics = ("LA", "UAS", "LAS")
-    rows, rules = [], []
+    rows: list[Row] = []
+    rules = []
     for code in cells.scope.treebanks:
         rules.append(len(rows))
         for (tags, name), figures in paper.groupby(["tags", "system"], sort=False):
@@ -106,7 +107,8 @@ def _variants(cells: Cells) -> Table:
 def table3(cells: Cells) -> list[Table]:
     paper = published.figures("chorowski2016-table3").replace({"system": {"Ours": "pointer"}})
     metrics = ("UAS", "LAS")
-    rows, rules = [], []
+    rows: list[Row] = []
+    rules = []
     for code in cells.scope.treebanks:
         rules.append(len(rows))
         figures = paper[paper["language"] == _language(cells, code)]
@@ -148,7 +150,7 @@ def _measured(
     cells: Cells, system: str, code: str, metrics: tuple[str, ...], input: str = "gold-tokens"
 ) -> Row:
     runs = cells.find(Need(system, input, "attachment", (GREEDY,)), code)
-    trees = not runs.empty and GREEDY not in runs["settings"].iloc[0].items()
+    trees = not (runs.empty or runs["as_needed"].all())
     row: Row = {}
     for metric in metrics:
         cell = score(runs, metric)

@@ -44,12 +44,11 @@ def table3(cells: Cells) -> list[Table]:
         row: Row = {("", "treebank"): code}
         if cells.as_published(code, paper.index.unique("treebank").tolist()):
             row |= _published_pair({"without": paper[code, "no"], "with": paper[code, "yes"]})
-        found = {
-            name: cells.find(
-                replace(TREESTACK, settings=((FEATURES, value),)), code, partial(_features, value)
-            )
-            for name, value in [("without", "never"), ("with", "always")]
-        }
+        found = {}
+        for name, value in [("without", "never"), ("with", "always")]:
+            need = replace(TREESTACK, settings=((FEATURES, value),))
+            fits = partial(_has_features, value, cells.scope.train_words.get(code, 0))
+            found[name] = cells.find(need, code, fits)
         rows.append(row | _measured_pair(found))
     notes = _own_tags(cells)
     if cells.as_published("ko_gsd", list(cells.scope.treebanks)):
@@ -119,12 +118,11 @@ def table5(cells: Cells) -> list[Table]:
     return tables
 
 
-def _features(wanted: str, runs: pd.DataFrame, settings: dict[str, str]) -> bool:
+def _has_features(wanted: str, train_words: int, settings: dict[str, str]) -> bool:
     if settings.get(FEATURES, "auto") != "auto":
         return settings[FEATURES] == wanted
     # With no training words of its own, a treebank follows its parent, whose size is not known.
-    words = runs["train_words"].iloc[0]
-    return bool(words > 0) and wanted == ("always" if words > FEATURES_ABOVE else "never")
+    return train_words > 0 and wanted == ("always" if train_words > FEATURES_ABOVE else "never")
 
 
 def _published_pair(scores: dict[str, float]) -> Row:

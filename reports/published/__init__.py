@@ -58,7 +58,10 @@ def official(metric: str) -> pd.DataFrame:
 def standings(metric: str, treebanks: Collection[str]) -> "pd.Series[float]":
     """Each team's mean over `treebanks`, best first."""
     scores = official(metric)
-    means = scores[list(treebanks)].mean(axis=1).sort_values(ascending=False, kind="stable")
+    codes = scores.columns.tolist()
+    # In a fixed order, so that a mean on the edge between two roundings always falls one way.
+    chosen = scores.to_numpy()[:, sorted(map(codes.index, treebanks))]
+    means = pd.Series(chosen.mean(axis=1), scores.index).sort_values(ascending=False, kind="stable")
     # The organisers averaged before they rounded, so their own averages are the more exact.
     for group in ("all", *GROUPS):
         if set(treebanks) == set(members(group)):

@@ -56,13 +56,13 @@ def _floats(table: Table) -> Iterator[list[str]]:
             r"\begin{table}[!htbp]",
             r"\centering\small\setlength{\tabcolsep}{4pt}",
             rf"\caption{{{escape(title)}}}\smallskip",
-            *_tabular(panel, rows, table.rules),
+            *_tabular(panel, rows, table),
             *(_notes(table) if number == len(parts) else ()),
             r"\end{table}",
         ]
 
 
-def _tabular(columns: list[Column], rows: range, rules: Sequence[int]) -> Iterator[str]:
+def _tabular(columns: list[Column], rows: range, table: Table) -> Iterator[str]:
     yield rf"\begin{{tabular}}{{{''.join('r' if c.numeric else 'l' for c in columns)}}}"
     yield r"\toprule"
     if any(column.group for column in columns):
@@ -77,9 +77,10 @@ def _tabular(columns: list[Column], rows: range, rules: Sequence[int]) -> Iterat
     yield " & ".join(escape(column.name) for column in columns) + r" \\"
     cells = [_cells(column.shown) for column in columns]
     for row in rows:
-        if row in rules or row == rows.start:
+        if row in table.rules or row == rows.start:
             yield r"\midrule"
-        yield " & ".join(column[row] for column in cells) + r" \\"
+        bold = r"\bfseries " * (row in table.highlights)
+        yield " & ".join(bold + column[row] for column in cells) + r" \\"
     yield from (r"\bottomrule", r"\end{tabular}")
 
 

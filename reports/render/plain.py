@@ -2,7 +2,7 @@
 
 import re
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 
 from rich.cells import cell_len
@@ -21,7 +21,7 @@ def _text_lines(table: Table) -> Iterator[str]:
     yield from _wrap(table.title)
     for panel in table.panels(WIDTH):
         yield ""
-        yield from (line.rstrip() for line in _grid(panel, table.rules))
+        yield from (line.rstrip() for line in _grid(panel, table))
     if table.footnotes or table.commands or table.signature:
         yield ""
     for note in table.footnotes:
@@ -39,7 +39,7 @@ def _wrap(paragraph: str) -> list[str]:
     )
 
 
-def _grid(columns: list[Column], rules: Sequence[int]) -> Iterator[str]:
+def _grid(columns: list[Column], table: Table) -> Iterator[str]:
     gap = " " * GAP
     headings, blocks = [], []
     for group, members in groupby(columns, key=lambda column: column.group):
@@ -57,9 +57,9 @@ def _grid(columns: list[Column], rules: Sequence[int]) -> Iterator[str]:
         yield gap.join(headings)
     yield from (names, rule)
     for position, row in enumerate(rows):
-        if position in rules:
+        if position in table.rules:
             yield rule
-        yield row
+        yield row + " <" * (position in table.highlights)
 
 
 def markdown(tables: Sequence[Table]) -> str:
@@ -71,8 +71,9 @@ def _markdown_lines(table: Table) -> Iterator[str]:
     yield f"### {_escape(table.title)}\n"
     yield _row(_escape(f"{c.name} ({c.group})" if c.group else c.name) for c in columns)
     yield _row("---:" if column.numeric else ":---" for column in columns)
-    for cells in zip(*(column.shown for column in columns), strict=True):
-        yield _row(_escape(cell.text + cell.suffix) for cell in cells)
+    for position, cells in enumerate(zip(*(column.shown for column in columns), strict=True)):
+        first, *rest = (_escape(cell.text + cell.suffix) for cell in cells)
+        yield _row([f"**{first}**" if position in table.highlights else first, *rest])
     if table.footnotes:
         yield ""
         yield from (f"- {_escape(note)}" for note in table.footnotes)
@@ -83,7 +84,7 @@ def _markdown_lines(table: Table) -> Iterator[str]:
         yield f"\nSignature: {_escape(table.signature)}"
 
 
-def _row(cells: Iterator[str]) -> str:
+def _row(cells: Iterable[str]) -> str:
     return f"| {' | '.join(cells)} |"
 
 

@@ -1,6 +1,8 @@
 import pandas as pd
 import pytest
+from click.testing import CliRunner
 
+from harness.cli import main
 from reports import published
 
 
@@ -30,3 +32,17 @@ def results():
         }
 
     return lambda *runs: pd.DataFrame([record(*run) for run in runs])
+
+
+@pytest.fixture
+def harness(tmp_path, monkeypatch):
+    """Run a command in an empty folder, whose work directory is `harness-work`."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("HARNESS_WORKDIR", raising=False)
+
+    def run(*arguments, status=0):
+        outcome = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+        assert outcome.exit_code == status, outcome.output
+        return outcome
+
+    return run

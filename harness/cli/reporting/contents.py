@@ -125,7 +125,7 @@ def _results(request: Request) -> pd.DataFrame:
 
 def _leaderboard(request: Request) -> list[Table]:
     known = {metric.lower(): metric for metric in [*published.metrics(), "LA"]}
-    metrics = []
+    metrics: list[str] = []
     for metric in request.metrics:
         if metric.lower() not in (*known, "all"):
             raise click.UsageError(f"--metric {metric}: {choices(metric, known.values())}")

@@ -28,10 +28,10 @@ def paper_table(request: Request, paper: PaperTable) -> list[Table]:
     tables, cells = fill()
     if not (request.run and cells.missing):
         return tables
-    for need, codes in cells.missing.items():
+    for need, systems, codes in cells.batches():
         plan = request.plan(
             scope.release,
-            systems=[need.system],
+            systems=systems,
             treebanks=[scope.treebanks[code] for code in codes],
             input=need.input,
             scoring=need.scoring,
@@ -59,6 +59,7 @@ def _scope(request: Request, paper: PaperTable) -> Scope:
     return Scope(
         release,
         {code: str(treebank.path or code) for code, treebank in by_code.items()},
+        {code: treebank.train_words for code, treebank in by_code.items()},
         patterns=["all"] if whole else request.treebanks,
         quick=request.quick or release == "demo",
         input=request.input,

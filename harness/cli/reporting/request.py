@@ -35,7 +35,8 @@ class Request:
     file: Path | None
     sources: Sequence[str]
     workdir: Path
-    jobs: int
+    jobs: int | None
+    scheduler: str | None
     device: str
     #: How many of the things that --run tried have failed.
     failures: int = field(default=0, init=False)
@@ -98,11 +99,11 @@ class Request:
         from harness.engine import execute
 
         try:
-            results = execute(plan, self.jobs, self.device)
+            results = execute(plan, self.jobs, self.device, scheduler=self.scheduler)
         except KeyboardInterrupt:
             click.echo("\nStopped. Run the same command to go on from the last epoch.", err=True)
             raise SystemExit(130) from None
-        self.failures += sum(result.status == "failed" for result in results)
+        self.failures += len(plan.errors) + sum(result.status == "failed" for result in results)
 
     @property
     def data_options(self) -> list[str]:

@@ -1,0 +1,166 @@
+"""`harness report` from the command line. Instant stages stand in for the papers' systems."""
+
+import json
+import shlex
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+from harness import engine, recipes
+from harness.cli.reporting.contents import FIGURES, TABLES
+from harness.events import Listener
+from reports import papers
+from reports.figures import errors, scores
+from reports.papers.chorowski import VARIANTS
+from treebanks import conllu, demo
+from treebanks.sentences import words
+
+RECIPE = """
+[stages.tokenizer]
+stage = "standin.py:Tokenizer"
+[stages.parser]
+stage = "standin.py:Parser"
+"""
+
+
+@pytest.fixture
+def standins(tmp_path, monkeypatch):
+    """The papers' system names, with their jobs run in this process."""
+    shutil.copy(Path(__file__).with_name("standin.py"), tmp_path)
+    paths = {
+        name: tmp_path / f"{name}.toml" for name in ["treestack", "kirnap17", *VARIANTS.values()]
+    }
+    for path in paths.values():
+        path.write_text(RECIPE)
+    monkeypatch.setattr(recipes, "installed", lambda: paths)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+
+
+@pytest.fixture
+def in_process(standins, monkeypatch):
+    def execute(plan, *arguments, **options):
+        plan.store.create()
+        return [job.run("cpu", Listener()) for job in plan.runs]
+
+    monkeypatch.setattr(engine, "execute", execute)
+
+
+def tables(harness, *arguments):
+    return json.loads(harness("report", *arguments, "--format", "json").stdout)
+
+
+def test_every_name_is_listed(harness):
+    [listing] = tables(harness, "--list")
+    assert [row["name"] for row in listing["rows"]] == [*TABLES, *FIGURES]
+    assert set(FIGURES) == {*scores.FIGURES, *errors.FIGURES} | {
+        "chorowski2016-figure1",
+        "chorowski2016-figure3",
+    }
+
+
+@pytest.mark.parametrize("bundled", [[], ["--bundled"]])
+def test_all_tables_fit_a_terminal_and_write_nothing(harness, bundled):
+    lines = harness("report", *bundled).stdout.splitlines()
+    assert sum("Table " in line and "et al." in line for line in lines) >= len(papers.TABLES)
+    assert all(len(line) <= 100 or line.startswith("  harness") for line in lines)
+    assert not Path("harness-work").exists()
+
+
+@pytest.mark.parametrize("name", list(papers.TABLES))
+def test_the_commands_and_run_each_fill_a_table_on_the_demo(harness, in_process, name):
+    [before] = tables(harness, name, "--release", "demo", "--workdir", "by hand")
+    for command in before["commands"]:
+        harness(*shlex.split(command)[1:])
+    by_hand = tables(harness, name, "--release", "demo", "--workdir", "by hand")
+    [after] = tables(harness, name, "--release", "demo", "--run")
+    assert by_hand == [after]
+    assert not after["commands"]
+    assert "missing" not in json.dumps(after["rows"])
+    assert not any(column.startswith("published") for column in after["rows"][0])
+
+
+def test_run_goes_through_the_engine_and_fails_with_its_jobs(harness, standins, tmp_path):
+    [table] = tables(harness, "kirnap2018-table4", "--release", "demo", "--run")
+    [result] = json.loads(harness("results", "--format", "json").stdout)
+    assert table["rows"][0]["measured parent"] == "demo_big"
+    assert table["rows"][0]["measured LAS"] == result["LAS"]
+
+    (tmp_path / "empty").mkdir()
+    conllu.write(tmp_path / "empty" / "test.conllu", demo.gold("demo_big", "test"))
+    outcome = harness("report", "kirnap2018-table4", "--treebank", "empty", "--run", status=1)
+    assert "treestack failed on empty" in outcome.stdout
+
+
+def test_the_real_recipes_accept_every_command(harness):
+    commands = [command for table in tables(harness) for command in table["commands"]]
+    runs = [shlex.split(command)[1:] for command in commands if " run-all " in command]
+    assert len(runs) >= 6
+    for arguments in runs:
+        if "all" not in arguments:  # The other commands have its options, on fewer treebanks.
+            assert "Plan" in harness(*arguments, "--dry-run").stdout
+
+
+def test_table_1_counts_all_three_sets(harness):
+    [table] = tables(harness, "chorowski2016-table1", "--release", "demo")
+    sentences = [s for split in ("train", "dev", "test") for s in demo.gold("demo_big", split)]
+    assert table["rows"] == [
+        {
+            "treebank": "demo_big",
+            "measured tokens": sum(len(words(sentence)) for sentence in sentences),
+            "measured sentences": 230,
+        }
+    ]
+
+
+def test_another_treebank_replaces_the_papers(harness):
+    [table] = tables(harness, "chorowski2016-table2", "--treebank", "hu_szeged")
+    assert [row["system"] for row in table["rows"]] == list(VARIANTS.values())
+    assert "release:2.2" in table["signature"]
+
+
+def test_figures_1_and_3_of_any_sentence(harness, in_process):
+    demo_svg = ["--release", "demo", "--format", "svg"]
+    error = harness("report", "chorowski2016-figure3", *demo_svg, status=1).stderr
+    assert "harness run-all --system pointer --release demo --treebank demo_big" in error
+
+    third = demo.gold("demo_big", "test")[2]
+    gold = harness("report", "chorowski2016-figure1", *demo_svg, "--sentence", "3").stdout
+    assert all(f">{word[c]}<" in gold for word in words(third) for c in ("form", "deprel"))
+
+    sentence = ["--sentence", "It costs $5 or $6 <b>"]
+    for name in ("chorowski2016-figure3", "chorowski2016-figure1"):
+        svg = harness("report", name, *demo_svg, *sentence, "--run").stdout
+        assert all(text in svg for text in (">$5<", ">&lt;b&gt;<", "By pointer"))
+
+    conllu.write(Path("mine.conllu"), [third])
+    printed = harness("report", "chorowski2016-figure1", "--file", "mine.conllu").stdout
+    assert Path(printed.strip()).read_bytes().startswith(b"%PDF")
+
+
+def test_the_format_follows_the_name_of_the_output(harness):
+    harness("report", "leaderboard", "--metric", "upos", "--treebank", "pud", "-o", "new/upos.tex")
+    assert "Leaderboard, UPOS: 5 of the 82" in Path("new/upos.tex").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "message"),
+    [
+        ("kirnap2018-tabel2", 2, "Did you mean kirnap2018-table2?"),
+        ("kirnap2018-table2 --bundled --run", 2, "cannot go with --bundled"),
+        ("kirnap2018-table2 --format pdf", 2, "A table's --format"),
+        ("kirnap2018-table2 --system udpipe", 2, "The paper sets the systems"),
+        ("kirnap2018-table2 --treebank hu_seged", 1, "did you mean hu_szeged?"),
+        ("leaderboard --run", 2, "run-all"),
+        ("leaderboard --metric LSA", 2, "The choices are"),
+        ("leaderboard --system nobody", 1, "nobody has no results"),
+        ("leaderboard --output .", 2, "is a folder"),
+        ("comparison", 1, "No such result"),
+        ("heat-map", 1, "No such result"),
+        ("heat-map --format csv", 2, "is a figure"),
+        ("chorowski2016-figure1 --release demo --sentence 41", 1, "a number up to 40"),
+    ],
+)
+def test_wrong_requests_say_what_is_wrong(harness, arguments, status, message):
+    assert message in harness("report", *arguments.split(), status=status).stderr

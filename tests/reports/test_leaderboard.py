@@ -1,0 +1,68 @@
+import json
+
+import pandas as pd
+import pytest
+
+from reports import published
+from reports.leaderboard import leaderboard
+from reports.render import render
+from treebanks.catalogue import catalogue
+
+
+def rows(table):
+    return {row["system"]: row for row in json.loads(render([table], "json"))[0]["rows"]}
+
+
+def test_the_published_figures_alone_give_the_official_order():
+    las, mlas, blex = map(rows, leaderboard(pd.DataFrame()))
+    assert len(las) == 26
+    assert list(las)[:5] == ["HIT-SCIR", "TurkuNLP", "UDPipe Future", "LATTICE", "ICS PAS"]
+    for team, score, rank in [("HIT-SCIR", 75.84, 1), ("KParse", 66.58, 16)]:
+        assert (las[team]["all (82)"], las[team]["all (82) rank"]) == (score, rank)
+    assert las[published.BASELINE]["all (82)"] == 65.80
+    assert las["CUNI x-ling"]["low-resource (9) rank"] == 1
+    assert (next(iter(mlas)), next(iter(blex))) == ("UDPipe Future", "TurkuNLP")
+
+
+@pytest.mark.parametrize("group", ["all", *published.GROUPS])
+def test_the_groups_give_the_official_averages(group):
+    scores = published.official("LAS")
+    means = scores[published.members(group)].mean(axis=1)
+    assert (means - scores[f"@{group.lower()}"]).abs().max() < 0.011
+
+
+def test_the_groups_and_parents_are_the_catalogues():
+    treebanks = catalogue("2.2")
+    assert published.groups() == {code: treebank.group for code, treebank in treebanks.items()}
+    assert all(treebanks[code].listed_parent == it for code, it in published.parents().items())
+
+
+def test_all_are_averaged_over_the_same_treebanks(results):
+    runs = results(("a", "hu_szeged", 90.0), ("a", "kk_ktb", None), ("b", "hu_szeged", 82.66))
+    board, others = leaderboard(runs, ["LAS"])
+    shown = rows(board)
+    assert shown["KParse"]["all (2)"] == pytest.approx((68.18 + 23.86) / 2)
+    assert (shown["a"]["all (2)"], shown["a"]["big (1) rank"]) == (45, 1)
+    assert "b" not in shown
+    assert rows(others)["b"]["rank LAS"] == 1  # It ties with the best team.
+    assert [line[:2] for line in render([board]).splitlines() if line.endswith(" <")] == ["a "]
+
+
+def test_gold_input_is_never_ranked_and_outside_resources_are_marked(results):
+    gold = ("a", "hu_szeged", 99.0, {"input": "gold-tokens"})
+    [board] = leaderboard(
+        results(gold, ("b", "hu_szeged", 90.0, {"outside_resources": True})), ["LAS"]
+    )
+    first, second, *_, last = rows(board).values()
+    assert (first["system"], first["all (1) rank"]) == ("b", 1)
+    assert first["all (1) marks"] == "outside-resources"
+    assert (second["system"], second["all (1) rank"]) == ("HIT-SCIR", 1)
+    assert (last["system"], last["all (1) rank"]) == ("a, gold-tokens", None)
+
+
+@pytest.mark.parametrize("fields", [{"quick": True}, {"release": "demo"}])
+def test_other_runs_are_ranked_only_among_themselves(results, fields):
+    runs = results(("a", "hu_szeged", 50.0, fields), ("b", "hu_szeged", 60.0, fields))
+    official, own = leaderboard(runs, ["LAS"])
+    assert len(rows(official)) == 26
+    assert {name: row["all (1) rank"] for name, row in rows(own).items()} == {"b": 1, "a": 2}

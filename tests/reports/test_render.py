@@ -1,0 +1,123 @@
+import csv
+import html
+import io
+import json
+import shutil
+import subprocess
+
+import pandas as pd
+import pytest
+
+from reports.comparison import comparison
+from reports.leaderboard import leaderboard
+from reports.render import FORMATS, render
+from reports.runs import QUICK
+from reports.tables import MISSING, Score, Table
+
+NAMES = ["a_b", "R&D", "<script>", "=1+1", "@x", "[x]", "50% #1 $^~{}", "a|b", r"\input", "a--b"]
+ODD = Table(
+    "Names like <b>&_",
+    pd.DataFrame({"=name": NAMES, "LAS": [Score(1.5, 0.25, (QUICK,), 3), MISSING, *[-2.0] * 8]}),
+    notes=["<i>50%</i>"],
+    signature="a|b_c#1",
+    commands=["harness run-all --treebank 'a b'"],
+)
+
+needs_latex = pytest.mark.skipif(
+    not (shutil.which("pdflatex") and shutil.which("pdftotext")),
+    reason="pdflatex and pdftotext are not installed",
+)
+
+
+def compiled(folder, source):
+    (folder / "main.tex").write_text(source, encoding="utf-8")
+    command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "main.tex"]
+    log = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
+    assert log.returncode == 0, log.stdout
+    assert "Overfull" not in log.stdout
+    assert "Float too large" not in log.stdout
+    return subprocess.check_output(["pdftotext", "-layout", "main.pdf", "-"], cwd=folder, text=True)
+
+
+def test_csv_holds_no_formula_and_keeps_numbers():
+    rows = list(csv.DictReader(io.StringIO(render([ODD], "csv"))))
+    assert [row["'=name"] for row in rows] == [f"'{n}" if n[0] in "=@" else n for n in NAMES]
+    fields = ("LAS", "LAS sd", "LAS rank", "LAS marks")
+    assert [[row[field] for field in fields] for row in rows[:3]] == [
+        ["1.5", "0.25", "3", "quick"],
+        ["", "", "", "missing"],
+        ["-2.0", "", "", ""],
+    ]
+
+
+def test_several_tables_make_one_csv():
+    other = Table("Other", pd.DataFrame({"UAS": [1.0]}))
+    frame = pd.read_csv(io.StringIO(render([ODD, other], "csv")))
+    assert frame.groupby("table")["UAS"].count().to_dict() == {ODD.title: 0, "Other": 1}
+
+
+def test_json_keeps_names_exactly():
+    [record] = json.loads(render([ODD], "json"))
+    assert [row["=name"] for row in record["rows"]] == NAMES
+    assert (record["commands"], record["signature"]) == (ODD.commands, ODD.signature)
+
+
+def test_html_escapes_everything():
+    page = render([ODD], "html")
+    assert page.count("<script>") == 1
+    assert "<b>" not in page
+    assert "<i>" not in page
+    assert all(name in html.unescape(page) for name in NAMES)
+
+
+def test_markdown_shows_names_as_they_are():
+    markdown = pytest.importorskip("markdown_it").MarkdownIt("commonmark").enable("table")
+    page = markdown.render(render([ODD], "markdown"))
+    assert all(f">{html.escape(name)}</td>" in page for name in NAMES)
+
+
+def test_text_lines_up_digits_and_wide_characters():
+    frame = pd.DataFrame({"name": ["中文", "ab"], "LAS": [Score(5.0, marks=(QUICK,)), 70.0]})
+    assert render([Table("T", frame)]).splitlines()[2:6] == [
+        "name    LAS",
+        "-------------",
+        "中文   5.00 q",
+        "ab    70.00",
+    ]
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_a_table_with_no_rows_keeps_its_columns(format):
+    assert ("name" in render([Table("T", pd.DataFrame({"name": []}))], format)) == (
+        format != "json"
+    )
+
+
+@needs_latex
+def test_latex_compiles_alone_with_names_as_text(tmp_path):
+    text = compiled(tmp_path, render([ODD], "latex"))
+    for name in (
+        "R&D",
+        "<script>",
+        "=1+1",
+        "[x]",
+        "50% #1 $",
+        "a|b",
+        r"\input",
+        "a--b",
+        "--treebank",
+    ):
+        assert name in text
+
+
+@needs_latex
+def test_long_and_wide_latex_can_be_input_in_a_paper(tmp_path, results):
+    codes = pd.Series(["af_afribooms", "hu_szeged", "kk_ktb", "sv_pud", "ga_idt"])
+    runs = results(*((f"system_{n}", code, 50.0) for n in range(9) for code in codes))
+    tables = [*comparison(runs), *leaderboard(runs, ["LAS"])]
+    (tmp_path / "tables.tex").write_text(render(tables, "latex"), encoding="utf-8")
+    paper = r"""\documentclass{article}\usepackage[margin=2cm]{geometry}\usepackage{booktabs}
+        \begin{document}\input{tables}\clearpage The end.\end{document}"""
+    text = compiled(tmp_path, paper)
+    assert "part 2 of" in text
+    assert "The end." in text
