@@ -7,6 +7,7 @@ from typing import Self
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+from rich.table import Column
 
 from harness.events import Listener
 from harness.results import Result, Run
@@ -24,7 +25,8 @@ class Display:
         self.bars = Progress(
             TimeElapsedColumn(),
             BarColumn(bar_width=12),
-            TextColumn("{task.description}", markup=False),
+            TextColumn("{task.description}", markup=False, table_column=Column(ratio=1)),
+            expand=True,
             console=self.console,
             transient=True,
             redirect_stdout=False,

@@ -9,7 +9,7 @@ import click
 
 from harness.cli import options
 
-_SHOWN = ["system", "treebank", "release", "input", "scoring", "seed", "quick", "status", "epochs"]
+_SHOWN = ["release", "input", "scoring", "seed", "quick", "status", "epochs"]
 
 
 @click.command("results")
@@ -28,7 +28,7 @@ def command(
     format: str,
 ) -> None:
     """List the stored results, one for each run. JSON and CSV have every metric."""
-    from harness.results import read_results
+    from harness.results import Run, read_results
     from harness.store import Store
     from reports import RECORDED
 
@@ -40,6 +40,7 @@ def command(
         and _named(systems, result.system)
         and _named(treebanks, result.treebank, result.group or "")
     ]
+    records.sort(key=lambda record: [record[name] for name in Run.model_fields])
     if not records:
         click.echo(f"There are no such results in {RECORDED if bundled else workdir}.", err=True)
     if format == "json":
@@ -62,9 +63,9 @@ def _document(records: list[dict[str, Any]], format: str) -> str:
     from reports.tables import Table
 
     frame = pd.DataFrame(records, dtype=object)
+    keys = ["system", *(["overrides"] if frame["overrides"].any() else []), "treebank"]
     if format != "csv":
         metrics = dict.fromkeys(m for record in records for m in HEADLINE[record["scoring"]])
-        optional = ["overrides"] if frame["overrides"].any() else []
-        frame = frame.reindex(columns=[*_SHOWN, *metrics, *optional])
+        frame = frame.reindex(columns=[*keys, *_SHOWN, *metrics])
         frame["quick"] = frame["quick"].map({True: "yes", False: "no"})
-    return render([Table("Results", frame, keys=2)], format)
+    return render([Table("Results", frame, keys=len(keys))], format)
