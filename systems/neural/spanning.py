@@ -1,0 +1,36 @@
+"""From a graph-based parser's scores to a tree: its heads, and relations that agree with them."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import torch
+from conllu import Token
+from numpy.typing import NDArray
+from torch import Tensor
+from ufal.chu_liu_edmonds import chu_liu_edmonds
+
+#: Stands in for scores that are not finite, so that even a diverged model yields a tree.
+FLOOR = -1e6
+
+
+def spanning_tree(scores: NDArray[np.floating]) -> list[int]:
+    """The heads of the best tree with one root. `scores` is (n words, n + 1 heads), root first."""
+    words = len(scores)
+    matrix = np.zeros((words + 1, words + 1))
+    matrix[1:] = np.where(np.isfinite(scores), scores, FLOOR)
+    heads: list[int] = chu_liu_edmonds(matrix)[0][1:]
+    if heads.count(0) > 1:
+        # Once an arc from the root costs more than any tree can gain, the best tree has just one.
+        matrix[1:, 0] -= words * np.ptp(matrix) + 1
+        heads = chu_liu_edmonds(matrix)[0][1:]
+    return heads
+
+
+def relation_symbols(words: Iterable[Token]) -> list[str]:
+    """Full relations, "root" first. With "dep" there is always one for the other words too."""
+    return ["root", *sorted({"dep", *(word["deprel"] for word in words)} - {"root"})]
+
+
+def tree_relations(logits: Tensor, heads: Tensor) -> Tensor:
+    """Each word's best relation of `relation_symbols`, with "root" for the root and no other."""
+    return torch.where(heads == 0, 0, logits[:, 1:].argmax(1) + 1)
