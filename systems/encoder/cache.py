@@ -1,0 +1,50 @@
+"""Sentences' vectors on disk, a file each.
+
+A file is written aside and renamed, and needs no lock: whoever writes it writes the same.
+"""
+
+import hashlib
+import json
+import uuid
+from pathlib import Path
+
+import safetensors.torch
+from safetensors import SafetensorError
+from torch import Tensor
+
+
+def digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:32]
+
+
+class VectorCache:
+    """Without a `folder` it keeps nothing."""
+
+    def __init__(self, folder: Path | None) -> None:
+        self.folder = folder
+
+    def get(self, forms: tuple[str, ...]) -> Tensor | None:
+        """The vectors, unless they are missing or cut short."""
+        if self.folder is None:
+            return None
+        try:
+            return safetensors.torch.load(_path(self.folder, forms).read_bytes())["vectors"]
+        except (FileNotFoundError, SafetensorError):
+            return None
+
+    def put(self, forms: tuple[str, ...], vectors: Tensor) -> None:
+        if self.folder is None:
+            return
+        path = _path(self.folder, forms)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        partial = path.with_name(f".{uuid.uuid4().hex}.partial")
+        try:
+            partial.write_bytes(safetensors.torch.save({"vectors": vectors}))
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+
+
+def _path(folder: Path, forms: tuple[str, ...]) -> Path:
+    name = digest(forms)
+    return folder / name[:2] / f"{name[2:]}.safetensors"

@@ -1,0 +1,84 @@
+"""The biaffine parser's parts, against plain versions."""
+
+import random
+
+import pytest
+import torch
+
+from harness.contract import Context, HarnessError, Model
+from harness.recipes import load_recipe
+from harness.system import System
+from systems.biaffine.network import MAX_DISTANCE, ArcScorer, BiLSTM
+from systems.neural.directions import Directions
+from tests.systems.tiny import TRAIN
+from tests.systems.tiny_graph import biaffine, encoder_vectors
+from treebanks.catalogue import catalogue
+from treebanks.sentences import words
+
+
+def test_arc_scores_equal_those_of_one_pair_at_a_time():
+    lengths, scorer = [2, MAX_DISTANCE + 3, 1], ArcScorer(6, 4, dropout=0)
+    for parameter in scorer.parameters():
+        torch.nn.init.normal_(parameter)
+    states = torch.randn(sum(lengths), 6)
+    expected = torch.full((sum(lengths), max(lengths) + 1), -torch.inf)
+    for sentence, rows in zip(states.split(lengths), expected.split(lengths), strict=True):
+        as_word, as_head = scorer.roles(sentence).detach().chunk(2, dim=1)
+        for i, query in enumerate(scorer.query(as_word).detach()):
+            rows[i, 0] = query[4]
+            for j in set(range(len(sentence))) - {i}:
+                distance = max(-MAX_DISTANCE, min(MAX_DISTANCE, j - i))
+                rows[i, j + 1] = query[:4] @ as_head[j] / 2 + query[5 + MAX_DISTANCE + distance]
+    torch.testing.assert_close(scorer(states, lengths), expected, rtol=1e-4, atol=1e-4)
+
+
+def test_the_bilstm_reads_each_sentence_both_ways():
+    lengths, layer, expected = [3, 1, 2], BiLSTM(4, 5), []
+    inputs = torch.randn(sum(lengths), 4)
+
+    def run(lstm, rows):
+        state = torch.zeros(1, 5), torch.zeros(1, 5)
+        return torch.cat([(state := lstm.step(lstm.input(row), state))[0] for row in rows])
+
+    for sentence in inputs.split(lengths):
+        forwards, backwards = layer.directions
+        both = [run(forwards, sentence), run(backwards, sentence.flip(0)).flip(0)]
+        expected.append(torch.cat(both, dim=1))
+    torch.testing.assert_close(layer(inputs, Directions(lengths)), torch.cat(expected))
+
+
+def test_batches_hold_every_sentence_once_and_keep_to_their_limits():
+    learner = biaffine(batch_words=12, batch_size=2).create(TRAIN, Context())
+    batches = learner.training_batches(TRAIN, random.Random(1))
+    assert sorted(id(s[0]) for b in batches for s in b) == sorted(id(words(s)[0]) for s in TRAIN)
+    assert all(len(b) == 1 or (len(b) == 2 and sum(map(len, b)) <= 12) for b in batches)
+    assert any(len(batch) == 2 for batch in batches)
+
+
+def test_a_tuned_encoder_learns_at_its_own_rate_and_leaves_the_frozen_one_alone():
+    source = encoder_vectors()
+    stage = biaffine(vectors="encoder", tune_encoder=True, warm_up=0, batch_words=1000)
+    learner = stage.create(TRAIN, Context(needs={"encoder": source}))
+    batch, tuned = [words(sentence) for sentence in TRAIN[:3]], learner.network.reader.encoder
+    torch.testing.assert_close(tuned(batch), source.vectors(batch, False), rtol=0, atol=0.01)
+    learner.train_epoch(TRAIN[:3], 1)
+    pairs = zip(tuned.parameters(), source.frozen.transformer.parameters(), strict=True)
+    # Adam's first step is as long as the learning rate.
+    largest = max((new - old).abs().max().item() for new, old in pairs)
+    assert largest == pytest.approx(stage.encoder_learning_rate, rel=0.05)
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [({"vectors": "other"}, "must be an encoder"), ({"tune_encoder": True}, "needs `vectors`")],
+)
+def test_a_wrong_source_of_vectors_is_named(settings, message):
+    with pytest.raises(HarnessError, match=message):
+        biaffine(**settings).create(TRAIN, Context(needs={"other": Model()}))
+
+
+def test_the_pool_is_26_training_sets_and_only_xlmr_counts_as_outside():
+    pool = System(load_recipe("biaffine")).multi_source.patterns("2.2")
+    assert len({code for code in pool if catalogue("2.2")[code].has_train}) == len(pool) == 26
+    names = ["biaffine", "treestack-xlmr", "biaffine-chars"]
+    assert [load_recipe(name).outside_resources for name in names] == [True, True, False]

@@ -1,0 +1,144 @@
+"""The encoder stage, over a tiny model that the tests make."""
+
+import shutil
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+import torch
+
+from harness.contract import Context, HarnessError
+from harness.recipes import load_recipe
+from harness.scoring import check_tree
+from harness.system import System
+from systems.encoder.cache import VectorCache
+from systems.encoder.transformer import Transformer
+from systems.encoder.vectors import FrozenEncoder, forms_of
+from tests.systems.tiny import TEST, TRAIN
+from tests.systems.tiny_graph import encoder, encoder_folder, encoder_vectors
+from treebanks.sentences import blank, words
+
+BATCH = [words(sentence) for sentence in TRAIN]
+
+
+def stored(cache):
+    return sorted((cache / "encoder").rglob("*.safetensors"))
+
+
+def test_a_vector_is_the_mean_over_layers_and_pieces_of_the_whole_model():
+    from transformers import AutoModel, AutoTokenizer
+
+    forms = ("the", "Cat's", "a", "hat")
+    tokenizer = AutoTokenizer.from_pretrained(encoder_folder())
+    encoded = tokenizer(list(forms), is_split_into_words=True, return_tensors="pt")
+    model = AutoModel.from_pretrained(encoder_folder())
+    states = model(**encoded, output_hidden_states=True).hidden_states
+    pieces, owners = (states[1][0] + states[2][0]) / 2, encoded.word_ids()
+    expected = [pieces[[owner == i for owner in owners]].mean(0) for i in range(len(forms))]
+    [found] = FrozenEncoder(encoder(), Context())([forms], keep=False)
+    torch.testing.assert_close(found, torch.stack(expected).half())
+
+
+def test_the_training_sets_vectors_are_standardised():
+    vectors = encoder_vectors().vectors(BATCH, keep=True)
+    assert vectors.shape == (sum(map(len, BATCH)), encoder_vectors().size)
+    torch.testing.assert_close(vectors.mean(0), torch.zeros(32), rtol=0, atol=1e-4)
+    torch.testing.assert_close(vectors.std(0, correction=0), torch.ones(32))
+
+
+@pytest.mark.parametrize("length", [1, 10, 11, 12, 13, 26])
+def test_windows_want_each_piece_once_and_give_it_context(length):
+    transformer, letters = Transformer(encoder(window=12)), "abcdefghijklmnopqrstuvwxyz"[:length]
+    windows = transformer.split(tuple(letters)).windows
+    spelled = [transformer.tokenizer.convert_ids_to_tokens(w.pieces) for w in windows]
+    wanted = [pieces[window.wanted] for pieces, window in zip(spelled, windows, strict=True)]
+    assert "".join(piece for pieces in wanted for piece in pieces) == letters
+    assert (len(windows) == 1) == (length <= 10)
+    for pieces, window in zip(spelled, windows, strict=True):
+        assert (pieces[0], pieces[-1]) == ("[CLS]", "[SEP]") and len(pieces) <= 12
+        assert pieces[1] == "a" or window.wanted.start == 3
+        assert pieces[-2] == letters[-1] or len(pieces) - window.wanted.stop == 3
+
+
+def test_every_word_gets_its_own_vector_however_odd():
+    frozen = FrozenEncoder(encoder(layers=(0,), window=40), Context())
+    forms = ("\u200b", "[SEP]", "a" * 5000, *["ab", "c"] * 50)
+    assert frozen.transformer.tokenizer.tokenize(forms[0]) == []
+    assert frozen.transformer.split(forms).sizes[:3] == [1, 5, 32]
+    [vectors] = frozen([forms], keep=False)
+    assert vectors.shape == (len(forms), 32)
+    torch.testing.assert_close(vectors, frozen.transformer([forms]).half())
+
+
+def test_a_vector_does_not_depend_on_what_is_computed_with_it():
+    frozen, sentences = FrozenEncoder(encoder(), Context()), forms_of(BATCH)
+    alone = [frozen([forms], keep=False)[0] for forms in sentences]
+    torch.testing.assert_close(frozen(sentences, keep=False), alone, rtol=0, atol=0)
+
+
+def test_vectors_are_computed_once_and_a_damaged_file_is_mended(tmp_path):
+    stage, context = encoder(), Context(cache=tmp_path)
+    stage.fit(TRAIN[:6], TRAIN[6:8], tmp_path, context)
+    files = stored(tmp_path)
+    assert len(files) == 8
+    model = stage.load(tmp_path, Context(seed=2, cache=tmp_path))
+    vectors = model.vectors(BATCH[:8], keep=False)
+    assert "transformer" not in vars(model.frozen)
+
+    whole = files[0].read_bytes()
+    files[0].write_bytes(whole[:-9])
+    files[1].write_bytes(b"")
+    random_state = torch.get_rng_state()
+    assert torch.equal(model.vectors(BATCH[:8], keep=True), vectors)
+    assert torch.equal(torch.get_rng_state(), random_state)
+    assert files[0].read_bytes() == whole
+
+    model.vectors(BATCH, keep=False)
+    assert stored(tmp_path) == files
+
+
+def test_dev_sentences_do_not_shape_the_model(tmp_path):
+    encoder().fit(TRAIN, TEST, tmp_path, Context())
+    assert torch.equal(encoder().load(tmp_path, Context()).mean, encoder_vectors().mean)
+
+
+def test_readers_never_see_half_of_a_file_that_others_write(tmp_path):
+    vectors = torch.randn(50, 768).half()
+
+    def write_and_read(_):
+        cache = VectorCache(tmp_path)
+        cache.put(("a",), vectors)
+        return torch.equal(cache.get(("a",)), vectors)
+
+    with ThreadPoolExecutor(4) as pool:
+        assert all(pool.map(write_and_read, range(100)))
+    assert len([path for path in tmp_path.rglob("*") if path.is_file()]) == 1
+
+
+def test_other_layers_or_other_weights_have_another_cache(tmp_path):
+    def cache(**settings):
+        return FrozenEncoder(encoder(**settings), Context(cache=tmp_path)).cache.folder
+
+    moved = shutil.copytree(encoder_folder(), tmp_path / "moved")
+    assert cache() == cache(model=str(moved))
+    (moved / "model.safetensors").write_bytes(b"other weights")
+    assert len({cache(), cache(model=str(moved)), cache(layers=(1,)), cache(window=20)}) == 4
+
+
+def test_errors_name_their_cause(tmp_path, monkeypatch):
+    with pytest.raises(HarnessError, match=r"no layer 9.*0 to 3"):
+        Transformer(encoder(layers=(9,)))
+    with pytest.raises(HarnessError, match="Cannot load the encoder"):
+        Transformer(encoder(model=str(tmp_path)))
+    monkeypatch.setitem(sys.modules, "transformers", None)
+    with pytest.raises(HarnessError, match=r"pip install 'ud-harness\[transformers\]'"):
+        encoder().fingerprint()
+
+
+def test_the_tree_stack_parser_trains_over_the_encoder():
+    system = System(load_recipe("treestack-xlmr"), {"parser.min_batches": 1}, quick=True)
+    assert type(system.stages["lm"]) is type(encoder())
+    stage = system.stages["parser"]
+    learner = stage.create(TRAIN, Context(needs={"lm": encoder_vectors()}))
+    assert learner.train_epoch(TRAIN, 1) > learner.train_epoch(TRAIN, 2)
+    assert not any(map(check_tree, learner.predict([blank(s, stage.reads) for s in TEST])))
