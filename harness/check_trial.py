@@ -19,7 +19,6 @@ from pydantic import BaseModel
 from harness.annotation import annotate
 from harness.check_probes import Level, difference, faults, probes
 from harness.contract import EpochStage, Model, Stage
-from harness.data import read_files
 from harness.errors import HarnessError
 from harness.events import Listener, cause
 from harness.experiment import Experiment, Plan
@@ -28,6 +27,7 @@ from harness.models import ModelSpec
 from harness.protocol import Trainer
 from harness.results import Result
 from treebanks import conllu
+from treebanks.fetch import read_files
 from treebanks.sentences import blank
 from treebanks.text import raw_text
 

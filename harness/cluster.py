@@ -19,7 +19,7 @@ from harness.supervisor import Order, run_in_child
 try:
     from distributed import Client, KilledWorker, as_completed, get_worker
 except ImportError as error:
-    raise HarnessError("--scheduler needs dask: pip install 'ud-harness[cluster]'") from error
+    raise HarnessError("--scheduler needs dask: pip install '.[cluster]' in the clone") from error
 
 log = logging.getLogger(__name__)
 

@@ -97,7 +97,8 @@ class Stage(BaseModel, ABC):
     writes: ClassVar[tuple[Column, ...]] = ("head", "deprel")
     #: Names of the stages in the recipe whose models this one uses.
     needs: ClassVar[tuple[str, ...]] = ()
-    #: Settings that training never reads, so that changing them reuses the stored model.
+    #: Settings that do not shape the model, so that changing them reuses the stored one. An
+    #: `EpochStage` trains with their defaults.
     prediction_settings: ClassVar[tuple[str, ...]] = ()
 
     @abstractmethod

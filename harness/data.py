@@ -7,11 +7,12 @@ from conllu import TokenList
 
 from harness.errors import HarnessError
 from harness.multi_source import MultiSource, borrowed_words
+from harness.scoring import check_tree
 from treebanks import conllu
 from treebanks.catalogue import Treebank, parent
-from treebanks.fetch import DataFile
+from treebanks.fetch import DataFile, read_files
 from treebanks.folds import holdout
-from treebanks.sentences import check_limits, words
+from treebanks.sentences import words
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class Loan:
     share: float
 
     def sentences(self, seed: int) -> list[TokenList]:
-        every = read_files(self.files)
+        every = read_trees(self.files)
         return every if self.share == 1 else holdout(every, self.share, seed)[1]
 
 
@@ -102,22 +103,15 @@ def _borrows(treebank: Treebank, found: Treebank | None, policy: MultiSource) ->
     return treebank.train_words < policy.below
 
 
-def read_files(files: Sequence[DataFile], heads: bool = False) -> list[TokenList]:
-    """The sentences of data files, refused if a file has none or one too long for the models.
-
-    With `heads`, so is a word that has no head.
-    """
+def read_trees(files: Sequence[DataFile]) -> list[TokenList]:
+    """The sentences of data files, refused unless each is a tree."""
     sentences = []
     for file in files:
-        part = conllu.read(file.path)
-        if not part:
-            raise HarnessError(f"{file.path} is empty.")
-        check_limits(part, str(file.path))
-        for sentence in part if heads else ():
-            if word := next((word for word in words(sentence) if word["head"] is None), None):
+        for sentence in read_files([file]):
+            if fault := check_tree(sentence):
                 raise HarnessError(
-                    f"{file.path} line {conllu.line_of(sentence, word)}: HEAD is _, "
+                    f"{file.path} line {conllu.line_of(sentence, words(sentence)[0])}: {fault}, "
                     "but a parser can only learn from trees."
                 )
-        sentences += part
+            sentences.append(sentence)
     return sentences

@@ -125,6 +125,7 @@ def train_epochs(
     state = Checkpoint.read(folder)
     if state.finished:
         return state
+    stage = _with_default_prediction(stage)
     dev_set = DevSet(stage, dev, context.seed) if dev else None
     if state.curve:
         learner = stage.load(folder / f"latest-{len(state.curve)}", context)
@@ -155,6 +156,17 @@ def train_epochs(
         state.write(folder)
         on_epoch(state)
     return state
+
+
+def _with_default_prediction(stage: EpochStage) -> EpochStage:
+    """Prediction settings are not in a model's key, so they must not choose its best epoch."""
+    fields = type(stage).model_fields
+    defaults = {
+        name: fields[name].get_default(call_default_factory=True)
+        for name in stage.prediction_settings
+        if not fields[name].is_required()
+    }
+    return stage.model_copy(update=defaults)
 
 
 def _finite(value: float, name: str, epoch: int) -> float:

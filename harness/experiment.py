@@ -45,6 +45,18 @@ class Experiment:
     quick: bool = False
 
 
+def conditions(release: str, input: Input | None, scoring: Scoring | None) -> tuple[Input, Scoring]:
+    """The input and scoring that were asked for, or the release's defaults."""
+    scoring = scoring or ("attachment" if release.startswith("1.") else "conll18")
+    input = input or ("gold-tokens" if scoring == "attachment" else "raw")
+    if scoring == "attachment" and not input.startswith("gold"):
+        raise HarnessError(
+            f"Attachment scoring compares gold words, so it cannot score --input {input}. "
+            "Use --input gold-tokens or gold-tags, or --scoring conll18."
+        )
+    return input, scoring
+
+
 class Plan:
     """An experiment's jobs, in the order asked for.
 
@@ -60,17 +72,9 @@ class Plan:
             self._scratch = TemporaryDirectory()  # The demo's files must be written to be hashed.
             self.library = Library(Path(self._scratch.name))
         self.quick = experiment.quick or experiment.release == "demo"
-        self.scoring: Scoring = experiment.scoring or (
-            "attachment" if experiment.release.startswith("1.") else "conll18"
+        self.input, self.scoring = conditions(
+            experiment.release, experiment.input, experiment.scoring
         )
-        self.input: Input = experiment.input or (
-            "gold-tokens" if self.scoring == "attachment" else "raw"
-        )
-        if self.scoring == "attachment" and not self.input.startswith("gold"):
-            raise HarnessError(
-                f"Attachment scoring compares gold words, so it cannot score --input {self.input}. "
-                "Use --input gold-tokens or gold-tags, or --scoring conll18."
-            )
         #: Why some systems cannot run at all.
         self.errors: list[str] = []
         self.systems = self._systems()
@@ -88,7 +92,7 @@ class Plan:
         for name in expand(self.asked.systems or DEFAULT_SYSTEMS):
             try:
                 system = System(load_recipe(name), self.asked.settings, self.quick)
-                for stage in system.required(system.running(SUPPLIED[self.input])):
+                for stage in system.required(system.running(SUPPLIED[self.input], self.scoring)):
                     system.digests(stage)
             except HarnessError as error:
                 self.errors.append(str(error))
@@ -120,7 +124,7 @@ class Plan:
         return found[0]
 
     def _run(self, system: System, treebank: Treebank, seed: int) -> Job | Result:
-        used = system.required(system.running(SUPPLIED[self.input]))
+        used = system.required(system.running(SUPPLIED[self.input], self.scoring))
         trained = [name for name in used if isinstance(system.stages[name], TrainedStage)]
         overrides = [
             f"{key}={value}"

@@ -14,7 +14,7 @@ from conllu import TokenList
 
 from harness import files
 from harness.annotation import annotate, describe
-from harness.data import TrainingData, read_files
+from harness.data import TrainingData
 from harness.epochs import Stopwatch
 from harness.errors import HarnessError
 from harness.events import Listener, blame
@@ -25,7 +25,7 @@ from harness.scoring import check_tree, score, score_files
 from harness.store import Store
 from harness.system import SUPPLIED, System
 from treebanks import conllu
-from treebanks.fetch import DataFile
+from treebanks.fetch import DataFile, read_files
 from treebanks.files import has_blob_id
 from treebanks.sentences import blank
 from treebanks.text import raw_text
@@ -51,7 +51,7 @@ class Job:
 
     @property
     def running(self) -> list[str]:
-        return self.system.running(SUPPLIED[self.draft.input])
+        return self.system.running(SUPPLIED[self.draft.input], self.draft.scoring)
 
     @cached_property
     def specs(self) -> dict[str, ModelSpec]:
@@ -104,9 +104,7 @@ class Job:
 
     def _evaluate(self, device: str, listener: Listener) -> Result:
         result = self.draft.model_copy(deep=True)
-        result.parser = [name for name in self.running if "head" in self.specs[name].stage.writes][
-            -1
-        ]
+        *_, result.parser = (n for n in self.running if "head" in self.specs[n].stage.writes)
         clock = Stopwatch()
         sentences = self._predict(device, listener)
         result.prediction_cpu_seconds, _ = clock.lap()

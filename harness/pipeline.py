@@ -15,7 +15,7 @@ from harness.events import blame
 from harness.models import ModelSpec, model_specs
 from harness.multi_source import MULTI_SOURCE
 from harness.recipes import load_recipe
-from harness.results import Result
+from harness.results import Result, Scoring
 from harness.scoring import check_tree
 from harness.store import Store
 from harness.system import SUPPLIED, System, check_settings
@@ -26,6 +26,7 @@ log = logging.getLogger(__name__)
 
 #: Sentences are annotated in batches of about this many words, so that memory stays flat.
 BATCH_WORDS = 20_000
+WHOLE_PIPELINE = ", and with --input raw --scoring conll18, which trains every stage."
 
 
 class Pipeline:
@@ -42,7 +43,9 @@ class Pipeline:
         seed: int = 1,
         quick: bool = False,
         device: str = "cpu",
+        scoring: Scoring = "conll18",
     ) -> None:
+        self.scoring = scoring
         self.store, self.seed, self.device = Store(workdir), seed, device
         self.system = System(load_recipe(system), settings, quick or release == "demo")
         check_settings(settings or {}, [self.system])
@@ -108,7 +111,7 @@ class Pipeline:
         )
 
     def _models(self, supplied: Collection[str]) -> list[tuple[ModelSpec, Model]]:
-        running = tuple(self.system.running(supplied))
+        running = tuple(self.system.running(supplied, self.scoring))
         if running not in self._loaded:
             specs = model_specs(self.system, running, self._data, self.seed)
             for name, spec in specs.items():
@@ -117,7 +120,7 @@ class Pipeline:
                         f"{self.store.folder} has no finished {name} of {self.system.recipe.name} "
                         f"for {self.treebank} (release {self.release}) with these settings, or it "
                         "is damaged. Run `harness run-all` with the same options first"
-                        + (", and with --input raw." if "text" in spec.stage.reads else ".")
+                        + ("." if "head" in spec.stage.writes else WHOLE_PIPELINE)
                     )
             self._loaded[running] = [(specs[name], self._load(specs[name])) for name in running]
         return self._loaded[running]

@@ -15,12 +15,13 @@ from conllu import TokenList
 from harness import files, hardware
 from harness.annotation import annotate
 from harness.contract import EpochStage, FitStage
-from harness.data import read_files
+from harness.data import read_trees
 from harness.epochs import Checkpoint, Stopwatch, train_epochs
 from harness.events import Listener, blame
 from harness.models import ModelSpec
 from harness.results import ModelRecord
 from harness.store import Store
+from treebanks.fetch import read_files
 from treebanks.folds import folds, holdout
 from treebanks.sentences import blank, copy, words
 
@@ -146,8 +147,8 @@ class Trainer:
         """The training and dev sentences of a part, with tags as the stage asks for them."""
         data = spec.data
         assert data
-        heads = "head" in spec.stage.writes
-        own, dev = read_files(data.train, heads), read_files(data.dev, heads)
+        read = read_trees if "head" in spec.stage.writes else read_files
+        own, dev = read(data.train), read(data.dev)
         borrowed = [sentence for loan in data.loans for sentence in loan.sentences(spec.seed)]
         if spec.taggers:
             self._retag(spec, own + dev + borrowed)

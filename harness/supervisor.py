@@ -19,6 +19,25 @@ from harness.results import Result
 
 # The child imports what its parent would. PYTHONPATH would also reach the programs of a stage.
 _START = "import sys; sys.path[:] = sys.argv[1:]; from harness.child import main; main()"
+# By default glibc returns large tensors to the system after every training step, and faulting their
+# pages in again slows training. Other C libraries ignore this, and the user's own value wins.
+_KEEP_MEMORY = {
+    "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"
+    f":glibc.malloc.mmap_threshold={2**25}:glibc.malloc.trim_threshold={2**30}"
+}
+
+
+def job_environment(threads: int) -> dict[str, str]:
+    return {
+        **_KEEP_MEMORY,
+        **os.environ,
+        "OMP_NUM_THREADS": str(threads),
+        "MKL_NUM_THREADS": str(threads),
+        "OPENBLAS_NUM_THREADS": str(threads),
+        "PYTHONHASHSEED": "0",  # A stage that walks a set must resume as it would have gone on.
+        "PYTHONUTF8": "1",
+        "PYTHONUNBUFFERED": "1",
+    }
 
 
 @dataclass(frozen=True)
@@ -47,14 +66,6 @@ def run_in_child(
 def _supervise(
     order: Order, threads: int, listener: Listener, stopped: Callable[[], bool]
 ) -> Result | str:
-    environment = os.environ | {
-        "OMP_NUM_THREADS": str(threads),
-        "MKL_NUM_THREADS": str(threads),
-        "OPENBLAS_NUM_THREADS": str(threads),
-        "PYTHONHASHSEED": "0",  # A stage that walks a set must resume as it would have gone on.
-        "PYTHONUTF8": "1",
-        "PYTHONUNBUFFERED": "1",
-    }
     outcome: Result | str | None = None
     with order.log.open("ab") as log:
         child = subprocess.Popen(
@@ -63,7 +74,7 @@ def _supervise(
             stdout=subprocess.PIPE,
             stderr=log,
             cwd=order.folder,
-            env=environment,
+            env=job_environment(threads),
             start_new_session=True,
         )
     assert child.stdin

@@ -14,6 +14,7 @@ from harness.events import blame
 from harness.multi_source import MULTI_SOURCE, MultiSource
 from harness.plugins import code_digest, stage_class
 from harness.recipes import Recipe, choices, explain
+from harness.results import Scoring
 
 Settings = TypeVar("Settings", bound=BaseModel)
 
@@ -66,8 +67,11 @@ class System:
                 self._digests[name] = code, self.stages[name].fingerprint()
         return self._digests[name]
 
-    def running(self, supplied: Collection[str]) -> list[str]:
-        """The stages that annotate an input which has the `supplied` columns, in order."""
+    def running(self, supplied: Collection[str], scoring: Scoring = "conll18") -> list[str]:
+        """The stages that annotate an input which has the `supplied` columns, in order.
+
+        Attachment scoring looks at trees alone, so it leaves out a tagger that no parser reads.
+        """
         available = set(supplied)
         running = []
         for name, stage in self.stages.items():
@@ -85,6 +89,13 @@ class System:
             running.append(name)
         if not {"head", "deprel"} <= available:
             raise HarnessError(f"{self.recipe.name}: no stage writes both head and deprel.")
+        if scoring == "attachment":
+            wanted = {"head", "deprel"}
+            for name in reversed(running.copy()):
+                if wanted.isdisjoint(self.stages[name].writes):
+                    running.remove(name)
+                else:
+                    wanted.update(self.stages[name].reads)
         return running
 
     def taggers(self, name: str) -> list[str]:

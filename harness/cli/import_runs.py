@@ -71,6 +71,7 @@ def command(
 
     import pandas as pd
 
+    from harness.experiment import conditions
     from harness.imports import Importer, by_code, is_official
     from harness.store import Store
     from reports.comparison import comparison
@@ -81,10 +82,7 @@ def command(
 
     store = Store(workdir)
     library = Library(store.data, sources)
-    scoring = scoring or ("attachment" if release.startswith("1.") else "conll18")
-    input = input or ("gold-tokens" if scoring == "attachment" else "raw")
-    if scoring == "attachment" and not input.startswith("gold"):
-        raise click.UsageError("Attachment scoring needs --input gold-tokens or gold-tags.")
+    input, scoring = conditions(release, input, scoring)
     path = path or library.official_runs()
     paths = Sources(store.data, [path]).files
     chosen = select(release, treebanks, sources, store.data)

@@ -38,18 +38,16 @@ class Encoder(FitStage):
         # Planning asks for this, so a missing extra is reported before anything trains.
         if find_spec("transformers") is None:
             raise HarnessError(
-                "The encoder needs transformers: pip install 'ud-harness[transformers]'"
+                "The encoder needs transformers: pip install '.[transformers]' in the clone"
             )
         files = sorted(path for path in Path(self.source).glob("*") if path.is_file())
         listing = [(path.name, _content(path, path.stat().st_mtime_ns)) for path in files]
         return hashlib.sha256(repr(listing).encode()).hexdigest() if files else ""
 
     def precision(self, device: str) -> str:
-        from systems.neural.network import has_bfloat16
+        from systems.neural.network import choose_precision
 
-        if self.dtype != "auto":
-            return self.dtype
-        return "bfloat16" if has_bfloat16(device) else "float32"
+        return choose_precision(self.dtype, device)
 
     def fit(
         self, train: list[TokenList], dev: list[TokenList], folder: Path, context: Context

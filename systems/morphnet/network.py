@@ -6,6 +6,7 @@ from torch import Tensor, nn
 
 from systems.morphnet import MorphNet
 from systems.neural import Symbols
+from systems.neural.directions import Directions
 from systems.neural.forest import Forest, ForestLSTM, State, trie
 from systems.neural.lemmas import Lemmatizer, edit_rule
 from systems.neural.network import Batch, Network, gather, indices, initialise
@@ -77,14 +78,14 @@ class MorphNetwork(Network):
         h, c = self.speller(self.speller.input(embedded), letters, rows=range(len(embedded)))
         h, c = gather(h, ends), gather(c, ends)
 
-        rightwards, leftwards, left_states, start = Forest(), Forest(), [], 0
-        for length in lengths:
-            rightwards.chain(range(start, start + length))
-            left_states += leftwards.chain(reversed(range(start, start + length)))[::-1]
-            start += length
-        before, _ = self.forwards(self.forwards.input(self.dropout(h)), rightwards)
-        after, _ = self.backwards(self.backwards.input(self.dropout(h)), leftwards)
-        context = self.bridge(torch.cat([before[1:], gather(after, left_states)], dim=1)).relu()
+        both = Directions(lengths)
+        sides = [
+            gather(lstm(lstm.input(self.dropout(h)), forest)[0], states)
+            for lstm, forest, states in zip(
+                (self.forwards, self.backwards), both.forests, both.states, strict=True
+            )
+        ]
+        context = self.bridge(torch.cat(sides, dim=1)).relu()
         return (context.to(c.dtype), torch.zeros_like(c)), (h, c)
 
     def loss(self, batch: Batch) -> Tensor:

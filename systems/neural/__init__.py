@@ -67,8 +67,6 @@ class NeuralStage(EpochStage):
         return learner
 
     def precision(self, device: str) -> str:
-        from systems.neural.network import has_bfloat16
+        from systems.neural.network import choose_precision
 
-        if self.dtype != "auto":
-            return self.dtype
-        return "bfloat16" if has_bfloat16(device) else "float32"
+        return choose_precision(self.dtype, device)

@@ -53,9 +53,13 @@ def initialise(network: nn.Module, scheme: str) -> None:
                 nn.init.xavier_uniform_(parameter, gain=1 if scheme == "xavier" else 3**-0.5)
 
 
-def has_bfloat16(device: str) -> bool:
-    """Whether the device computes bfloat16 natively. Emulated, it is slower than float32."""
+def choose_precision(dtype: str, device: str) -> str:
+    """Resolve "auto" to bfloat16 only where it is native. Emulated, it is slower than float32."""
+    if dtype != "auto":
+        return dtype
     if device.startswith("cuda"):
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    capabilities = torch.cpu.get_capabilities()
-    return device == "cpu" and any(capabilities.get(f"{kind}_bf16") for kind in ("avx512", "amx"))
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        flags = torch.cpu.get_capabilities()
+        native = device == "cpu" and any(flags.get(f"{kind}_bf16") for kind in ("avx512", "amx"))
+    return "bfloat16" if native else "float32"

@@ -55,11 +55,6 @@ class PointerLearner(NeuralLearner):
             return torch.optim.Adadelta(self.parameters, rho=0.95, eps=1e-8)
         return super().optimizer
 
-    def train_epoch(self, train: list[TokenList], epoch: int) -> float:
-        # One stored model serves both decodings, so the choice must not reach the dev score.
-        self.network.decoding = "tree"
-        return super().train_epoch(train, epoch)
-
     def update(self) -> None:
         if self.stage.adaptive_clipping:
             norm = torch.nn.utils.clip_grad_norm_(self.parameters, self.clipping.limit).item()

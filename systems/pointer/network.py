@@ -78,7 +78,7 @@ class Scorer(nn.Module):
 class PointerNetwork(Network):
     def __init__(self, stage: Pointer, symbols: Symbols) -> None:
         super().__init__()
-        self.stage, self.decoding = stage, stage.decoding
+        self.stage = stage
         self.relations = symbols["relations"]
         self.relation_numbers = {relation: i for i, relation in enumerate(self.relations)}
         self.attributes = Attributes(symbols)
@@ -143,7 +143,7 @@ class PointerNetwork(Network):
         rows = Rows(batch)
         _, states = self.encode(batch, rows)
         scores = self.scorer(states, rows)
-        tree = self.decoding == "tree"
+        tree = self.stage.decoding == "tree"
         chosen = [spanning_tree(s.cpu().numpy()) if tree else s.argmax(1).tolist() for s in scores]
         if self.stage.attention == "soft" and not tree:
             logits = self.label(states, rows, _expected_heads(states, rows, scores))

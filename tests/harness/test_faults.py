@@ -29,7 +29,7 @@ def test_twenty_kills_change_no_byte(make_lab):
     settings = {"parser.max_epochs": "20", "parser.patience": "20"}
     whole.run("demo_small", settings=settings)
     # Half of the time goes on writing checkpoints.
-    lab.toy = lab.recipe("toy", (lab.folder / "toy.toml").read_text() + "sleep = 0.03")
+    (lab.folder / "slow").touch()
     options = ["--treebank", "demo_small", *(f"--set={k}={v}" for k, v in settings.items())]
     moments, half_written, folds = random.Random(1), 0, set()
     for kill in range(20):
@@ -74,7 +74,8 @@ def test_no_process_outlives_the_driver(lab, how):
 
 
 def test_two_runs_at_once_train_each_model_once(lab):
-    options = ["--treebank", "demo_small", "--set", "parser.sleep=0.05", "--jobs", "1"]
+    (lab.folder / "slow").touch()
+    options = ["--treebank", "demo_small", "--jobs", "1"]
     drivers = [lab.start(*options), lab.start(*options)]
     tables = [driver.communicate()[0] for driver in drivers]
     assert [driver.returncode for driver in drivers] == [0, 0]

@@ -1,6 +1,7 @@
 """The rules of training and testing, seen from inside toy stages."""
 
 import json
+import shutil
 from itertools import groupby
 
 import pytest
@@ -114,6 +115,21 @@ def test_one_parser_serves_all_five_inputs(lab):
     assert [w["upos"] for s in written for w in s] == [w["upos"] for s in official for w in s]
 
 
+def test_a_prediction_setting_never_reaches_the_dev_score(lab):
+    plain = lab.run().stages["parser"]
+    shutil.rmtree(lab.workdir)
+    sabotage = "[w.update(deprel='dep') for s in sentences for w in words(s)]"
+    assert lab.run(settings={"parser.sabotage": sabotage}).stages["parser"].curve == plain.curve
+
+
+def test_attachment_scoring_trains_no_tagger_that_the_parser_ignores(lab):
+    with (lab.folder / "toys.py").open("a") as file:
+        file.write("class Blind(Parser):\n    reads = ('form',)\n")
+    blind = lab.recipe("blind", 'extends = "toy.toml"\nstages.parser.stage = "toys.py:Blind"')
+    assert list(lab.run(system=blind, scoring="attachment").stages) == ["parser"]
+    assert list(lab.run(system=blind, input="gold-tokens").stages) == ["tagger", "parser"]
+
+
 def test_scoring_never_changes_a_model(lab):
     official, attachment = lab.run(input="gold-tokens"), lab.run(scoring="attachment")
     assert attachment.input == "gold-tokens"
@@ -216,9 +232,10 @@ def test_only_declared_columns_are_taken(lab):
         ("test", "1\ta\t_\t_\t_\t_\t1\tdep\t_\t_\n\n", r"test\.conllu"),
         ("test", "", r"test\.conllu is empty"),
         ("train", "1\ta\t_\t_\t_\t_\t_\t_\t_\t_\n\n" * 9, r"train\.conllu line 1: HEAD is _"),
+        ("train", "1\ta\t_\t_\t_\t_\t1\tdep\t_\t_\n\n" * 9, "line 1: word 1 is its own head"),
         ("test", f"1\t{'a' * 5000}\t_\t_\t_\t_\t0\troot\t_\t_\n\n", "5,000 characters"),
     ],
-    ids=["cycle", "empty", "no heads", "long word"],
+    ids=["cycle", "empty", "no heads", "training cycle", "long word"],
 )
 def test_bad_data_is_refused_before_any_epoch(lab, split, text, message):
     folder = lab.folder / "mine"

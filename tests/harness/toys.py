@@ -19,6 +19,11 @@ def spy(event, **details):
         file.write(json.dumps({"event": event, "pid": os.getpid(), **details}) + "\n")
 
 
+def pause():
+    if Path(__file__).with_name("slow").exists():
+        time.sleep(0.04)
+
+
 def rows(sentences):
     return [[dict(token) for token in sentence] for sentence in sentences]
 
@@ -76,7 +81,7 @@ class Labeller(Learner):
         tags = sorted({word["upos"] for sentence in train for word in words(sentence)})
         ids = [sentence.metadata.get("sent_id") for sentence in train]
         spy("epoch", epoch=epoch, ids=ids, tags=tags, needs=sorted(self.context.needs))
-        time.sleep(self.stage.sleep)
+        pause()
         fault = Path(__file__).with_name("fault.txt")
         scope = {"epoch": epoch, "loss": 1 / epoch, "os": os, "fault": fault}
         with suppress(FileNotFoundError):
@@ -110,16 +115,15 @@ class Labeller(Learner):
         with (folder / "state.json").open("w") as file:
             file.write(text[:10])
             file.flush()
-            time.sleep(self.stage.sleep)  # A kill here leaves half a file.
+            pause()  # A kill here leaves half a file.
             file.write(text[10:])
 
 
 class Parser(EpochStage):
     reads = ("form", "upos")
-    prediction_settings = ("sabotage", "sleep")
+    prediction_settings = ("sabotage",)
 
     best: int = 0
-    sleep: float = 0
     sabotage: str = ""
 
     def create(self, train, context):

@@ -131,7 +131,7 @@ def test_errors_name_their_cause(tmp_path, monkeypatch):
     with pytest.raises(HarnessError, match="Cannot load the encoder"):
         Transformer(encoder(model=str(tmp_path)))
     monkeypatch.setitem(sys.modules, "transformers", None)
-    with pytest.raises(HarnessError, match=r"pip install 'ud-harness\[transformers\]'"):
+    with pytest.raises(HarnessError, match=r"pip install '\.\[transformers\]'"):
         encoder().fingerprint()
 
 

@@ -119,9 +119,9 @@ def test_an_update_that_is_not_finite_is_skipped():
     assert learner.clipping.updates == 0
 
 
-def test_greedy_decoding_takes_the_most_probable_heads_but_never_steers_training(tmp_path):
+def test_greedy_decoding_takes_the_most_probable_heads(tmp_path):
     stage = fast_pointer(decoding="greedy", attention="soft")
-    learner = stage.create(TRAIN, Context())
+    learner = fast_pointer(attention="soft").create(TRAIN, Context())
     learner.train_epoch(TRAIN[:4], 1)
     assert not any(map(check_tree, learner.predict([blank(sentence) for sentence in TEST])))
 
