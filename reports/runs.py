@@ -92,7 +92,8 @@ def source(runs: pd.DataFrame) -> str:
 
 def split_overrides(overrides: str, treebank: str) -> tuple[dict[str, str], str]:
     """The --set values by STAGE.KEY, and the parent that --parent gave `treebank`, if any."""
-    settings = dict(re.findall(r"([^\s=]+)=(.*?)(?= [^\s=]+=|$)", overrides))
+    key = rf"(?:{re.escape(treebank)}|[^\s=]+)"  # The name of a user's folder may hold spaces.
+    settings = dict(re.findall(rf"({key})=(.*?)(?= {key}=|$)", overrides))
     parent = settings.pop(treebank, "")
     return settings, parent
 
@@ -141,8 +142,9 @@ def _records(runs: Runs) -> list[dict[Any, Any]]:
 
 def variants(runs: pd.DataFrame) -> list[str]:
     """Notes that say what the numbers in the labels stand for."""
-    changed = runs[runs["overrides"] != ""].drop_duplicates("label")
-    return [f"{run.label}: {run.overrides}" for run in changed.itertuples()]
+    changed = runs[runs["overrides"] != ""].drop_duplicates("overrides")
+    pairs = zip(changed["label"], changed["overrides"], strict=True)
+    return [f"{label.split()[-1]} {overrides}" for label, overrides in pairs]
 
 
 def non_trees(runs: pd.DataFrame) -> float:

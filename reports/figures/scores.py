@@ -12,11 +12,24 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 from reports import published
 from reports.figures.style import GREY, INK, canvas, legend, looks, styled
-from reports.runs import conditions, in_task, marks, signature, summarise, variants
+from reports.runs import (
+    GOLD,
+    INPUT,
+    OVERRIDES,
+    QUICK,
+    conditions,
+    in_task,
+    marks,
+    signature,
+    summarise,
+    variants,
+)
 
 #: How many treebanks stand side by side in the heat map, and how many get a learning curve.
 BAND = 16
 CURVES = 12
+#: The marks that a title or a label already spells out.
+SAID = (GOLD, INPUT, OVERRIDES, QUICK)
 RIVALS: dict[str, dict[str, Any]] = {
     "KParse (published)": {"color": GREY, "marker": "x"},
     "best of 2018 (published)": {"color": GREY, "marker": "_"},
@@ -124,13 +137,13 @@ FIGURES: dict[str, Callable[[pd.DataFrame], Figure | None]] = {
 
 
 def caption(runs: pd.DataFrame) -> str:
-    legend = [f"({mark.letter}) {mark.meaning}" for mark in marks(runs)]
+    legend = [f"({mark.letter}) {mark.meaning}" for mark in marks(runs) if mark not in SAID]
     return " ".join([*legend, *(f"{note}." for note in variants(runs)), signature(runs)])
 
 
 def marked(runs: pd.DataFrame) -> str:
     """The label of one system's runs, with the letters of its marks."""
-    letters = "".join(mark.letter for mark in marks(runs))
+    letters = "".join(mark.letter for mark in marks(runs) if mark not in SAID)
     return str(runs["label"].iloc[0]) + (letters and f" ({letters})")
 
 

@@ -7,6 +7,7 @@ import pytest
 from reports import published
 from reports.comparison import comparison
 from reports.render import render
+from reports.runs import split_overrides
 
 
 def las(table):
@@ -91,7 +92,7 @@ def test_overrides_and_missing_treebanks_never_enter_an_average(results):
     rows = las(table)
     means = [rows["all (2/82)"][f"measured {name}"] for name in ("a", "a [1]", "b")]
     assert means == [75, None, None]
-    assert "a [1]: sv_pud=sv_lines" in table.notes
+    assert "[1] sv_pud=sv_lines" in table.notes
 
 
 @pytest.mark.parametrize(
@@ -143,6 +144,12 @@ def test_it_fits_100_columns_and_loses_no_score(results, systems):
     assert max(map(len, text.splitlines())) <= 100
     assert all(f"{40.25 + n}" in text for n in range(systems))
     assert (text.count("treebank   ") == 1) == (systems == 4)
+
+
+def test_overrides_may_hold_spaces():
+    overrides = "lm.corpus=a b.txt my data=hu_szeged parser.x=1"
+    settings = {"lm.corpus": "a b.txt", "parser.x": "1"}
+    assert split_overrides(overrides, "my data") == (settings, "hu_szeged")
 
 
 def test_no_results_give_no_table():

@@ -9,6 +9,7 @@ from click.testing import CliRunner
 from harness.cli import main
 from reports.figures import scores, trees
 from reports.figures.style import save
+from reports.overview import overview
 from reports.runs import tidy
 from treebanks import conllu
 from treebanks.sentences import from_forms, words
@@ -114,6 +115,12 @@ def test_points_and_curves_are_the_results(results):
     curves = scores.learning_curves(runs)
     assert drawn(curves) == [[[1, 1], [2, 5], [3, 4]]]
     assert b">_a: UAS<" in save(curves, "svg")
+
+
+def test_a_report_of_failures_alone_says_so(results):
+    page = overview(results(("a", "hu_szeged", None, {"curves": []})), None, [], [])
+    assert ">failed</text>" in page
+    assert "a failed on hu_szeged" in page
 
 
 def test_a_tree_may_cross_itself_have_cycles_or_leave_its_sentence():
