@@ -1,0 +1,1 @@
+"""Speed measurements on real data, run by `invoke bench`."""

@@ -1,0 +1,61 @@
+"""The project's chores. `invoke --list` names them."""
+
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+from invoke import Context, task
+
+from harness.recipes import installed
+from harness.store import Store
+from harness.supervisor import job_environment
+from reports import RECORDED
+
+ROOT = Path(__file__).parent
+#: A block of a docs page that is the output of the command in its first line.
+GENERATED = re.compile(r"(<!-- (harness [^\n]+) -->\n).*?(<!-- end -->)", re.DOTALL)
+
+
+@task
+def lint(c: Context) -> None:
+    """Check style, types and the directions of imports."""
+    for command in ("ruff check", "ruff format --check", "mypy", "lint-imports"):
+        c.run(command, echo=True)
+
+
+@task(lint)
+def check(c: Context) -> None:
+    """Lint, then test."""
+    c.run("pytest", echo=True)
+
+
+@task(help={"source": "A folder that holds UD 2.2", "only": "networks or commands"})
+def bench(c: Context, source: str, only: str = "") -> None:
+    """Measure speed on real data, on one core. Keep the machine otherwise idle."""
+    print("| Measure | Result | Detail |\n| --- | --- | --- |", flush=True)
+    for name in [only] if only else ["networks", "commands"]:
+        command = [sys.executable, "-m", f"benchmarks.{name}", str(Path(source).resolve())]
+        subprocess.run(command, cwd=ROOT, env=job_environment(threads=1), check=True)
+
+
+@task(help={"workdir": "A work directory whose real results are to ship"})
+def results(c: Context, workdir: str = "") -> None:
+    """Record the results of our own systems under reports/, and refresh the docs' tables."""
+    ours = {*installed(), *(recipe.stem for recipe in ROOT.glob("examples/*/*.toml"))}
+    RECORDED.mkdir(exist_ok=True)
+    for result in Store(workdir).results() if workdir else []:
+        real = not (result.quick or result.imported or result.unverified_data)
+        if real and result.status == "ok" and result.system in ours:
+            path = RECORDED / f"{result.name}.json"
+            path.write_text(result.model_dump_json() + "\n", encoding="utf-8")
+    for page in ROOT.glob("docs/*.md"):
+        text = page.read_text(encoding="utf-8")
+        page.write_text(GENERATED.sub(_regenerated, text), encoding="utf-8")
+
+
+def _regenerated(block: re.Match[str]) -> str:
+    command = [*shlex.split(block[2]), "--format", "markdown"]
+    output = subprocess.run(command, check=True, capture_output=True, encoding="utf-8").stdout
+    return f"{block[1]}{output.strip()}\n{block[3]}"

@@ -1,0 +1,43 @@
+import pytest
+
+from harness.contract import Context, HarnessError
+from harness.scoring import score
+from systems.udpipe import MODEL_FILE, Parser, Tagger, Tokenizer
+from treebanks import demo
+from treebanks.sentences import blank
+from treebanks.text import raw_text
+
+TRAIN, TEST = demo.gold("demo_big", "train"), demo.gold("demo_big", "test")
+
+
+def fitted(stage, folder):
+    stage.fit(TRAIN, [], folder, Context())
+    return stage.load(folder, Context())
+
+
+def test_the_tokenizer_finds_sentences_and_multiword_tokens(tmp_path):
+    model = fitted(Tokenizer(epochs=1, options="dimension=16;segment_size=20"), tmp_path)
+    sentences = model.tokenize(raw_text(TEST))
+    parsed = fitted(Parser(iterations=1, options="hidden_layer=16"), tmp_path).predict(sentences)
+    scores = score(TEST, parsed)
+    assert scores["Words"].f1 > 95
+    assert scores["Sentences"].f1 > 80
+    assert any(isinstance(token["id"], tuple) for sentence in parsed for token in sentence)
+    assert model.tokenize("") == []
+
+
+def test_the_tagger_and_parser_learn(tmp_path):
+    sentences = [blank(sentence) for sentence in TEST]
+    for stage in (Tagger(iterations=2), Parser(iterations=2, options="hidden_layer=32")):
+        sentences = fitted(stage, tmp_path).predict(sentences)
+    scores = score(TEST, sentences)
+    assert scores["UPOS"].f1 > 80
+    assert scores["LAS"].f1 > 40
+
+
+def test_udpipes_own_errors_become_ours(tmp_path):
+    with pytest.raises(HarnessError, match=r"UDPipe: .*dimension"):
+        fitted(Tokenizer(options="dimension=5"), tmp_path)
+    (tmp_path / MODEL_FILE).write_bytes(b"junk")
+    with pytest.raises(HarnessError, match="not a UDPipe model"):
+        Tagger().load(tmp_path, Context())
