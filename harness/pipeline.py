@@ -64,7 +64,7 @@ class Pipeline:
     def parse_text(self, passages: Iterable[str]) -> Iterator[TokenList]:
         """The sentences of a raw text, which comes in pieces that no sentence spans."""
         supplied = SUPPLIED["raw"]
-        models = self._models(supplied)
+        models = self.models(supplied)
         count = 0
         for passage in filter(str.strip, passages):
             for sentence in self._annotate(models, passage, supplied):
@@ -79,7 +79,7 @@ class Pipeline:
     ) -> Iterator[TokenList]:
         """The sentences themselves, with the predicted columns replaced and all else kept."""
         supplied = SUPPLIED["gold-tags" if keep_tags else "gold-tokens"]
-        models = self._models(supplied)
+        models = self.models(supplied)
         for batch in _batches(sentences):
             yield from self._annotate(models, batch, supplied)
 
@@ -110,7 +110,7 @@ class Pipeline:
             and not any(item.startswith(f"{MULTI_SOURCE}.") for item in overrides ^ asked)
         )
 
-    def _models(self, supplied: Collection[str]) -> list[tuple[ModelSpec, Model]]:
+    def models(self, supplied: Collection[str]) -> list[tuple[ModelSpec, Model]]:
         running = tuple(self.system.running(supplied, self.scoring))
         if running not in self._loaded:
             specs = model_specs(self.system, running, self._data, self.seed)

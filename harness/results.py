@@ -2,6 +2,7 @@
 
 import logging
 import re
+from fnmatch import fnmatchcase
 from importlib import metadata
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -117,6 +118,18 @@ class Result(Run):
     finished: str | None = None
     version: str = VERSION
     libraries: dict[str, str] = {}
+
+    def is_on(self, *patterns: str) -> bool:
+        """Whether one of these --treebank values, if there are any, names this result's."""
+        for pattern in patterns or ["all"]:
+            # A folder of the user's own is stored under the last part of its path.
+            folder = Path(pattern).expanduser().resolve().name
+            if self.group == "own" and folder == self.treebank.removesuffix("-own"):
+                return True
+            names = ("all", (self.group or "").lower())
+            if pattern.lower() in names or fnmatchcase(self.treebank.lower(), pattern.lower()):
+                return True
+        return False
 
     def failed(self, error: str, key: str = "") -> Self:
         return self.model_copy(update={"status": "failed", "error": error, "key": key})

@@ -63,7 +63,7 @@ def select(
     known = catalogue(release, sources, folder)
     chosen: dict[str, Treebank] = {}
     for pattern in list(patterns) or ["all"]:
-        for treebank in _matches(pattern, known) or [_own(release, pattern, known)]:
+        for treebank in matches(pattern, known) or [_own(release, pattern, known)]:
             if chosen.setdefault(treebank.code, treebank) != treebank:
                 raise DataError(
                     f"{chosen[treebank.code].path} and {treebank.path} would both be called "
@@ -93,7 +93,7 @@ def parent(
     return None
 
 
-def _matches(pattern: str, known: dict[str, Treebank]) -> list[Treebank]:
+def matches(pattern: str, known: dict[str, Treebank]) -> list[Treebank]:
     pattern = pattern.strip().lower()
     return [
         treebank
@@ -111,7 +111,7 @@ def _own(release: str, pattern: str, known: dict[str, Treebank]) -> Treebank:
         by_language = [
             code for code, it in known.items() if pattern.lower() in (it.iso, it.language.lower())
         ]
-        near = by_folder or by_language or get_close_matches(pattern, [*known, *groups])
+        near = by_folder or by_language or get_closematches(pattern, [*known, *groups])
         raise DataError(
             f"{pattern!r} is neither a treebank of release {release} nor a folder; "
             + (f"did you mean {' or '.join(near)}? " if near else "")

@@ -1,16 +1,11 @@
 """`harness compare`."""
 
-from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from harness.cli import options
 from harness.errors import HarnessError
-
-if TYPE_CHECKING:
-    from harness.results import Result
 
 INPUT = click.Choice(options.INPUTS)
 
@@ -69,12 +64,12 @@ def command(
     if not (stored := store.results()):
         raise HarnessError(f"{store.folder} has no results. Use run-all or import-runs first.")
     for pattern in treebanks:
-        if not any(_matches(result, pattern) for result in stored):
+        if not any(result.is_on(pattern) for result in stored):
             raise HarnessError(f"--treebank {pattern}: no stored result is on such a treebank.")
     results = [
         result
         for result in stored
-        if any(_matches(result, pattern) for pattern in treebanks or ["all"])
+        if result.is_on(*treebanks)
         and release in (None, result.release)
         and scoring in (None, result.scoring)
         and result.seed in (seeds or [result.seed])
@@ -85,9 +80,3 @@ def command(
         everywhere = {run.treebank for side in sides for run in side.select(results)}
         tables.append(table(store, pairs, metric, resamples, sorted(everywhere - set(pairs))))
     click.echo(render(tables, format))
-
-
-def _matches(result: "Result", pattern: str) -> bool:
-    pattern = pattern.lower()
-    groups = ("all", (result.group or "").lower())
-    return pattern in groups or fnmatchcase(result.treebank.lower(), pattern)

@@ -38,7 +38,7 @@ def command(
         for result in (read_results(RECORDED) if bundled else store.results())
         if release in (None, result.release)
         and _named(systems, result.system)
-        and _named(treebanks, result.treebank, result.group or "")
+        and result.is_on(*treebanks)
     ]
     records.sort(key=lambda record: [record[name] for name in Run.model_fields])
     if not records:
@@ -49,10 +49,10 @@ def command(
         click.echo(_document(records, format))
 
 
-def _named(patterns: tuple[str, ...], *names: str) -> bool:
-    # A recipe or a treebank given by its path is stored under the path's last part.
+def _named(patterns: tuple[str, ...], system: str) -> bool:
+    # A recipe given by its path is stored under the path's last part.
     stems = [Path(pattern).name.removesuffix(".toml").lower() for pattern in patterns or ["all"]]
-    return any(stem == "all" or fnmatch(name.lower(), stem) for stem in stems for name in names)
+    return any(stem == "all" or fnmatch(system.lower(), stem) for stem in stems)
 
 
 def _document(records: list[dict[str, Any]], format: str) -> str:

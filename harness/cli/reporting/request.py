@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -16,7 +15,7 @@ from harness.recipes import choices
 from harness.results import Input, Result, Scoring, read_results
 from harness.store import Store
 from reports import RECORDED
-from treebanks.catalogue import Treebank, catalogue, select
+from treebanks.catalogue import Treebank, catalogue, matches, select
 
 
 @dataclass
@@ -64,7 +63,7 @@ class Request:
             result
             for result in stored
             if result.system in order
-            and any(_is_on(result, pattern) for pattern in self.treebanks or ["all"])
+            and result.is_on(*self.treebanks)
             and self.release in (None, result.release)
             and self.input in (None, result.input)
             and self.scoring in (None, result.scoring)
@@ -83,9 +82,9 @@ class Request:
         if self.release or not self.treebanks:
             return self.release or usual
         pattern = self.treebanks[0]
-        if any(_names(pattern, it.code, it.group) for it in catalogue(usual).values()):
+        if matches(pattern, catalogue(usual)):
             return usual
-        releases = {result.release for result in self.stored() if _is_on(result, pattern)}
+        releases = {result.release for result in self.stored() if result.is_on(pattern)}
         return "2.2" if "2.2" in releases else min(releases, default="2.2")
 
     def select(self, release: str, patterns: Sequence[str]) -> list[Treebank]:
@@ -112,16 +111,6 @@ class Request:
         words = [word for source in self.sources for word in ("--source", source)]
         typed = given is click.core.ParameterSource.COMMANDLINE
         return [*words, "--workdir", str(self.workdir)] if typed else words
-
-
-def _is_on(result: Result, pattern: str) -> bool:
-    if result.group == "own" and Path(pattern).expanduser().is_dir():
-        return Path(pattern).expanduser().resolve().name == result.treebank.removesuffix("-own")
-    return _names(pattern, result.treebank, result.group or "")
-
-
-def _names(pattern: str, code: str, group: str) -> bool:
-    return pattern.lower() in ("all", group.lower()) or fnmatchcase(code.lower(), pattern.lower())
 
 
 def _curves(result: Result) -> dict[str, Any]:

@@ -140,7 +140,7 @@ def _parse(request: Request, sentence: TokenList) -> tuple[TokenList, object, st
         scoring=run.scoring,
     )
     [parsed] = pipeline.parse_sentences([blank(sentence, SUPPLIED[input])], input == "gold-tags")
-    models = pipeline._models(SUPPLIED[input])
+    models = pipeline.models(SUPPLIED[input])
     parser = [model for spec, model in models if "head" in spec.stage.writes][-1]
     details = [f"release {release}", f"seed {run.seed}", run.overrides, "quick" * run.quick]
     source = (
