@@ -81,6 +81,8 @@ class Job:
         result = self.store.result(self.draft)
         if not result or result.status != "ok" or result.key != self.key or self.missing():
             return None
+        if result.outside_resources != self.draft.outside_resources:
+            return None
         prediction = self.store.prediction(result)
         whole = prediction.exists() and prediction.stat().st_size == result.prediction_bytes
         return result if whole and has_blob_id(self.store.gold(result), self.test.sha1) else None

@@ -140,11 +140,12 @@ def _load(system: str, folder: Path, chain: tuple[Path, ...]) -> Recipe:
         return _load(name, path.parent, (*chain, path))
 
     base = other(file.extends) if file.extends else Recipe("", "", False, {})
-    stages = dict(base.stages)
+    stages, outside = dict(base.stages), base.outside_resources
     for name, table in file.stages.items():
         entry = stages.get(name)
         if table.source:
-            theirs = other(table.source).stages
+            lender = other(table.source)
+            theirs, outside = lender.stages, outside or lender.outside_resources
             if name not in theirs:
                 raise HarnessError(
                     f"{path}: {table.source} has no stage {name!r}. {choices(name, theirs)}"
@@ -164,7 +165,8 @@ def _load(system: str, folder: Path, chain: tuple[Path, ...]) -> Recipe:
         )
     if not stages:
         raise HarnessError(f"{path} has no stages. Add a table such as [stages.parser].")
-    outside = base.outside_resources if file.outside_resources is None else file.outside_resources
+    if file.outside_resources is not None:
+        outside = file.outside_resources
     policy = base.multi_source
     if file.multi_source is not None:
         policy = (policy or {}) | file.multi_source

@@ -185,3 +185,20 @@ heavy("torch", "transformers", "requests")
     assert done.returncode == 0, done.stderr
     assert "hu_szeged" in done.stdout
     assert not list(tmp_path.iterdir())
+
+
+def test_outside_resources_come_with_a_borrowed_stage(lab):
+    text = '[stages.encoder]\nfrom = "biaffine"'
+    assert load_recipe(lab.recipe("borrower", text)).outside_resources
+    assert not load_recipe(
+        lab.recipe("own", f"outside_resources = false\n{text}")
+    ).outside_resources
+
+
+def test_declaring_outside_resources_marks_a_stored_result_without_training(lab):
+    lab.run()
+    lab.forget()
+    lab.recipe("toy", "outside_resources = true" + (lab.folder / "toy.toml").read_text())
+    lab.run()
+    assert [result.outside_resources for result in lab.store.results()] == [True]
+    assert not lab.seen("epoch")
