@@ -106,8 +106,14 @@ class Plan:
             raise HarnessError("\n".join(self.errors))
         for error_text in self.errors:
             log.warning("A system is left out. %s", error_text)
-        if not self.errors:
+        try:
             check_settings(self.asked.settings, systems.values())
+        except HarnessError as error:
+            if not self.errors:
+                raise
+            log.warning(
+                "%s It is ignored, as it may be meant for a system that is left out.", error
+            )
         return list(systems.values())
 
     def _select(self, patterns: Sequence[str]) -> list[Treebank]:

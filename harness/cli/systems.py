@@ -24,10 +24,10 @@ def command(
 ) -> None:
     """List the installed systems, or show every setting of those that are named."""
     from harness.recipes import expand, installed, load_recipe
-    from harness.system import System
+    from harness.system import System, check_settings
 
     asked = expand([*names, *systems])
-    records = []
+    records, configured = [], []
     for name in asked or installed():
         try:
             recipe = load_recipe(name)
@@ -44,11 +44,13 @@ def command(
             "stages": stages,
         }
         if asked:
-            system = System(recipe, settings, quick)
+            configured.append(system := System(recipe, settings, quick))
             for stage_name, stage in system.stages.items():
                 stages[stage_name] |= stage.model_dump(mode="json")
             record["multi_source"] = system.multi_source and system.multi_source.model_dump()
         records.append(record)
+    if asked:
+        check_settings(settings, configured)
     if format == "json":
         click.echo(json.dumps(records, indent=2, ensure_ascii=False))
     else:

@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from harness.errors import HarnessError
+from harness.experiment import Experiment, Plan
 from harness.recipes import installed, load_recipe
 from harness.system import System
 
@@ -202,3 +203,10 @@ def test_declaring_outside_resources_marks_a_stored_result_without_training(lab)
     lab.run()
     assert [result.outside_resources for result in lab.store.results()] == [True]
     assert not lab.seen("epoch")
+
+
+def test_a_misspelt_setting_is_never_passed_over_in_silence(lab, caplog):
+    broken = lab.recipe("broken", '[stages.parser]\nstage = "missing.py:Parser"')
+    Plan(Experiment([lab.toy, broken], workdir=lab.workdir, settings={"parser.patiense": "1"}))
+    assert "Did you mean parser.patience?" in caplog.text
+    assert "no such setting" in lab.command("systems", lab.toy, "--set", "parser.patiense=1").stderr
