@@ -17,6 +17,8 @@ from harness.recipes import Entry
 
 # Our own stages raise their `version` instead, so that mending a comment costs no training.
 VERSIONED_PACKAGES = ("harness", "systems")
+#: For each module that a plug-in's file imports from beside it, the folder that had it last.
+_NEIGHBOURS: dict[str, Path] = {}
 
 
 def stage_class(entry: Entry) -> type[Stage]:
@@ -70,10 +72,21 @@ def _with_neighbours(path: Path) -> list[Path]:
                 modules = [node.module]
             else:
                 continue
-            for top in {module.partition(".")[0] for module in modules} - {*VERSIONED_PACKAGES}:
+            tops = {module.partition(".")[0] for module in modules} - {*VERSIONED_PACKAGES}
+            for top in sorted(tops):
                 near = [path.with_name(f"{top}.py"), *_sources(path.with_name(top))]
                 found += [other for other in near if other.is_file() and other not in found]
     return found
+
+
+def _forget_namesakes(path: Path) -> None:
+    """Unload another plug-in's modules where this file's neighbours have the same names."""
+    for neighbour in _with_neighbours(path)[1:]:
+        top = neighbour.relative_to(path.parent).parts[0].removesuffix(".py")
+        if _NEIGHBOURS.get(top, path.parent) != path.parent:
+            for name in [name for name in sys.modules if name.partition(".")[0] == top]:
+                del sys.modules[name]
+        _NEIGHBOURS[top] = path.parent
 
 
 def _run_file(path: Path) -> ModuleType:
@@ -81,6 +94,7 @@ def _run_file(path: Path) -> ModuleType:
         raise HarnessError(f"there is no file {path}.")
     name = f"harness_plugin_{digest([str(path), _hash([path])])}"
     if name not in sys.modules:
+        _forget_namesakes(path)
         sys.path.insert(0, str(path.parent))  # As for a script, so that its neighbours import.
         module = sys.modules[name] = ModuleType(name)
         module.__file__ = str(path)

@@ -1,5 +1,6 @@
 """Recipes, settings, plug-ins, and the keys that decide when a model is reused."""
 
+import hashlib
 import shutil
 import subprocess
 import sys
@@ -8,7 +9,8 @@ import pytest
 
 from harness.errors import HarnessError
 from harness.experiment import Experiment, Plan
-from harness.recipes import installed, load_recipe
+from harness.plugins import code_digest
+from harness.recipes import Entry, installed, load_recipe
 from harness.system import System
 
 
@@ -210,3 +212,24 @@ def test_a_misspelt_setting_is_never_passed_over_in_silence(lab, caplog):
     Plan(Experiment([lab.toy, broken], workdir=lab.workdir, settings={"parser.patiense": "1"}))
     assert "Did you mean parser.patience?" in caplog.text
     assert "no such setting" in lab.command("systems", lab.toy, "--set", "parser.patiense=1").stderr
+
+
+def test_two_plug_ins_each_import_their_own_neighbour(make_lab):
+    found = []
+    for best, lab in enumerate([make_lab(), make_lab()]):
+        (lab.folder / "namesake.py").write_text(f"BEST = {best}")
+        with (lab.folder / "toys.py").open("a") as file:
+            file.write("from namesake import BEST\nclass Mine(Parser):\n    best: int = BEST\n")
+        recipe = load_recipe(lab.recipe("mine", '[stages.parser]\nstage = "toys.py:Mine"'))
+        found.append(System(recipe).stages["parser"].best)
+    assert found == [0, 1]
+
+
+def test_a_plug_ins_code_hashes_alike_in_every_process(lab):
+    for name in "abcdefgh":
+        (lab.folder / f"{name}.py").write_text(f"# {name}")
+    (lab.folder / "mine.py").write_text("import h, g, f, e, d, c, b, a")
+    content = b"".join((lab.folder / f"{name}.py").read_bytes() for name in ["mine", *"abcdefgh"])
+    assert (
+        hashlib.sha256(content).hexdigest().startswith(code_digest(Entry("mine.py:X", lab.folder)))
+    )
