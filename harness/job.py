@@ -146,6 +146,7 @@ def record_prediction(
     store: Store, result: Result, sentences: list[TokenList], test: DataFile
 ) -> Result:
     """Score a prediction, and store it with its gold file and the completed `result`."""
+    test.check_unchanged()
     result.data["test"] = test.sha1
     if not has_blob_id(store.gold(result), test.sha1):
         with files.aside(store.gold(result)) as draft:

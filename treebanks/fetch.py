@@ -35,12 +35,18 @@ class DataFile:
     #: False if it stands for a file of a UD release and is not known to be that file.
     verified: bool
 
+    def check_unchanged(self) -> None:
+        """A user's file stays where it lies, and a job may start hours after it was hashed."""
+        if blob_id(self.path) != self.sha1:
+            raise DataError(f"{self.path} has changed since this run began; run it again")
+
 
 def read_files(files: Iterable[DataFile]) -> list[TokenList]:
     """The sentences of data files, refused if a file is empty or over the limits."""
     sentences = []
     for file in files:
         part = conllu.read(file.path)
+        file.check_unchanged()
         if not part:
             raise DataError(f"{file.path} is empty")
         check_limits(part, str(file.path))

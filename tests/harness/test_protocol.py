@@ -7,6 +7,7 @@ from itertools import groupby
 import pytest
 
 from harness.errors import HarnessError
+from harness.events import Listener
 from harness.scoring import score
 from treebanks import conllu, demo
 from treebanks.errors import DataError
@@ -246,3 +247,17 @@ def test_bad_data_is_refused_before_any_epoch(lab, split, text, message):
     with pytest.raises((HarnessError, DataError), match=message):
         lab.run(str(folder))
     assert not lab.seen("epoch")
+
+
+@pytest.mark.parametrize("split", ["train", "test"])
+def test_a_file_edited_during_a_run_is_never_stored_under_its_old_hash(lab, split):
+    folder = lab.folder / "mine"
+    folder.mkdir()
+    for name in ("train", "test"):
+        conllu.write(folder / f"{name}.conllu", demo.gold("demo_small", name))
+    [job] = lab.plan(str(folder)).runs
+    job.store.create()
+    conllu.write(folder / f"{split}.conllu", demo.gold("demo_big", split))
+    with pytest.raises((HarnessError, DataError), match=f"{split}.conllu has changed"):
+        job.run("cpu", Listener())
+    assert not lab.seen("fit")
