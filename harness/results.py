@@ -10,7 +10,7 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from harness.files import digest
-from harness.scoring.counts import Counts, Scoring
+from harness.scoring.counts import METRICS_OF, Counts, Scoring
 
 __all__ = [
     "Epoch",
@@ -146,6 +146,7 @@ class Result(Run):
             "epochs": parser.epochs if parser else None,
             "fold_epochs": parser.fold_epochs if parser else None,
             "prediction": str(prediction) if prediction else None,
+            **dict.fromkeys(METRICS_OF[self.scoring]),
             **{metric: count.f1 for metric, count in self.counts.items()},
             **{name: getattr(self, name) for name in details.split()},
             "cpu_seconds": training + self.prediction_cpu_seconds if self.stages else None,

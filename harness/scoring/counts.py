@@ -15,6 +15,8 @@ METRICS = (
     *("Tokens", "Sentences", "Words", "UPOS", "XPOS", "UFeats", "AllTags", "Lemmas"),
     *("UAS", "LAS", "CLAS", "MLAS", "BLEX"),
 )
+#: The metrics that each scoring gives.
+METRICS_OF = {"conll18": METRICS, "attachment": ("LA", "UAS", "LAS")}
 
 
 def _percent(part: int, whole: int) -> float:

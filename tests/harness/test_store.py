@@ -107,3 +107,12 @@ def test_clean_refuses_other_folders_and_damaged_results(lab):
     next(lab.workdir.glob("results/*")).write_text("{")
     assert "A damaged result" in lab.cli("clean").stderr
     assert len(list(lab.workdir.glob("models/*"))) == 3
+
+
+def test_a_failed_run_has_every_field(lab):
+    done = lab.run()
+    lab.store.add_result(lab.plan(seeds=[2]).runs[0].draft.failed("no memory"))
+    _, failed = json.loads(lab.cli("results", "--format", "json").stdout)
+    assert list(failed) == list(done.flat())
+    assert {failed[metric] for metric in METRICS} == {None}
+    assert "failed" in lab.cli("results").stdout
