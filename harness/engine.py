@@ -42,6 +42,7 @@ def execute(
             elif stored := run.stored():
                 results[stored.name] = stored
             else:
+                _warn_if_replacing(run)
                 store.reserve(run.draft, [spec.key for spec in run.specs.values()])
                 pending.append(run)
 
@@ -69,6 +70,17 @@ def _report(failures: list[Result], plan: Plan) -> None:
         raise HarnessError(f"No run can start. {label(failures[0])}: {failures[0].error}")
     for error, failure in {failure.error: failure for failure in failures}.items():
         log.warning("%s cannot run: %s", failure.treebank, error)
+
+
+def _warn_if_replacing(job: Job) -> None:
+    """A user's folders go by their names, so exp2/data would silently replace exp1/data."""
+    old = job.store.result(job.draft)
+    if old and old.status == "ok" and old.data["test"] != job.test.sha1:
+        log.warning(
+            "%s was scored on another test file, and that result will be replaced. To keep both, "
+            "stop now and give the folder another name.",
+            label(old),
+        )
 
 
 def _tasks(jobs: Sequence[Job], workers: int) -> list[Task]:

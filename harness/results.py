@@ -138,6 +138,7 @@ class Result(Run):
         """The record that `harness results --format json` prints."""
         parser = self.stages.get(self.parser or "")
         training = sum(stage.cpu_seconds for stage in self.stages.values())
+        settings = {name: [s.stage, s.version, s.settings] for name, s in self.stages.items()}
         details = "group train_words outside_resources unverified_data non_trees sentences error"
         return {
             **{name: getattr(self, name) for name in Run.model_fields},
@@ -153,6 +154,8 @@ class Result(Run):
             "version": self.version,
             "imported": self.imported,
             "sources": self.sources,
+            "test_hash": self.data.get("test"),
+            "settings_hash": digest(settings) if settings else None,
         }
 
 

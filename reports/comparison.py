@@ -10,6 +10,7 @@ from reports.runs import (
     by_conditions,
     conditions,
     in_task,
+    mismatches,
     non_trees,
     remarks,
     signature,
@@ -51,7 +52,7 @@ def _table(runs: pd.DataFrame) -> Table:
                 row[PUBLISHED, "best"] = teams.max()
             rows.append(row)
 
-    notes = variants(runs) + remarks(runs)
+    notes = mismatches(runs) + variants(runs) + remarks(runs)
     shares = [f"{name} {non_trees(own):.1f}%" for name, own in systems.items() if non_trees(own)]
     if shares:
         notes.append(f"Sentences whose output is not a tree: {', '.join(shares)}.")

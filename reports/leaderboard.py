@@ -11,6 +11,7 @@ from reports.runs import (
     HEADLINE,
     conditions,
     in_task,
+    mismatches,
     published_signature,
     remarks,
     signature,
@@ -83,7 +84,7 @@ def _board(entries: list[pd.DataFrame], metric: str, codes: set[str], teams: boo
     gold = [row for row in rows if GOLD in overall(row).marks]
     ranked = [row for row in rows if GOLD not in overall(row).marks]
 
-    notes = variants(runs) + remarks(runs)
+    notes = mismatches(runs) + variants(runs) + remarks(runs)
     if gold:
         notes.append("Gold input is listed apart, and is not ranked.")
     if teams:
@@ -122,7 +123,7 @@ def _others(entries: list[pd.DataFrame], metrics: Sequence[str], teams: bool) ->
     notes = ["A rank is among the 26 teams, on that row's own treebanks."] if teams else []
     notes.append("To put a system on the board, name its treebanks with --treebank.")
     title = "Leaderboard: systems that did not run on all of those treebanks"
-    return Table(title, frame_of(rows), variants(runs) + notes, signature(runs))
+    return Table(title, frame_of(rows), mismatches(runs) + variants(runs) + notes, signature(runs))
 
 
 def _names(entry: pd.DataFrame) -> Row:

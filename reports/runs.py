@@ -41,6 +41,8 @@ DEFAULTS: dict[str, Any] = {
     "error": "",
     "version": "",
     "model_treebank": "",
+    "test_hash": "",
+    "settings_hash": "",
     "quick": False,
     "imported": False,
     "outside_resources": False,
@@ -163,6 +165,27 @@ def remarks(runs: pd.DataFrame) -> list[str]:
         where = ", ".join(same["treebank"].unique())
         notes.append(f"{label} failed on {where}" + (f": {cause}" if cause else "."))
     return notes
+
+
+def mismatches(runs: pd.DataFrame) -> list[str]:
+    """Notes on runs that share a name but not what it stood for, as after an edit between them."""
+    done = runs[runs["status"] == "ok"]
+    data = done.drop_duplicates(["treebank", "test_hash", "train_words"])
+    same_system = ["system", "overrides", "input"]
+    recipes = done.drop_duplicates([*same_system, "settings_hash"])
+    return [
+        f"Not comparable: the runs {which}. Repeat the older ones."
+        for which in [
+            *(
+                f"on {code} used different versions of its files"
+                for code in data["treebank"][data.duplicated("treebank")].unique()
+            ),
+            *(
+                f"of {system} used different versions of its recipe"
+                for system in recipes["system"][recipes.duplicated(same_system)].unique()
+            ),
+        ]
+    ]
 
 
 def published_signature(release: str, input: str, scoring: str, treebanks: Iterable[str]) -> str:

@@ -36,6 +36,7 @@ def table(store: Store, pairs: Pairs, metric: str, resamples: int, left_out: lis
         lines.append(_row(f"average of {len(pairs)}", average, a, b))
     runs = _frame(a + b)
     notes = [
+        *report.mismatches(runs),
         f"Paired bootstrap, {resamples:,} resamples of the gold sentences; 95% intervals.",
         "p is two-sided, and not corrected for the number of treebanks. Better means p < 0.05.",
         *report.remarks(runs.drop_duplicates(["label", "treebank", "input", "seed"])),

@@ -9,7 +9,15 @@ from typing import NamedTuple
 import pandas as pd
 
 from reports import published
-from reports.runs import GOLD, published_signature, remarks, signature, split_overrides, summarise
+from reports.runs import (
+    GOLD,
+    mismatches,
+    published_signature,
+    remarks,
+    signature,
+    split_overrides,
+    summarise,
+)
 from reports.tables import MISSING, Row, Score, Table, frame_of
 
 PUBLISHED = "published"
@@ -129,7 +137,8 @@ class Cells:
         """The table of the cells found so far."""
         scope, used = self.scope, self.used
         if len(used):
-            notes = [*_departures(used), *remarks(used), *notes]
+            as_stored = self.runs.loc[used.index]
+            notes = [*mismatches(as_stored), *_departures(used), *remarks(used), *notes]
             signed = signature(used)
         else:
             need = list(self.missing)[-1]

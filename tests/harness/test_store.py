@@ -11,6 +11,7 @@ import reports
 from harness.errors import HarnessError
 from harness.events import Listener
 from harness.scoring import METRICS
+from treebanks import conllu, demo
 
 FORMAT_1 = Path(__file__).with_name("format1")
 
@@ -116,3 +117,28 @@ def test_a_failed_run_has_every_field(lab):
     assert list(failed) == list(done.flat())
     assert {failed[metric] for metric in METRICS} == {None}
     assert "failed" in lab.cli("results").stdout
+
+
+def test_tables_say_when_a_recipe_changed_between_their_runs(lab):
+    def tables():
+        commands = ["report comparison", "report leaderboard", "compare toy toy"]
+        return [lab.cli(*command.split(), "--format=json").stdout for command in commands]
+
+    lab.run()
+    lab.run("demo_none")
+    assert not any("Not comparable" in table for table in tables())
+    lab.recipe("toy", (lab.folder / "toy.toml").read_text() + "patience = 1")
+    lab.run("demo_none")
+    assert all("of toy used different versions of its recipe" in table for table in tables())
+
+
+def test_tables_say_when_a_folder_changed_between_their_runs(lab, caplog):
+    folder = lab.folder / "mine"
+    folder.mkdir()
+    for seed, code in [(1, "demo_big"), (2, "demo_none")]:
+        conllu.write(folder / "test.conllu", demo.gold(code, "test"))
+        lab.run(str(folder), parents={"mine": "demo_big"}, seeds=[seed])
+    assert "on mine used different versions of its files" in lab.cli("report", "comparison").stdout
+    rerun = lab.run_all("--treebank", folder, "--parent=mine=demo_big", "--seed=1", "--seed=2")
+    assert caplog.text.count("that result will be replaced") == 1
+    assert "Not comparable" not in rerun.stdout
