@@ -15,7 +15,7 @@ from harness.events import blame
 from harness.models import ModelSpec, model_specs
 from harness.multi_source import MULTI_SOURCE
 from harness.recipes import load_recipe
-from harness.results import Result, Scoring
+from harness.results import Result
 from harness.scoring import check_tree
 from harness.store import Store
 from harness.system import SUPPLIED, System, check_settings
@@ -43,19 +43,22 @@ class Pipeline:
         seed: int = 1,
         quick: bool = False,
         device: str = "cpu",
-        scoring: Scoring = "conll18",
     ) -> None:
-        self.scoring = scoring
         self.store, self.seed, self.device = Store(workdir), seed, device
         self.system = System(load_recipe(system), settings, quick or release == "demo")
         check_settings(settings or {}, [self.system])
         self.treebank, self.release = treebank, release
         if Path(treebank).expanduser().is_dir():
             self.treebank = select(release, [treebank], (), self.store.data)[0].code
+        self._asked = sorted(f"{key}={value}" for key, value in self.system.settings.items())
+        self._runs = [
+            result
+            for result in self.store.results()
+            if (result.system, result.release) == (self.system.recipe.name, release)
+        ]
         self._data = {
             name: TrainingData(record.treebank, record.data)
-            for result in sorted(self.store.results(), key=lambda result: result.finished or "")
-            if self._trained_in(result)
+            for result in sorted(filter(self._trained_in, self._runs), key=self._nearness)
             for name, record in result.stages.items()
             if record.treebank
         }
@@ -100,35 +103,71 @@ class Pipeline:
 
     def _trained_in(self, result: Result) -> bool:
         """Whether a run's models were trained on the data that is asked for."""
-        overrides = set(result.overrides.split())
-        asked = {f"{key}={value}" for key, value in self.system.settings.items()}
-        on_other_parent = any(item.startswith(f"{result.treebank}=") for item in overrides)
+        policy = [item for item in self._asked if item.startswith(f"{MULTI_SOURCE}.")]
         return (
-            (result.system, result.release) == (self.system.recipe.name, self.release)
-            and self.treebank
-            in (result.model_treebank, None if on_other_parent else result.treebank)
-            and not any(item.startswith(f"{MULTI_SOURCE}.") for item in overrides ^ asked)
+            self.treebank
+            in (result.model_treebank, None if _on_chosen(result) else result.treebank)
+            and all(_has(result, item) for item in policy)
+            and f" {result.overrides}".count(f" {MULTI_SOURCE}.") == len(policy)
         )
 
+    def _nearness(self, result: Result) -> tuple[int, str]:
+        """The data may have changed between runs, so the very run that is meant must prevail."""
+        same = [result.seed == self.seed, result.quick == self.system.quick]
+        same.append(result.overrides == " ".join(self._asked))
+        return sum(same), result.finished or ""
+
     def models(self, supplied: Collection[str]) -> list[tuple[ModelSpec, Model]]:
-        running = tuple(self.system.running(supplied, self.scoring))
-        if running not in self._loaded:
-            specs = model_specs(self.system, running, self._data, self.seed)
-            for name, spec in specs.items():
-                if isinstance(spec.stage, TrainedStage) and not self.store.model_record(spec.key):
-                    raise HarnessError(
-                        f"{self.store.folder} has no finished {name} of {self.system.recipe.name} "
-                        f"for {self.treebank} (release {self.release}) with these settings, or it "
-                        "is damaged. Run `harness run-all` with the same options first"
-                        + ("." if "head" in spec.stage.writes else WHOLE_PIPELINE)
+        whole = tuple(self.system.running(supplied))
+        if whole not in self._loaded:
+            specs = model_specs(self.system, whole, self._data, self.seed)
+            missing = [
+                name
+                for name, spec in specs.items()
+                if isinstance(spec.stage, TrainedStage) and not self.store.model_record(spec.key)
+            ]
+            # A run with attachment scoring trains no tagger that the parser can do without.
+            essential = self.system.required(self.system.running(supplied, "attachment"))
+            for name in missing:
+                if name in essential:
+                    raise HarnessError(self._lacking(specs[name]))
+            running = []
+            for name in whole:
+                if set(self.system.required([name])).isdisjoint(missing):
+                    running.append(specs[name])
+                else:
+                    columns = ", ".join(specs[name].stage.writes)
+                    log.warning(
+                        "No %s has been trained, so these are not predicted: %s", name, columns
                     )
-            self._loaded[running] = [(specs[name], self._load(specs[name])) for name in running]
-        return self._loaded[running]
+            self._loaded[whole] = [(spec, self._load(spec)) for spec in running]
+        return self._loaded[whole]
+
+    def _lacking(self, spec: ModelSpec) -> str:
+        remedy = "Run `harness run-all` with the same options first"
+        remedy += "." if "head" in spec.stage.writes else WHOLE_PIPELINE
+        for run in self._runs:
+            if not self._data and run.treebank == self.treebank and _on_chosen(run):
+                remedy = f"It was run with --parent, so give --treebank {run.model_treebank}."
+        return (
+            f"{self.store.folder} has no finished {spec.name} of {self.system.recipe.name} for "
+            f"{self.treebank} (release {self.release}) with these settings, or it is damaged. "
+            + remedy
+        )
 
     def _load(self, spec: ModelSpec) -> Model:
         with blame(f"loading {spec.name}"):
             # With a cache, the vectors of all that is ever parsed would pile up on the disk.
             return spec.load(self.store, self.device, cached=False)
+
+
+def _has(result: Result, override: str) -> bool:
+    return f" {override} " in f" {result.overrides} "  # Names and values may hold spaces.
+
+
+def _on_chosen(result: Result) -> bool:
+    """Whether --parent chose the run's models."""
+    return _has(result, f"{result.treebank}={result.model_treebank}")
 
 
 def _batches(sentences: Iterable[TokenList]) -> Iterator[list[TokenList]]:

@@ -108,3 +108,45 @@ def test_memory_is_flat_on_ten_times_the_input(lab, monkeypatch, kind):
 
     peak(1)
     assert peak(400) < 1.5 * peak(40)
+
+
+def parse_with(lab, system, treebank, *arguments):
+    options = ["--release", "demo", "--system", system, "--treebank", treebank]
+    return lab.cli("parse", *options, *arguments, input=CONLLU)
+
+
+def test_a_run_with_attachment_scoring_can_parse(lab, caplog):
+    with (lab.folder / "toys.py").open("a") as file:
+        file.write("class Blind(Parser):\n    reads = ('form',)\n")
+    blind = lab.recipe("blind", 'extends = "toy.toml"\nstages.parser.stage = "toys.py:Blind"')
+    lab.run(system=blind, scoring="attachment")
+    [parsed] = conllu.loads(parse_with(lab, blind, "demo_big").stdout)
+    assert [(t["upos"], t["head"]) for t in parsed[1:3]] == [("ADP", 0), ("VERB", 1)]
+    assert "No tagger has been trained" in caplog.text
+
+
+def test_a_chosen_parent_never_passes_for_a_treebanks_own_model(lab):
+    folder = lab.folder / "my data"
+    folder.mkdir()
+    conllu.write(folder / "test.conllu", demo.gold("demo_none", "test"))
+    lab.run(str(folder), parents={"my data": "demo_small"})
+    assert "give --treebank demo_small" in parse_with(lab, lab.toy, folder).stderr
+    assert "\troot\t" in parse_with(lab, lab.toy, "demo_small").stdout
+
+
+def test_a_setting_with_spaces_finds_its_models(lab):
+    system = lab.recipe("borrower", 'extends = "toy.toml"\n[multi_source]\ncap = 100')
+    lab.run("demo_small", system, settings={"multi_source.pool": "demo_big, demo_none"})
+    asked = "--set=multi_source.pool=demo_big, demo_none"
+    assert "\troot\t" in parse_with(lab, system, "demo_small", asked).stdout
+    assert "no finished" in parse_with(lab, system, "demo_small").stderr
+
+
+def test_each_seed_keeps_the_data_that_it_was_trained_on(lab):
+    folder = lab.folder / "mine"
+    folder.mkdir()
+    for seed, code in [(1, "demo_big"), (2, "demo_small")]:
+        for split in ("train", "dev", "test"):
+            conllu.write(folder / f"{split}.conllu", demo.gold(code, "test"))
+        lab.run(str(folder), seeds=[seed])
+    assert [parse_with(lab, lab.toy, folder, "--seed", n).exit_code for n in (1, 2)] == [0, 0]

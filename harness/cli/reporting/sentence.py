@@ -137,7 +137,6 @@ def _parse(request: Request, sentence: TokenList) -> tuple[TokenList, object, st
         seed=run.seed,
         quick=run.quick,
         device=request.device,
-        scoring=run.scoring,
     )
     [parsed] = pipeline.parse_sentences([blank(sentence, SUPPLIED[input])], input == "gold-tags")
     models = pipeline.models(SUPPLIED[input])
