@@ -1,6 +1,7 @@
 """A trained system, loaded from the store to annotate new text."""
 
 import logging
+import unicodedata
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -62,6 +63,7 @@ class Pipeline:
             for name, record in result.stages.items()
             if record.treebank
         }
+        self._warned = False
         self._loaded: dict[tuple[str, ...], list[tuple[ModelSpec, Model]]] = {}
 
     def parse_text(self, passages: Iterable[str]) -> Iterator[TokenList]:
@@ -95,11 +97,23 @@ class Pipeline:
         for spec, model in models:
             with blame(f"predicting with {spec.name}"):
                 given = sentences = annotate(spec.stage, model, given, supplied)
+        self._check_normal(sentences)
         for number, sentence in enumerate(sentences, 1):
             if fault := check_tree(sentence):
                 log.warning("Not all outputs are trees. %s: %s", describe(sentence, number), fault)
                 break
         return sentences
+
+    def _check_normal(self, sentences: list[TokenList]) -> None:
+        """The text must stay as it is, and the models may be of a user's own NFD treebank."""
+        for form in (token["form"] for sentence in sentences for token in sentence):
+            if not self._warned and not unicodedata.is_normalized("NFC", form):
+                self._warned = True
+                log.warning(
+                    "%r is not in Unicode NFC, the form that UD uses, so the models may not know "
+                    "its letters. The text is kept as it is; convert it to NFC for the best parse.",
+                    form,
+                )
 
     def _trained_in(self, result: Result) -> bool:
         """Whether a run's models were trained on the data that is asked for."""

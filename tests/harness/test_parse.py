@@ -150,3 +150,10 @@ def test_each_seed_keeps_the_data_that_it_was_trained_on(lab):
             conllu.write(folder / f"{split}.conllu", demo.gold(code, "test"))
         lab.run(str(folder), seeds=[seed])
     assert [parse_with(lab, lab.toy, folder, "--seed", n).exit_code for n in (1, 2)] == [0, 0]
+
+
+def test_decomposed_letters_are_kept_and_draw_one_warning(parse, caplog):
+    parse(input=TEXT)
+    assert "NFC" not in caplog.text
+    assert "\tCafe\u0301\t" in parse(input=CONLLU.replace("\tde\t", "\tCafe\u0301\t") * 2).stdout
+    assert caplog.text.count("is not in Unicode NFC") == 1
