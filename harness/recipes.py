@@ -86,6 +86,11 @@ def load_recipe(system: str | Path) -> Recipe:
     return _load(str(system), Path.cwd(), ())
 
 
+def system_name(given: str) -> str:
+    """The name under which a --system value's results are stored."""
+    return Path(given).stem if given.endswith(".toml") else given
+
+
 def choices(wrong: str, names: Iterable[str]) -> str:
     """The end of a message about an unknown name."""
     names = sorted(names)

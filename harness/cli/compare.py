@@ -57,6 +57,7 @@ def command(
     """
     from harness.cli.significance import table
     from harness.pairing import Side, pair
+    from harness.recipes import system_name
     from harness.store import Store
     from reports.render import render
 
@@ -74,6 +75,7 @@ def command(
         and scoring in (None, result.scoring)
         and result.seed in (seeds or [result.seed])
     ]
+    a, b = system_name(a), system_name(b)
     sides = Side(a, overrides_a, input_a or input), Side(b, overrides_b, input_b or input)
     tables = []
     for pairs in pair(results, *sides):

@@ -50,8 +50,9 @@ def command(
 
 
 def _named(patterns: tuple[str, ...], system: str) -> bool:
-    # A recipe given by its path is stored under the path's last part.
-    stems = [Path(pattern).name.removesuffix(".toml").lower() for pattern in patterns or ["all"]]
+    from harness.recipes import system_name
+
+    stems = [system_name(pattern).lower() for pattern in patterns or ["all"]]
     return any(stem == "all" or fnmatch(system.lower(), stem) for stem in stems)
 
 

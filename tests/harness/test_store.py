@@ -142,3 +142,10 @@ def test_tables_say_when_a_folder_changed_between_their_runs(lab, caplog):
     rerun = lab.run_all("--treebank", folder, "--parent=mine=demo_big", "--seed=1", "--seed=2")
     assert caplog.text.count("that result will be replaced") == 1
     assert "Not comparable" not in rerun.stdout
+
+
+def test_a_system_goes_by_its_recipes_path_or_by_a_name_with_a_slash(lab):
+    lab.store.add_result(lab.run().model_copy(update={"system": "lab/toy-2"}))
+    assert "neither" in lab.cli("compare", lab.toy, lab.toy).stdout
+    for command in (["results"], ["report", "comparison"]):
+        assert "lab/toy-2" in lab.cli(*command, "--system", "lab/toy-2").stdout

@@ -11,7 +11,7 @@ import pandas as pd
 
 from harness.errors import HarnessError
 from harness.experiment import Experiment, Plan
-from harness.recipes import choices
+from harness.recipes import choices, system_name
 from harness.results import Input, Result, Scoring, read_results
 from harness.store import Store
 from reports import RECORDED
@@ -54,7 +54,7 @@ class Request:
         """The results that pass every option, in the order of the --system options."""
         stored = self.stored()
         known = {result.system for result in stored}
-        systems = [Path(name).name.removesuffix(".toml") for name in self.systems if name != "all"]
+        systems = [system_name(name) for name in self.systems if name != "all"]
         for name in systems:
             if name not in known:
                 raise HarnessError(f"--system {name} has no results. {choices(name, known)}")

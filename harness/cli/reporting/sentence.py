@@ -1,7 +1,6 @@
 """Figures 1 and 3 of Chorowski et al. (2016), for any sentence."""
 
 import shlex
-from pathlib import Path
 
 import click
 from conllu import TokenList
@@ -10,6 +9,7 @@ from matplotlib.figure import Figure
 from harness.cli.reporting.request import Request
 from harness.errors import HarnessError
 from harness.pipeline import Pipeline
+from harness.recipes import system_name
 from harness.results import Result
 from harness.system import SUPPLIED
 from reports.figures.trees import head_probabilities, trees
@@ -70,7 +70,7 @@ def _treebank(request: Request) -> tuple[str, str]:
 
 def _runs(request: Request) -> list[Result]:
     """The system's finished runs, the plainest first."""
-    name = Path(_system(request)).name.removesuffix(".toml")
+    name = system_name(_system(request))
     runs = [
         run
         for run in request.store.results()
