@@ -14,6 +14,7 @@ from harness.annotation import predict
 from harness.contract import Context, EpochStage, Learner
 from harness.errors import HarnessError
 from harness.results import Epoch
+from treebanks.files import aside, remove
 from treebanks.relations import universal
 from treebanks.sentences import blank, copy, features, words
 
@@ -60,11 +61,11 @@ class Checkpoint(BaseModel):
         files.write_text(folder / "state.json", self.model_dump_json())
         for path in folder.iterdir():
             if path.name not in {"state.json", *self.folders}:
-                files.remove(path)
+                remove(path)
 
     def keep(self, folder: Path, write: Callable[[Path], None]) -> None:
         """Write a subfolder named "<kind>-<epoch>", to replace the last one of its kind."""
-        with files.aside(folder) as draft:
+        with aside(folder) as draft:
             draft.mkdir()
             write(draft)
         self.drop(folder.name.partition("-")[0])

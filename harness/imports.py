@@ -9,7 +9,6 @@ from pathlib import Path
 
 from conllu import TokenList
 
-from harness import files
 from harness.errors import HarnessError
 from harness.job import record_prediction
 from harness.results import Input, Result, Scoring
@@ -19,6 +18,7 @@ from treebanks import conllu
 from treebanks.catalogue import Treebank
 from treebanks.errors import DataError
 from treebanks.fetch import DataFile, Library
+from treebanks.files import remove
 
 log = logging.getLogger(__name__)
 
@@ -130,5 +130,5 @@ class Importer:
     def _fail(self, draft: Result, error: str) -> Result:
         result = draft.failed(error)
         self.store.add_result(result)
-        files.remove(self.store.prediction(result))
+        remove(self.store.prediction(result))
         return result

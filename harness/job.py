@@ -26,7 +26,7 @@ from harness.store import Store
 from harness.system import SUPPLIED, System
 from treebanks import conllu
 from treebanks.fetch import DataFile, read_files
-from treebanks.files import has_blob_id
+from treebanks.files import aside, has_blob_id
 from treebanks.sentences import blank
 from treebanks.text import raw_text
 
@@ -149,11 +149,11 @@ def record_prediction(
     test.check_unchanged()
     result.data["test"] = test.sha1
     if not has_blob_id(store.gold(result), test.sha1):
-        with files.aside(store.gold(result)) as draft:
+        with aside(store.gold(result)) as draft:
             shutil.copyfile(test.path, draft)
     path = store.prediction(result)
     # The old counts must never stand beside the new prediction.
-    with files.aside(path) as draft:
+    with aside(path) as draft:
         conllu.write(draft, sentences)
         store.remove_result(result)
     if result.scoring == "conll18":

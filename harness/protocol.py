@@ -12,7 +12,7 @@ from statistics import mean
 
 from conllu import TokenList
 
-from harness import files, hardware
+from harness import hardware
 from harness.annotation import annotate
 from harness.contract import EpochStage, FitStage
 from harness.data import read_trees
@@ -22,6 +22,7 @@ from harness.models import ModelSpec
 from harness.results import ModelRecord
 from harness.store import Store
 from treebanks.fetch import read_files
+from treebanks.files import remove
 from treebanks.folds import folds, holdout
 from treebanks.sentences import blank, copy, words
 
@@ -90,7 +91,7 @@ class Trainer:
             state = self._train_epochs(spec, stage, part, record, clock)
             folder /= f"best-{state.best}"
         else:
-            files.remove(folder)
+            remove(folder)
             folder.mkdir(parents=True)
         if isinstance(stage, FitStage):
             self.listener.note(f"{spec.name}: training")

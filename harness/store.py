@@ -14,6 +14,7 @@ from pydantic import BaseModel, ValidationError
 from harness import files
 from harness.errors import HarnessError
 from harness.results import ModelRecord, Result, Run, read_result, read_results
+from treebanks.files import aside, remove
 
 FORMAT = 1
 
@@ -104,11 +105,11 @@ class Store:
 
     def add_model(self, record: ModelRecord, folder: Path) -> None:
         """Store a copy of `folder` as a finished model, and drop its checkpoints."""
-        with files.aside(self.model(record.key).parent) as draft:
+        with aside(self.model(record.key).parent) as draft:
             shutil.copytree(folder, draft / "model")
             manifest = Manifest(record=record, files=files.sizes(draft / "model"))
             (draft / "record.json").write_bytes(manifest.model_dump_json(indent=1).encode())
-        files.remove(self.training(record.key))
+        remove(self.training(record.key))
 
     def reserve(self, run: Run, keys: list[str]) -> None:
         """Record that a run with no result yet needs these models."""
@@ -144,7 +145,7 @@ class Store:
                 self.add_result(failure)
 
     def remove_result(self, run: Run) -> None:
-        files.remove(self._result_file(run))
+        remove(self._result_file(run))
 
     def flat(self, result: Result) -> dict[str, Any]:
         """A result's flat record, with the path of its prediction."""

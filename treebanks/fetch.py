@@ -147,7 +147,7 @@ class Library:
     def _keep(self, original: Path, path: Path, sha1: str) -> None:
         """Copy a file in, so that later runs need no source."""
         if not has_blob_id(path, sha1):
-            with lock(path), aside(path) as partial:
+            with lock(path), aside(path, locked=True) as partial:
                 shutil.copyfile(original, partial)
 
     def _stand_ins(
@@ -203,7 +203,7 @@ class Library:
         failures = []
         for route in routes:
             try:
-                with aside(path) as partial:
+                with aside(path, locked=True) as partial:
                     download(f"{server}/{route}", partial, lambda got: blob_id(got) == sha1)
                 return []
             except DataError as error:
@@ -217,6 +217,6 @@ class Library:
     def _written(self, treebank: Treebank, name: str, sentences: list[TokenList]) -> DataFile:
         path, content = self._place(treebank, name), conllu.dumps(sentences).encode()
         if not path.is_file() or path.read_bytes() != content:
-            with lock(path), aside(path) as partial:
+            with lock(path), aside(path, locked=True) as partial:
                 partial.write_bytes(content)
         return DataFile(path, blob_id(path), verified=True)

@@ -1,7 +1,9 @@
 """Naming a file by its content, and writing one so that no reader sees half of it."""
 
 import hashlib
+import os
 import shutil
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -38,19 +40,28 @@ def lock(path: Path) -> FileLock:
 
 
 @contextmanager
-def aside(path: Path) -> Iterator[Path]:
-    """Where to make a file or folder that becomes `path` if all goes well. Hold its `lock`."""
-    partial = path.with_name(f".{path.name}.partial")
-    _remove(partial)  # A killed run may have left one.
+def aside(path: Path, locked: bool = False) -> Iterator[Path]:
+    """A temporary name for a file or folder, which replaces `path` if the block succeeds.
+
+    If the caller holds the path's `lock`, the name is fixed, and what a kill left there is cleared.
+    """
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name if locked else uuid.uuid4().hex}.draft")
+    remove(draft)
     try:
-        yield partial
-        partial.replace(path)
+        yield draft
+        for file in filter(Path.is_file, [draft, *draft.rglob("*")]):
+            with file.open("rb") as opened:
+                os.fsync(opened.fileno())
+        if path.is_dir():
+            remove(path)
+        draft.replace(path)
     finally:
-        _remove(partial)
+        remove(draft)
 
 
-def _remove(path: Path) -> None:
-    if path.is_dir():
+def remove(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
         shutil.rmtree(path)
-    else:
-        path.unlink(missing_ok=True)
+    elif path.exists():
+        path.unlink()

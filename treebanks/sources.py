@@ -64,7 +64,7 @@ class Sources:
         if not target.is_dir():
             with lock(target):
                 if not target.is_dir():
-                    with aside(target) as partial:
+                    with aside(target, locked=True) as partial:
                         _unpack(name, partial)
         return target
 

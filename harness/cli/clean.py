@@ -19,11 +19,12 @@ def command(workdir: Path, unfinished: bool, cache: bool, dry_run: bool) -> None
     from harness import files
     from harness.cleaning import unneeded
     from harness.store import Store
+    from treebanks.files import remove
 
     store, total = Store(workdir), 0
     for path in unneeded(store, unfinished, cache):
         total += sum(files.sizes(path).values()) if path.is_dir() else path.stat().st_size
         click.echo(path.relative_to(store.folder))
         if not dry_run:
-            files.remove(path)
+            remove(path)
     click.echo(f"{'Would free' if dry_run else 'Freed'} {decimal(total)}.")
