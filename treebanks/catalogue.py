@@ -111,7 +111,7 @@ def _own(release: str, pattern: str, known: dict[str, Treebank]) -> Treebank:
         by_language = [
             code for code, it in known.items() if pattern.lower() in (it.iso, it.language.lower())
         ]
-        near = by_folder or by_language or get_closematches(pattern, [*known, *groups])
+        near = by_folder or by_language or get_close_matches(pattern, [*known, *groups])
         raise DataError(
             f"{pattern!r} is neither a treebank of release {release} nor a folder; "
             + (f"did you mean {' or '.join(near)}? " if near else "")
