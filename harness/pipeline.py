@@ -20,7 +20,6 @@ from harness.results import Result
 from harness.scoring import check_tree
 from harness.store import Store
 from harness.system import SUPPLIED, System, check_settings
-from treebanks.catalogue import select
 from treebanks.text import paragraphs
 
 log = logging.getLogger(__name__)
@@ -48,15 +47,13 @@ class Pipeline:
         self.store, self.seed, self.device = Store(workdir), seed, device
         self.system = System(load_recipe(system), settings, quick or release == "demo")
         check_settings(settings or {}, [self.system])
-        self.treebank, self.release = treebank, release
-        if Path(treebank).expanduser().is_dir():
-            self.treebank = select(release, [treebank], (), self.store.data)[0].code
         self._asked = sorted(f"{key}={value}" for key, value in self.system.settings.items())
         self._runs = [
             result
             for result in self.store.results()
             if (result.system, result.release) == (self.system.recipe.name, release)
         ]
+        self.treebank, self.release = _code(treebank, self._runs), release
         self._data = {
             name: TrainingData(record.treebank, record.data)
             for result in sorted(filter(self._trained_in, self._runs), key=self._nearness)
@@ -173,6 +170,15 @@ class Pipeline:
         with blame(f"loading {spec.name}"):
             # With a cache, the vectors of all that is ever parsed would pile up on the disk.
             return spec.load(self.store, self.device, cached=False)
+
+
+def _code(treebank: str, runs: Sequence[Result]) -> str:
+    """What a --treebank value is called in the results. Its folder may be gone by now."""
+    listed = {run.treebank for run in runs if run.group != "own"}
+    known = {code for run in runs for code in (run.treebank, run.model_treebank)}
+    folder = Path(treebank).expanduser().resolve().name
+    spellings = [treebank, treebank.lower(), f"{folder}-own", *({folder} - listed)]
+    return next((code for code in spellings if code in known), treebank)
 
 
 def _has(result: Result, override: str) -> bool:

@@ -157,3 +157,18 @@ def test_decomposed_letters_are_kept_and_draw_one_warning(parse, caplog):
     assert "NFC" not in caplog.text
     assert "\tCafe\u0301\t" in parse(input=CONLLU.replace("\tde\t", "\tCafe\u0301\t") * 2).stdout
     assert caplog.text.count("is not in Unicode NFC") == 1
+
+
+def test_a_folder_need_not_outlive_its_models(lab):
+    folder = lab.folder / "demo_big"  # Named as a treebank of the release, whose models differ.
+    folder.mkdir()
+    for split in ("train", "dev", "test"):
+        conllu.write(folder / f"{split}.conllu", demo.gold("demo_none", "test"))
+    lab.run()
+    assert "no finished" in parse_with(lab, lab.toy, folder).stderr
+    assert parse_with(lab, lab.toy, "DEMO_BIG").exit_code == 0
+    lab.run(str(folder))
+    shutil.rmtree(folder)
+    trained = pipeline.Pipeline(lab.toy, str(folder), release="demo", workdir=lab.workdir)
+    assert trained.treebank == "demo_big-own"
+    assert parse_with(lab, lab.toy, folder).exit_code == 0
