@@ -78,14 +78,12 @@ class Importer:
         """Store a result for each system and treebank. A missing or invalid output fails."""
         # Whatever is not an output's fault must stop the import before it stores anything.
         tests = {treebank: self.library.files(treebank, "test")[0] for treebank in treebanks}
-        for treebank, test in tests.items():
-            for system in outputs:
-                stored = self.store.result(self._draft(system, treebank, test))
-                if stored and not stored.imported:
-                    raise HarnessError(
-                        f"{system} has a result on {treebank.code} that was trained here, and the "
-                        "import would replace it. Choose another --name."
-                    )
+        for stored in self.store.results():
+            if stored.system in outputs and not stored.imported:
+                raise HarnessError(
+                    f"{stored.system} has a result on {stored.treebank} that was trained here. The "
+                    "import would replace it or be averaged with it. Choose another --name."
+                )
         self.store.create()
         for treebank, test in tests.items():
             gold = conllu.read(test.path)

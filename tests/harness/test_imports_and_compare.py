@@ -123,6 +123,7 @@ def test_an_import_never_replaces_a_trained_result(add, outputs, store):
     store.add_result(trained)
     before = store.results()
     assert "Choose another --name" in add(outputs("mine", 0.5), status=1).stderr
+    assert "Choose another --name" in add(outputs("mine", 0.5), "--seed", 2, status=1).stderr
     assert store.results() == before
 
 
