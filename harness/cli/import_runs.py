@@ -66,6 +66,11 @@ def command(
     """
     if official_runs == (path is not None):
         raise click.UsageError("Give either PATH or --official-runs.")
+    if path and path.is_file() and path.suffix == ".conllu":
+        raise click.UsageError(
+            "PATH is one file. Give the folder that holds it, and name the file by its treebank's "
+            "code; or use `harness score` to score it without storing it."
+        )
     if name is not None and not name.strip():
         raise click.UsageError("--name is empty.")
 

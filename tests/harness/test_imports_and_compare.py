@@ -134,6 +134,7 @@ def test_folders_that_cannot_be_imported(add, outputs, tmp_path, store):
         in add(outputs("two", 0), "--treebank", "demo_none", status=1).stderr
     )
     assert "are both outputs for demo_big" in add(tmp_path, status=1).stderr
+    assert "PATH is one file" in add(tmp_path / "one" / "demo_big.conllu", status=2).stderr
     assert "either PATH or --official-runs" in add(status=2).stderr
     assert store.results() == []
 
