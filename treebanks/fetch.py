@@ -71,10 +71,6 @@ class Library:
             self._files[treebank, split] = self._find(treebank, split)
         return self._files[treebank, split]
 
-    def sentences(self, treebank: Treebank, split: str) -> list[TokenList]:
-        """The sentences of "train", "dev" or "test", checked against the limits."""
-        return read_files(self.files(treebank, split))
-
     def official_input(self, treebank: Treebank) -> DataFile:
         """The test set as the organisers' baseline segmented and tagged it."""
         name = treebank.code + _INPUT_SUFFIX

@@ -7,7 +7,7 @@ import pytest
 from treebanks import conllu
 from treebanks.catalogue import catalogue, parent, select
 from treebanks.errors import DataError
-from treebanks.fetch import Library
+from treebanks.fetch import Library, read_files
 
 UD = catalogue("2.2")
 
@@ -100,7 +100,7 @@ def test_a_folder_is_a_treebank(folder, tmp_path, sample, files):
     library = Library(tmp_path / "data")
     for split, name in zip(["train", "dev", "test"], files, strict=False):
         assert [file.path.name for file in library.files(treebank, split)] == [name]
-    assert library.sentences(treebank, "dev") == conllu.loads(sample)
+    assert read_files(library.files(treebank, "dev")) == conllu.loads(sample)
     assert parent(replace(treebank, has_train=False), UD) is None
 
 

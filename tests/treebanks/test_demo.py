@@ -2,7 +2,7 @@ import hashlib
 
 from treebanks import conllu, demo
 from treebanks.catalogue import catalogue, parent
-from treebanks.fetch import Library
+from treebanks.fetch import Library, read_files
 from treebanks.relations import UNIVERSAL, universal
 from treebanks.sentences import words
 from treebanks.text import raw_text
@@ -48,7 +48,7 @@ def test_it_has_what_real_treebanks_have():
 
 def test_official_input_spells_the_test_text_with_errors_and_no_trees(tmp_path):
     library = Library(tmp_path)
-    gold = library.sentences(DEMO["demo_big"], "test")
+    gold = read_files(library.files(DEMO["demo_big"], "test"))
     given = conllu.read(library.official_input(DEMO["demo_big"]).path)
     assert raw_text(given) == raw_text(gold) and len(given) < len(gold)
     ours, theirs = ([w for sentence in side for w in words(sentence)] for side in (given, gold))

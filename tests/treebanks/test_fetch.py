@@ -10,7 +10,7 @@ import pytest
 
 from treebanks import archives, download, fetch, sources
 from treebanks.errors import DataError
-from treebanks.fetch import Library
+from treebanks.fetch import Library, read_files
 from treebanks.treebank import ReleaseFile, Treebank
 
 CONTENT = b"1\tHi\thi\tINTJ\t_\t_\t0\troot\t_\t_\n\n"
@@ -196,7 +196,7 @@ def test_a_source_with_no_data_is_an_error(server, data, tmp_path):
 
 def test_an_empty_file_is_refused(data, tmp_path):
     with pytest.raises(DataError, match="is empty"):
-        Library(data, [put(tmp_path / "ud" / NAME, b"").parent]).sentences(TREEBANK, "test")
+        read_files(Library(data, [put(tmp_path / "ud" / NAME, b"").parent]).files(TREEBANK, "test"))
 
 
 @pytest.mark.parametrize("pack", [tgz, zipped])

@@ -4,7 +4,7 @@ import pytest
 
 from treebanks import conllu, discovery
 from treebanks.catalogue import catalogue
-from treebanks.fetch import Library
+from treebanks.fetch import Library, read_files
 from treebanks.files import blob_id
 from treebanks.sentences import check_limits
 from treebanks.text import raw_text
@@ -31,7 +31,7 @@ def test_raw_text_is_the_official_text(real_data, tmp_path):
     assert paths
     for path in paths:
         treebank = known[path.stem]
-        ours = raw_text(library.sentences(treebank, "test")).strip().split("\n")
+        ours = raw_text(read_files(library.files(treebank, "test"))).strip().split("\n")
         official = path.read_text(encoding="utf-8").strip().split("\n")
         if treebank.iso in ("zh", "ja"):
             assert abs(len(ours) - len(official)) <= 1
