@@ -142,3 +142,12 @@ def test_variants_on_another_treebank_get_a_table_without_published_figures(resu
     assert row(paper, "pl", "pointer-soft")["published UAS"] == 90.4
     assert [own["measured LAS"] for own in ours["rows"]] == [None, 50, None, None, 70]
     assert "published LAS" not in ours["rows"][0]
+
+
+def test_a_changed_recipe_is_noted_but_the_papers_own_contrast_is_not(results):
+    always = {"overrides": "parser.features=always", "settings_hash": "with"}
+    runs = [("treestack", "got_proiel", 50.0, {"settings_hash": "old"})]
+    runs.append(("treestack", "got_proiel", 51.0, always))
+    assert "Not comparable" not in str(build("kirnap2018-table3", results(*runs)))
+    runs.append(("treestack", "ko_gsd", 70.0, {"settings_hash": "new"}))
+    assert "different versions of its recipe" in str(build("kirnap2018-table3", results(*runs)))
