@@ -6,9 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-from invoke import Context, task
+from invoke import Context, Exit, task
 
-from harness.recipes import installed
 from harness.store import Store
 from harness.supervisor import job_environment
 from reports import RECORDED
@@ -43,11 +42,17 @@ def bench(c: Context, source: str, only: str = "") -> None:
 @task(help={"workdir": "A work directory whose real results are to ship"})
 def results(c: Context, workdir: str = "") -> None:
     """Record the results of our own systems under reports/, and refresh the docs' tables."""
-    ours = {*installed(), *(recipe.stem for recipe in ROOT.glob("examples/*/*.toml"))}
+    ours = {
+        r.stem
+        for folder in ("systems/recipes", "examples")
+        for r in (ROOT / folder).rglob("*.toml")
+    }
     RECORDED.mkdir(exist_ok=True)
     for result in Store(workdir).results() if workdir else []:
         real = not (result.quick or result.imported or result.unverified_data)
-        if real and result.status == "ok" and result.system in ours:
+        if real and result.group != "own" and result.system in ours:
+            if result.status == "failed":
+                raise Exit(f"{result.name} failed, and leaving it out would raise an average.")
             path = RECORDED / f"{result.name}.json"
             path.write_text(result.model_dump_json() + "\n", encoding="utf-8")
     for page in ROOT.glob("docs/*.md"):

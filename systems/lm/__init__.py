@@ -43,7 +43,7 @@ class LanguageModel(NeuralStage):
     def fingerprint(self) -> str:
         if not self.corpus:
             return ""
-        with Path(self.corpus).open("rb") as file:
+        with Path(self.corpus).expanduser().open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
 
     def examples(self, train: list[TokenList], context: Context) -> list[TokenList]:
@@ -71,5 +71,5 @@ class LanguageModel(NeuralStage):
 
 @lru_cache(maxsize=1)
 def _tokenized(corpus: str, tokenizer: Model) -> list[TokenList]:
-    with Path(corpus).open("rb") as file:
+    with Path(corpus).expanduser().open("rb") as file:
         return [s for passage in passages(file, corpus) for s in tokenizer.tokenize(passage)]

@@ -18,6 +18,7 @@ class MorphNet(NeuralStage):
 
     writes = ("lemma", "upos", "feats")
 
+    metric: Literal["exact"] = "exact"
     character_size: PositiveInt = 64
     output_size: PositiveInt = 256
     hidden_size: PositiveInt = 512

@@ -18,6 +18,7 @@ class TransitionParser(NeuralStage):
     reads = ("form", "upos", "feats")
     needs = ("lm",)
 
+    metric: Literal["LAS", "UAS", "exact"] = "LAS"
     upos_size: PositiveInt = 128
     mlp_size: PositiveInt = 2048
     #: On the MLP's input and hidden layer.

@@ -82,6 +82,12 @@ def test_odd_sentences_go_through(stage):
         assert check_tree(sentence) is None if "head" in stage.writes else sentence[0]["lemma"]
 
 
+@each_stage
+def test_stopping_on_the_loss_is_refused(stage):
+    with pytest.raises(ValueError, match="metric"):
+        type(stage)(metric="loss")
+
+
 def test_nothing_to_train_on_is_an_error():
     with pytest.raises(HarnessError, match="no training sentence"):
         trained(tiny.morphnet(), 0).train_epoch([from_forms(["a"] * 101)], 1)
