@@ -4,6 +4,9 @@ from pathlib import Path
 
 import pytest
 
+# The tests' networks are tiny, and threads that wait for each other only slow them.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
 
 @pytest.fixture(scope="session")
 def real_data(tmp_path_factory):

@@ -77,7 +77,7 @@ class FeatureParses(Parses):
 
     def inputs(self, views: list[Sequence[int]]) -> Tensor:
         network = self.network
-        words, sets, *rest = indices(views, self.words).split(list(WIDTHS), dim=1)
+        words, sets, *rest = torch.split(indices(views, self.words), list(WIDTHS), dim=1)
         bags = [self.sets[position] for position in sets.flatten().tolist()]
         summed = nn.functional.embedding_bag(
             indices([relation for bag in bags for relation in bag], words),
