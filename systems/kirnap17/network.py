@@ -17,9 +17,10 @@ from systems.transition.network import Parses, TransitionNetwork
 MISSING = -1
 #: Counts 0 to 9 and distances 1 to 10 have embeddings; larger ones are capped.
 COUNTS = 10
+SLOTS = 4
 #: A view, by kind of feature: words, sets of relations, left counts, right counts, outermost
 #: relations and the distance.
-WIDTHS = (4, 5, 3, 2, 3, 1)
+WIDTHS = (SLOTS, 5, 3, 2, 3, 1)
 
 
 class FeatureNetwork(TransitionNetwork):
@@ -29,7 +30,7 @@ class FeatureNetwork(TransitionNetwork):
         self.left_count = nn.Embedding(COUNTS, stage.count_size)
         self.right_count = nn.Embedding(COUNTS, stage.count_size)
         self.distance = nn.Embedding(COUNTS, stage.count_size)
-        size = 4 * (self.lexicon.size + stage.upos_size)
+        size = SLOTS * (self.lexicon.size + stage.upos_size)
         size += 8 * stage.relation_size + 6 * stage.count_size
         self.add_classifier(size, [self.relation, self.left_count, self.right_count, self.distance])
 
@@ -41,12 +42,19 @@ class FeatureNetwork(TransitionNetwork):
 class FeatureParses(Parses):
     def __init__(self, network: FeatureNetwork, words: Tensor, lengths: list[int]) -> None:
         super().__init__(lengths)
-        self.network, self.words = network, _with_missing(words)
+        self.network = network
+        self.dropout, first = network.classifier[:2]
+        assert isinstance(first, nn.Linear)
+        ends = [words.size(1) * (1 + slot) for slot in range(SLOTS)]
+        *by_slot, self.weight = first.weight.tensor_split(ends, dim=1)
+        self.bias = first.bias
+        # A word is seen in about two decisions for each slot, but passes the first layer once.
+        self.slots = [_with_missing(nn.functional.linear(self.dropout(words), w)) for w in by_slot]
         self.starts = [0, *accumulate(lengths)]
         # Each word's left and right dependents so far, as a position in `sets`. A set lists
         # relations in the order of attachment, so the outermost dependent comes last.
         self.sets: list[tuple[int, ...]] = [()]
-        self.left, self.right = [0] * len(self.words), [0] * len(self.words)
+        self.left, self.right = [0] * (len(words) + 1), [0] * (len(words) + 1)
 
     def apply(self, sentence: int, move: int) -> None:
         super().apply(sentence, move)
@@ -75,9 +83,9 @@ class FeatureParses(Parses):
         distance = MISSING if MISSING in (s0, b0) else min(b0 - s0, COUNTS) - 1
         return [s1, s0, b0, b1, *sets, *counts, *outermost, distance]
 
-    def inputs(self, views: list[Sequence[int]]) -> Tensor:
+    def logits(self, views: list[Sequence[int]]) -> Tensor:
         network = self.network
-        words, sets, *rest = torch.split(indices(views, self.words), list(WIDTHS), dim=1)
+        words, sets, *rest = torch.split(indices(views, self.weight), list(WIDTHS), dim=1)
         bags = [self.sets[position] for position in sets.flatten().tolist()]
         summed = nn.functional.embedding_bag(
             indices([relation for bag in bags for relation in bag], words),
@@ -86,9 +94,13 @@ class FeatureParses(Parses):
             mode="sum",
         )
         tables = (network.left_count, network.right_count, network.relation, network.distance)
-        parts = [_look_up(self.words, words), summed]
+        parts = [summed]
         parts += map(_look_up, (_with_missing(table.weight) for table in tables), rest)
-        return torch.cat([part.view(len(views), -1) for part in parts], dim=1)
+        others = torch.cat([part.view(len(views), -1) for part in parts], dim=1)
+        hidden = nn.functional.linear(self.dropout(others), self.weight, self.bias)
+        hidden = sum(map(_look_up, self.slots, words.unbind(1)), hidden)
+        logits: Tensor = network.classifier[2:](hidden)
+        return logits
 
 
 def _with_missing(table: Tensor) -> Tensor:

@@ -22,7 +22,7 @@ from treebanks.relations import universal
 class Parses(ABC):
     """The parses of a batch in progress, and what a network sees of them.
 
-    Training makes all its moves first, and then asks for the inputs of every view at once.
+    Training makes all its moves first, and then asks for the logits of every view at once.
     Decoding asks after each move.
     """
 
@@ -37,8 +37,8 @@ class Parses(ABC):
         """The positions from which the classifier's input for the next decision is gathered."""
 
     @abstractmethod
-    def inputs(self, views: list[Sequence[int]]) -> Tensor:
-        """The classifier's input (views, size), for any views taken so far."""
+    def logits(self, views: list[Sequence[int]]) -> Tensor:
+        """The classifier's output (views, moves), for any views taken so far."""
 
 
 class TransitionNetwork(Network):
@@ -111,7 +111,7 @@ class TransitionNetwork(Network):
                 views.append(parses.view(i))
                 targets.append(oracle(configuration))
                 parses.apply(i, paths[i][step] if paths else targets[-1])
-        logits = self.classifier(parses.inputs(views))
+        logits = parses.logits(views)
         return logits, indices(targets, logits)
 
     def decode(self, parses: Parses) -> list[list[int]]:
@@ -121,7 +121,7 @@ class TransitionNetwork(Network):
         kinds = indices([kind_of(move) for move in range(self.moves)], self.upos_embedding.weight)
         active = list(range(len(configurations)))
         while active := [i for i in active if not configurations[i].finished]:
-            logits = self.classifier(parses.inputs([parses.view(i) for i in active]))
+            logits = parses.logits([parses.view(i) for i in active])
             legal = indices([configurations[i].legal() for i in active], kinds).bool()[:, kinds]
             best = logits.masked_fill(~legal, -torch.inf).argmax(1)
             for i, move in zip(active, best.tolist(), strict=True):

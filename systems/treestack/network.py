@@ -95,16 +95,17 @@ class GraphParses(Parses):
         projected = self.project(lstm, forest.inputs, rows)
         return lstm.forward(projected, forest, rows=range(len(projected)))
 
-
-def read(states: list[Tensor], views: list[Sequence[int]]) -> Tensor:
-    """(views, 3 hidden size): the stack's, the buffer's and the history's state in each view."""
-    return torch.cat(list(map(gather, states, zip(*views, strict=True))), dim=1)
+    def classify(self, states: list[Tensor], views: list[Sequence[int]]) -> Tensor:
+        """The logits, from the stack's, the buffer's and the history's state in each view."""
+        seen = torch.cat(list(map(gather, states, zip(*views, strict=True))), dim=1)
+        logits: Tensor = self.network.classifier(seen)
+        return logits
 
 
 class LevelParses(GraphParses):
     """For training: evaluates the finished graph once, a level at a time."""
 
-    def inputs(self, views: list[Sequence[int]]) -> Tensor:
+    def logits(self, views: list[Sequence[int]]) -> Tensor:
         graph, originals = self.graph, len(self.versions)
         rows = list(range(len(graph.words)))
         by_depth = sorted(rows[originals:], key=graph.depths.__getitem__)
@@ -114,7 +115,9 @@ class LevelParses(GraphParses):
             planned = (graph.compositions[version - originals] for version in level)
             ready = [Composition(rows[head], rows[word], move) for head, word, move in planned]
             self.versions = torch.cat([self.versions, self.network.compose(self.versions, ready)])
-        return read([self.run(lstm, forest, rows)[0] for lstm, forest in self.lstms], views)
+        return self.classify(
+            [self.run(lstm, forest, rows)[0] for lstm, forest in self.lstms], views
+        )
 
 
 class LockStepParses(GraphParses):
@@ -135,7 +138,7 @@ class LockStepParses(GraphParses):
         ]
         self.done = [len(forest.inputs) for _, forest in self.lstms]
 
-    def inputs(self, views: list[Sequence[int]]) -> Tensor:
+    def logits(self, views: list[Sequence[int]]) -> Tensor:
         if ready := self.graph.compositions[self.composed :]:
             end = len(self.graph.words)
             self.versions[end - len(ready) : end] = self.network.compose(self.versions, ready)
@@ -148,7 +151,7 @@ class LockStepParses(GraphParses):
                 new = slice(start + 1, end + 1)  # state 0 is the zero state
                 h[new], c[new] = lstm.step(projected, (gather(h, parents), gather(c, parents)))
                 self.done[i] = end
-        return read([h for h, _ in self.states], views)
+        return self.classify([h for h, _ in self.states], views)
 
 
 def _with_room(rows: Tensor, size: int) -> Tensor:
