@@ -43,7 +43,7 @@ class FeatureParses(Parses):
     def __init__(self, network: FeatureNetwork, words: Tensor, lengths: list[int]) -> None:
         super().__init__(lengths)
         self.network = network
-        self.dropout, first = network.classifier[:2]
+        self.dropout, first = network.classifier[0], network.classifier[1]
         assert isinstance(first, nn.Linear)
         ends = [words.size(1) * (1 + slot) for slot in range(SLOTS)]
         *by_slot, self.weight = first.weight.tensor_split(ends, dim=1)
