@@ -20,6 +20,7 @@ from reports.runs import (
     conditions,
     in_task,
     marks,
+    mismatches,
     signature,
     summarise,
     variants,
@@ -138,7 +139,8 @@ FIGURES: dict[str, Callable[[pd.DataFrame], Figure | None]] = {
 
 def caption(runs: pd.DataFrame) -> str:
     legend = [f"({mark.letter}) {mark.meaning}" for mark in marks(runs) if mark not in SAID]
-    return " ".join([*legend, *(f"{note}." for note in variants(runs)), signature(runs)])
+    settings = (f"{note}." for note in variants(runs))
+    return " ".join([*mismatches(runs), *legend, *settings, signature(runs)])
 
 
 def marked(runs: pd.DataFrame) -> str:

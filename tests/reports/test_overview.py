@@ -131,3 +131,10 @@ def test_a_tree_may_cross_itself_have_cycles_or_leave_its_sentence():
     assert len(tops) == len(heads)
     assert len({round(top, 2) for top in tops[:4]}) == 4
     assert b"\x01" not in save(figure, "svg")
+
+
+def test_a_figure_warns_of_a_recipe_that_changed_between_runs(results):
+    old = ("mine", "hu_szeged", 50.0, {"settings_hash": "old"})
+    for later, warns in [("old", False), ("new", True)]:
+        runs = tidy(results(old, ("mine", "ga_idt", 60.0, {"settings_hash": later})))
+        assert ("Not comparable" in scores.caption(runs)) == warns
