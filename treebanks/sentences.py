@@ -82,20 +82,25 @@ def check_limits(sentences: Iterable[TokenList], name: str) -> None:
     for number, sentence in enumerate(sentences, 1):
         if len(sentence) > MAX_SENTENCE_WORDS and len(words(sentence)) > MAX_SENTENCE_WORDS:
             raise DataError(
-                f"{_place(name, number, sentence)}: a sentence of {len(words(sentence)):,} words "
+                f"{place(name, number, sentence)}: a sentence of {len(words(sentence)):,} words "
                 f"is over the limit of {MAX_SENTENCE_WORDS:,}; split it with a blank line"
             )
         for token in sentence:
             for column in ("form", "lemma"):
                 if len(token[column]) > MAX_WORD_CHARACTERS:
                     raise DataError(
-                        f"{_place(name, number, sentence, token)}: a {column.upper()} of "
+                        f"{place(name, number, sentence, token)}: a {column.upper()} of "
                         f"{len(token[column]):,} characters ({token[column][:20]!r}...) is over "
                         f"the limit of {MAX_WORD_CHARACTERS:,}; shorten or split the word"
                     )
 
 
-def _place(name: str, number: int, sentence: TokenList, token: Token | None = None) -> str:
-    line, sent_id = line_of(sentence, token), sentence.metadata.get("sent_id")
-    place = f"{name} line {line}" if line else name
-    return f"{place}, sent_id {sent_id}" if sent_id else f"{place}, sentence {number}"
+def sentence_name(number: int, sentence: TokenList) -> str:
+    sent_id = sentence.metadata.get("sent_id")
+    return f"sent_id {sent_id}" if sent_id else f"sentence {number}"
+
+
+def place(file: str, number: int, sentence: TokenList, token: Token | None = None) -> str:
+    """The file, line and name of a sentence, or of a token in it, for a message."""
+    line = line_of(sentence, token)
+    return f"{file}{f' line {line}' if line else ''}, {sentence_name(number, sentence)}"

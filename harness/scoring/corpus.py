@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from harness.errors import HarnessError
 from harness.scoring.counts import Ints
 from harness.scoring.trees import head_fault, shape_fault
-from treebanks.conllu import line_of
+from treebanks.sentences import place, sentence_name
 
 ROOT = -1
 #: Unicode's category Zs, which the comparison of texts ignores.
@@ -125,13 +125,10 @@ class Corpus:
         return np.searchsorted(self.sentence_bounds, characters, side="right") - 1
 
     def sentence_name(self, index: int) -> str:
-        sent_id = self.sentences[index].metadata.get("sent_id")
-        return f"sent_id {sent_id}" if sent_id else f"sentence {index + 1}"
+        return sentence_name(index + 1, self.sentences[index])
 
     def place(self, index: int, token: Token | None = None) -> str:
-        """The file, line and name of a sentence, or of a token in it, for a message."""
-        line = line_of(self.sentences[index], token)
-        return f"{self.name}{f' line {line}' if line else ''}, {self.sentence_name(index)}"
+        return place(self.name, index + 1, self.sentences[index], token)
 
     def word_place(self, word: int) -> str:
         return self.place(int(self.sentence_of_word[word]), self.words[word])
