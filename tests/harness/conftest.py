@@ -67,10 +67,10 @@ class Lab:
     def run_all(self, *arguments):
         return self.cli("run-all", "--release", "demo", "--system", self.toy, *arguments)
 
-    def start(self, *arguments):
+    def start(self, *arguments, system=None):
         """Start `run-all` as a program."""
         command = [sys.executable, "-c", "from harness.cli import main; main()", "run-all"]
-        command += ["--release", "demo", "--system", self.toy, "--workdir", self.workdir]
+        command += ["--release", "demo", "--system", system or self.toy, "--workdir", self.workdir]
         pipe = subprocess.PIPE
         process = subprocess.Popen([*command, *arguments], stdout=pipe, stderr=pipe, text=True)
         self.processes.append(process)

@@ -51,6 +51,27 @@ def test_twenty_kills_change_no_byte(make_lab):
     assert next(curves) == next(curves)
 
 
+def test_twenty_kills_of_real_networks_change_no_byte(make_lab):
+    """The toys have no optimiser, weight average or dropout whose state could be lost."""
+    whole, lab = make_lab(), make_lab()
+    options = ["--treebank", "demo_small", "--input", "gold-tokens", "--jobs", "1"]
+    options += ["--set", "tagger.max_epochs=2", "--set", "parser.max_epochs=6"]
+    assert whole.start(*options, system="treestack").wait() == 0
+    moments, folds = random.Random(1), set()
+    for _ in range(20):
+        driver = lab.start(*options, system="treestack")
+        assert "epoch" in driver.stderr.readline()
+        time.sleep(moments.uniform(0, 0.2))
+        family = psutil.Process(driver.pid).children(recursive=True)
+        driver.kill()
+        assert driver.wait() == -signal.SIGKILL
+        lab.wait_for(lambda family=family: all(map(gone, family)))
+        folds.update(path.name for path in lab.workdir.glob("training/*/fold-*"))
+    assert len(folds) > 1
+    assert lab.start(*options, system="treestack").wait() == 0
+    assert lab.outputs() == whole.outputs()
+
+
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])
 def test_no_process_outlives_the_driver(lab, how):
     # The second line holds the GIL for hours, as UDPipe does.
