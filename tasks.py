@@ -13,6 +13,8 @@ from harness.supervisor import job_environment
 from reports import RECORDED
 
 ROOT = Path(__file__).parent
+BENCHMARKS = ["networks", "peers", "commands", "scale", "memory"]
+PEERS = ["spacy==3.8.*", "stanza==1.15.*"]
 #: A block of a docs page that is the output of the command in its first line.
 GENERATED = re.compile(r"(<!-- (harness [^\n]+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
@@ -30,12 +32,27 @@ def check(c: Context) -> None:
     c.run("pytest", echo=True)
 
 
-@task(help={"source": "A folder that holds UD 2.2", "only": "networks or commands"})
-def bench(c: Context, source: str, only: str = "") -> None:
-    """Measure speed on real data, on one core. Keep the machine otherwise idle."""
+@task(
+    help={
+        "source": "A folder that holds UD 2.2 and the 2018 task's input files",
+        "workdir": "Keeps the models that are compared, for the next time",
+        "peers": "A virtual environment with spaCy and Stanza; it is made if it is missing",
+        "only": ", ".join(BENCHMARKS),
+    }
+)
+def bench(
+    c: Context, source: str, workdir: str = "harness-work", peers: str = ".peers", only: str = ""
+) -> None:
+    """Measure speed on real data, one thread a job. Keep the machine otherwise idle."""
+    source, workdir, peers = (str(Path(folder).resolve()) for folder in (source, workdir, peers))
+    names = [only] if only else BENCHMARKS
+    if "peers" in names and not Path(peers).exists():
+        subprocess.run([sys.executable, "-m", "venv", peers], check=True)
+        subprocess.run([Path(peers, "bin", "pip"), "install", "-q", *PEERS], check=True)
     print("| Measure | Result | Detail |\n| --- | --- | --- |", flush=True)
-    for name in [only] if only else ["networks", "commands"]:
-        command = [sys.executable, "-m", f"benchmarks.{name}", str(Path(source).resolve())]
+    for name in names:
+        command = [sys.executable, "-m", f"benchmarks.{name}", source]
+        command += [workdir, peers] if name == "peers" else []
         subprocess.run(command, cwd=ROOT, env=job_environment(threads=1), check=True)
 
 

@@ -1,20 +1,13 @@
 """The speed of scoring and of the command line."""
 
-import shutil
-import subprocess
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from udtools import udeval
 
-from benchmarks.measure import path, row, seconds
+from benchmarks.measure import harness, path, row, seconds
 from harness.scoring import score_files
-
-
-def harness(*arguments: str) -> None:
-    command = [shutil.which("harness") or "harness", *arguments]
-    subprocess.run(command, check=True, capture_output=True)
 
 
 def scoring(source: Path, code: str) -> None:

@@ -1,13 +1,31 @@
 """What the benchmarks share."""
 
+import subprocess
+import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
 
 from conllu import TokenList
 
+from harness.recipes import load_recipe
+from harness.system import System
+from systems.neural import NeuralStage
 from treebanks import conllu
 from treebanks.sentences import words
+
+HARNESS = str(Path(sys.executable).with_name("harness"))
+
+
+def harness(*arguments: str) -> None:
+    subprocess.run([HARNESS, *arguments], check=True, capture_output=True)
+
+
+def stage_of(system: str, name: str, **settings: object) -> NeuralStage:
+    overrides = {f"{name}.{key}": value for key, value in settings.items()}
+    stage = System(load_recipe(system), overrides).stages[name]
+    assert isinstance(stage, NeuralStage)
+    return stage
 
 
 def path(source: Path, code: str, split: str) -> Path:
@@ -16,6 +34,14 @@ def path(source: Path, code: str, split: str) -> Path:
 
 def read(source: Path, code: str, split: str) -> list[TokenList]:
     return conllu.read(path(source, code, split))
+
+
+def own_treebank(folder: Path, train: list[TokenList], held_out: list[TokenList]) -> list[str]:
+    """Write a treebank, and give the options that name it."""
+    folder.mkdir()
+    for split, sentences in [("train", train), ("dev", held_out), ("test", held_out)]:
+        conllu.write(folder / f"{split}.conllu", sentences)
+    return ["--treebank", str(folder)]
 
 
 def count_words(sentences: list[TokenList]) -> int:

@@ -6,10 +6,8 @@ from pathlib import Path
 import torch
 from conllu import TokenList
 
-from benchmarks.measure import count_words, read, row, seconds
+from benchmarks.measure import count_words, read, row, seconds, stage_of
 from harness.contract import Context, Learner
-from harness.recipes import load_recipe
-from harness.system import System
 from systems.neural import NeuralStage
 from systems.neural.network import Batch
 from systems.neural.vectors import WordVectors
@@ -35,13 +33,6 @@ class Precomputed(WordVectors):
 
     def vectors(self, batch: Batch, keep: bool = True) -> torch.Tensor:
         return self.source.vectors(batch, keep=True)
-
-
-def stage_of(system: str, name: str, **settings: object) -> NeuralStage:
-    overrides = {f"{name}.{key}": value for key, value in settings.items()}
-    stage = System(load_recipe(system), overrides).stages[name]
-    assert isinstance(stage, NeuralStage)
-    return stage
 
 
 def report(measure: str, stage: NeuralStage, speed: float, operations: float) -> None:
