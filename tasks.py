@@ -46,7 +46,7 @@ def bench(
     """Measure speed on real data, one thread a job. Keep the machine otherwise idle."""
     source, workdir, peers = (str(Path(folder).resolve()) for folder in (source, workdir, peers))
     names = [only] if only else BENCHMARKS
-    if "peers" in names and not Path(peers).exists():
+    if "peers" in names:
         subprocess.run([sys.executable, "-m", "venv", peers], check=True)
         subprocess.run([Path(peers, "bin", "pip"), "install", "-q", *PEERS], check=True)
     print("| Measure | Result | Detail |\n| --- | --- | --- |", flush=True)

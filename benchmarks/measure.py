@@ -18,7 +18,9 @@ HARNESS = str(Path(sys.executable).with_name("harness"))
 
 
 def harness(*arguments: str) -> None:
-    subprocess.run([HARNESS, *arguments], check=True, capture_output=True)
+    done = subprocess.run([HARNESS, *arguments], check=False, capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(done.stderr)
 
 
 def stage_of(system: str, name: str, **settings: object) -> NeuralStage:

@@ -52,7 +52,9 @@ def time_spacy(workdir: Path, given: Path, output: Path) -> float:
 def parsing(source: Path, workdir: Path) -> None:
     """Each try loads its model anew and untimed, so that no cache has seen the text."""
     systems = ["biaffine-chars", "udpipe", SPACY]
-    harness.run(systems, TREEBANK, input="official-tokens", sources=source, workdir=workdir)
+    runs = harness.run(systems, TREEBANK, input="official-tokens", sources=source, workdir=workdir)
+    if errors := runs["error"].dropna().tolist():
+        sys.exit("\n".join(errors))
     test = read(source, TREEBANK, "test")
     timers = {"`biaffine-chars`": time_ours, "UDPipe 1": time_udpipe, "spaCy": time_spacy}
     speeds, scores = {}, {}
@@ -71,7 +73,8 @@ def parsing(source: Path, workdir: Path) -> None:
 def training(source: Path) -> None:
     train = read(source, TREEBANK, "train")
     learner = stage_of("biaffine-chars", "parser").create(train, Context())
-    ours = count_words(train) / seconds(partial(learner.train_epoch, train, 1), REPEATS)
+    learner.train_epoch(train[:16], 1)  # The first steps set up the optimiser.
+    ours = count_words(train) / seconds(partial(learner.train_epoch, train, 2))
     size = sum(parameter.numel() for parameter in learner.parameters)
     stanza = in_peers("with_stanza", path(source, TREEBANK, "train"))
     theirs = stanza["words"] / stanza["seconds"]

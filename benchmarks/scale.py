@@ -27,6 +27,7 @@ def epochs(source: Path) -> None:
     for code in ("hu_szeged", "en_ewt"):
         train = read(source, code, "train")
         learner = stage_of("biaffine-chars", "parser").create(train, Context())
+        learner.train_epoch(train[:16], 1)  # The first steps set up the optimiser.
         sizes.append(count_words(train))
         times.append(seconds(partial(learner.train_epoch, train, 1)))
     detail = (

@@ -10,9 +10,10 @@ from stanza.models.depparse.trainer import GraphTrainer
 from stanza.utils.conll import CoNLL
 
 # Its defaults, but for the pretrained embeddings, which would only add work.
-settings = parser.parse_args(["--shorthand", "hu_szeged", "--no_pretrain", "--word_cutoff", "7"])
+settings = parser.parse_args(["--shorthand", "hu_szeged", "--no_pretrain"])
 batches = DataLoader(CoNLL.conll2doc(sys.argv[1]), settings["batch_size"], settings, None)
 trainer = GraphTrainer(args=settings, vocab=batches.vocab, device="cpu")
+trainer.update(batches[0])  # The first step sets up the optimiser.
 start = time.perf_counter()
 for batch in batches:
     trainer.update(batch)
