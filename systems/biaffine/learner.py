@@ -1,6 +1,5 @@
 """Batches by the word, a warm-up, and a rate of its own for a fine-tuned encoder."""
 
-import math
 import random
 from functools import cached_property
 
@@ -11,7 +10,6 @@ from systems.biaffine import Biaffine
 from systems.biaffine.network import BiaffineNetwork
 from systems.neural.learner import NeuralLearner
 from systems.neural.network import Batch
-from treebanks.sentences import words
 
 
 class BiaffineLearner(NeuralLearner):
@@ -32,11 +30,9 @@ class BiaffineLearner(NeuralLearner):
         return super().train_epoch(train, epoch)
 
     def training_batches(self, train: list[TokenList], rng: random.Random) -> list[Batch]:
-        noise = self.stage.length_noise
-        ordered = sorted(map(words, train), key=lambda s: math.log(len(s)) + rng.gauss(0, noise))
         batches: list[Batch] = []
         room = 0
-        for sentence in ordered:
+        for sentence in self.roughly_by_length(train, rng):
             if len(sentence) > room or len(batches[-1]) == self.stage.batch_size:
                 batches.append([])
                 room = self.stage.batch_words

@@ -89,9 +89,12 @@ class NeuralLearner(Learner):
         self.network.eval()
         return total / len(batches)
 
+    def roughly_by_length(self, train: list[TokenList], rng: random.Random) -> Batch:
+        noise = self.stage.length_noise
+        return sorted(map(words, train), key=lambda s: math.log(len(s)) + rng.gauss(0, noise))
+
     def training_batches(self, train: list[TokenList], rng: random.Random) -> list[Batch]:
-        noise, size = self.stage.length_noise, self.stage.batch_size
-        ordered = sorted(map(words, train), key=lambda s: math.log(len(s)) + rng.gauss(0, noise))
+        ordered, size = self.roughly_by_length(train, rng), self.stage.batch_size
         batches = [ordered[start : start + size] for start in range(0, len(ordered), size)]
         rng.shuffle(batches)
         return batches

@@ -6,6 +6,7 @@ import pytest
 from reports import published
 from reports.papers import TABLES, kirnap
 from reports.papers.cells import Cells, Scope
+from reports.papers.kirnap import FEATURES_ABOVE
 from reports.render import render
 from reports.runs import tidy
 from systems.treestack import FEATURE_THRESHOLD
@@ -151,3 +152,7 @@ def test_a_changed_recipe_is_noted_but_the_papers_own_contrast_is_not(results):
     assert "Not comparable" not in str(build("kirnap2018-table3", results(*runs)))
     runs.append(("treestack", "ko_gsd", 70.0, {"settings_hash": "new"}))
     assert "different versions of its recipe" in str(build("kirnap2018-table3", results(*runs)))
+
+
+def test_table_3_has_the_parsers_own_threshold_for_features():
+    assert FEATURES_ABOVE == FEATURE_THRESHOLD

@@ -1,6 +1,9 @@
 import torch
 
+from harness.recipes import load_recipe
+from harness.system import System
 from systems.kirnap17 import FeatureParser
+from systems.transition import TransitionParser
 from systems.transition.arc_hybrid import Configuration
 from tests.systems import tiny
 from treebanks.sentences import words
@@ -49,3 +52,10 @@ def test_indexed_features_equal_plain_ones():
 def test_the_published_sizes():
     context = tiny.context(word_size=350, context_size=300)
     assert FeatureParser().create(tiny.TRAIN, context).network.classifier[1].in_features == 4664
+
+
+def test_its_recipe_trains_as_treestack_does():
+    ours, theirs = (System(load_recipe(name)).stages for name in ("kirnap17", "treestack"))
+    assert ours["lm"] == theirs["lm"]
+    for setting in TransitionParser.model_fields:
+        assert getattr(ours["parser"], setting) == getattr(theirs["parser"], setting), setting
