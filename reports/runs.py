@@ -61,6 +61,8 @@ def tidy(results: pd.DataFrame) -> pd.DataFrame:
     for name, default in DEFAULTS.items():
         cells = zip(runs[name], runs[name].isna(), strict=True)
         runs[name] = [default if blank else cell for cell, blank in cells]
+    if "label" in runs:  # A part of a frame keeps the numbers that it had in the whole.
+        return runs
     changes = list(dict.fromkeys(overrides for overrides in runs["overrides"] if overrides))
     runs["label"] = [
         f"{system} [{changes.index(overrides) + 1}]" if overrides else system
