@@ -1,5 +1,6 @@
 """The files that a run needs: already here, taken from the user's sources, or downloaded."""
 
+import filecmp
 import logging
 import shutil
 import time
@@ -85,8 +86,15 @@ class Library:
         offered = [file for file in self.sources.files if file.name == name]
         if not offered and not path.is_file():
             offered = sorted(self.sources.unpacked_at(OFFICIAL_RUNS).rglob(name))
+        # We know no checksum, and a user's own UDPipe output may well have this name.
+        versions = {blob_id(file): file for file in [*offered, path] if file.is_file()}
+        if len(versions) > 1:
+            raise DataError(
+                f"{' and '.join(map(str, versions.values()))} differ, and only one can be the "
+                "organisers' input; rename or delete the other"
+            )
         if offered:
-            self._keep(offered[0], path, blob_id(offered[0]))
+            self._keep(offered[0], path, *versions)
         if not path.is_file():
             raise DataError(
                 f"the official input {name} is in no --source; give --source the folder or archive "
@@ -133,6 +141,16 @@ class Library:
         """Whether the release's very file is here, or could be copied from a source."""
         path = self._place(treebank, file.name)
         if has_blob_id(path, file.sha1):
+            same_name = [
+                it for it in self.sources.release_files(treebank.release) if it.name == file.name
+            ]
+            if same_name and not any(filecmp.cmp(it, path, shallow=False) for it in same_name):
+                log.warning(
+                    "%s differs from UD %s, whose own file is already here and is used. To use "
+                    "yours, give its folder as --treebank",
+                    same_name[0],
+                    treebank.release,
+                )
             return True
         for offered in self.sources.files:
             if offered.name == file.name and blob_id(offered) == file.sha1:

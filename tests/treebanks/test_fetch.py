@@ -259,3 +259,19 @@ def test_official_input_from_a_source_and_gold_from_the_network(server, data, tm
     assert library.files(TREEBANK, "test")[0].verified
     with pytest.raises(DataError, match="no official input"):
         library.official_input(replace(TREEBANK, release="1.3"))
+
+
+def test_a_users_own_udpipe_output_never_replaces_the_official_input(data, tmp_path):
+    official = Library(data, [put(tmp_path / "runs.tgz", tgz(RUNS))]).official_input(TREEBANK)
+    put(tmp_path / "mine" / official.path.name, b"my own output")
+    with pytest.raises(DataError, match="only one can be the organisers' input"):
+        Library(data, [tmp_path / "mine"]).official_input(TREEBANK)
+    assert Library(data).official_input(TREEBANK) == official
+
+
+def test_an_edited_file_that_is_passed_over_draws_a_warning(data, tmp_path, caplog):
+    put(tmp_path / "real" / NAME, CONTENT)
+    put(tmp_path / "edited" / NAME, CONTENT + b"\n")
+    for source, warned in [("real", False), ("real", False), ("edited", True)]:
+        assert Library(data, [tmp_path / source]).files(TREEBANK, "test")[0].verified
+        assert ("is already here" in caplog.text) == warned
