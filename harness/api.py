@@ -4,6 +4,7 @@ import io
 import json
 import os
 from collections.abc import Iterable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
@@ -161,8 +162,9 @@ def _workdir(given: Name | None) -> Path:
 
 def _as_typed(settings: Mapping[str, Any] | None) -> dict[str, str]:
     """Values as they are written after `--set`, so that both ways name the same run."""
+    dump = partial(json.dumps, default=lambda value: value.tolist())  # A sweep gives NumPy's types.
     return {
-        key: os.fspath(value) if isinstance(value, str | os.PathLike) else json.dumps(value)
+        key: os.fspath(value) if isinstance(value, str | os.PathLike) else dump(value)
         for key, value in (settings or {}).items()
     }
 

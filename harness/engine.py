@@ -31,6 +31,8 @@ def execute(
 ) -> list[Result]:
     """Run what the store lacks, and return the result of each of the plan's runs."""
     store = plan.store
+    hardware.check_device(device)
+    _keep_imports(plan)
     store.create()
     results: dict[str, Result] = {}
     pending = []
@@ -61,6 +63,16 @@ def execute(
             elif pending:
                 _run_here(plan, pending, jobs, device, display, finish)
     return [results[(run if isinstance(run, Result) else run.draft).name] for run in plan.runs]
+
+
+def _keep_imports(plan: Plan) -> None:
+    names = {(run if isinstance(run, Result) else run.draft).system for run in plan.runs}
+    for stored in plan.store.results():
+        if stored.imported and stored.system in names:
+            raise HarnessError(
+                f"{stored.system} has an imported result on {stored.treebank}. A run would replace "
+                "it or be averaged with it. Choose another --workdir, or rename the recipe."
+            )
 
 
 def _report(failures: list[Result], plan: Plan) -> None:

@@ -16,7 +16,7 @@ from harness.events import cause
 from harness.job import Job
 from harness.multi_source import MULTI_SOURCE
 from harness.recipes import choices, expand, load_recipe
-from harness.results import Input, Result, Scoring
+from harness.results import Input, Result, Scoring, is_quick
 from harness.store import Store
 from harness.system import SUPPLIED, System, check_settings
 from treebanks.catalogue import Treebank, select
@@ -71,7 +71,7 @@ class Plan:
         if not fetch and experiment.release == "demo":
             self._scratch = TemporaryDirectory()  # The demo's files must be written to be hashed.
             self.library = Library(Path(self._scratch.name))
-        self.quick = experiment.quick or experiment.release == "demo"
+        self.quick = is_quick(experiment.release, experiment.quick)
         self.input, self.scoring = conditions(
             experiment.release, experiment.input, experiment.scoring
         )

@@ -1,6 +1,7 @@
 """Sharing out the machine: its cores, its memory and its GPUs."""
 
 import os
+import re
 import resource
 import shutil
 import subprocess
@@ -44,6 +45,11 @@ def peak_memory() -> int:
     whose = resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN
     unit = 1 if sys.platform == "darwin" else 1024
     return unit * max(resource.getrusage(who).ru_maxrss for who in whose)
+
+
+def check_device(device: str) -> None:
+    if not re.fullmatch(r"cpu|mps|cuda(:\d+)?", device):
+        raise HarnessError(f"The device {device!r} is not cpu, cuda, cuda:N or mps.")
 
 
 def devices(device: str) -> list[str]:

@@ -11,7 +11,7 @@ from conllu import TokenList
 
 from harness.errors import HarnessError
 from harness.job import record_prediction
-from harness.results import Input, Result, Scoring
+from harness.results import Input, Result, Scoring, is_quick
 from harness.scoring import score
 from harness.store import Store
 from treebanks import conllu
@@ -102,7 +102,7 @@ class Importer:
             input=self.input,
             scoring=self.scoring,
             seed=self.seed,
-            quick=treebank.release == "demo",  # As every trained run on that release is.
+            quick=is_quick(treebank.release),
             group=treebank.group,
             train_words=treebank.train_words,
             outside_resources=self.outside_resources,

@@ -13,10 +13,11 @@ from harness.contract import Model, TrainedStage
 from harness.data import TrainingData
 from harness.errors import HarnessError
 from harness.events import blame
+from harness.hardware import check_device
 from harness.models import ModelSpec, model_specs
 from harness.multi_source import MULTI_SOURCE
 from harness.recipes import load_recipe
-from harness.results import Result
+from harness.results import Result, is_quick
 from harness.scoring import check_tree
 from harness.store import Store
 from harness.system import SUPPLIED, System, check_settings
@@ -44,8 +45,9 @@ class Pipeline:
         quick: bool = False,
         device: str = "cpu",
     ) -> None:
+        check_device(device)
         self.store, self.seed, self.device = Store(workdir), seed, device
-        self.system = System(load_recipe(system), settings, quick or release == "demo")
+        self.system = System(load_recipe(system), settings, is_quick(release, quick))
         check_settings(settings or {}, [self.system])
         self._asked = sorted(f"{key}={value}" for key, value in self.system.settings.items())
         self._runs = [
@@ -69,7 +71,7 @@ class Pipeline:
         models = self.models(supplied)
         count = 0
         for passage in filter(str.strip, passages):
-            for sentence in self._annotate(models, passage, supplied):
+            for sentence in self._annotate(models, passage, supplied, count):
                 if count:
                     sentence.metadata.pop("newdoc", None)
                 count += 1
@@ -82,20 +84,23 @@ class Pipeline:
         """The sentences themselves, with the predicted columns replaced and all else kept."""
         supplied = SUPPLIED["gold-tags" if keep_tags else "gold-tokens"]
         models = self.models(supplied)
+        count = 0
         for batch in _batches(sentences):
-            yield from self._annotate(models, batch, supplied)
+            yield from self._annotate(models, batch, supplied, count)
+            count += len(batch)
 
     def _annotate(
         self,
         models: Sequence[tuple[ModelSpec, Model]],
         given: str | list[TokenList],
         supplied: Collection[str],
+        before: int,
     ) -> list[TokenList]:
         for spec, model in models:
             with blame(f"predicting with {spec.name}"):
                 given = sentences = annotate(spec.stage, model, given, supplied)
         self._check_normal(sentences)
-        for number, sentence in enumerate(sentences, 1):
+        for number, sentence in enumerate(sentences, before + 1):
             if fault := check_tree(sentence):
                 log.warning("Not all outputs are trees. %s: %s", describe(sentence, number), fault)
                 break

@@ -124,7 +124,9 @@ class Result(Run):
         for pattern in patterns or ["all"]:
             # A folder of the user's own is stored under the last part of its path.
             folder = Path(pattern).expanduser().resolve().name
-            if self.group == "own" and folder == self.treebank.removesuffix("-own"):
+            # It has "-own" if that is a code too, and then the bare code means the release's.
+            spellings = [folder] if pattern == folder else [folder, f"{folder}-own"]
+            if self.group == "own" and self.treebank in spellings:
                 return True
             names = ("all", (self.group or "").lower())
             if pattern.lower() in names or fnmatchcase(self.treebank.lower(), pattern.lower()):
@@ -157,6 +159,11 @@ class Result(Run):
             "test_hash": self.data.get("test"),
             "settings_hash": digest(settings) if settings else None,
         }
+
+
+def is_quick(release: str, asked: bool = False) -> bool:
+    """Every run on the demo release is quick, whatever was asked."""
+    return asked or release == "demo"
 
 
 def read_result(path: Path) -> Result | None:

@@ -77,9 +77,9 @@ def _layout(misc: str) -> str:
     return "|".join(mark for mark in misc.split("|") if mark.startswith(_LAYOUT_MARKS)) or "_"
 
 
-def check_limits(sentences: Iterable[TokenList], name: str) -> None:
+def check_limits(sentences: Iterable[TokenList], name: str, first: int = 1) -> None:
     """Refuse a sentence or word too long for the models, before they run out of memory on it."""
-    for number, sentence in enumerate(sentences, 1):
+    for number, sentence in enumerate(sentences, first):
         if len(sentence) > MAX_SENTENCE_WORDS and len(words(sentence)) > MAX_SENTENCE_WORDS:
             raise DataError(
                 f"{place(name, number, sentence)}: a sentence of {len(words(sentence)):,} words "

@@ -43,6 +43,9 @@ class Commands(click.Group):
     def invoke(self, ctx: click.Context) -> object:
         try:
             return super().invoke(ctx)
+        except KeyboardInterrupt:
+            click.echo("\nStopped. Run the same command to go on. Finished work is kept.", err=True)
+            raise SystemExit(130) from None
         except BrokenPipeError:
             raise  # Click ends quietly when the reader, such as `head`, has had enough.
         except (HarnessError, DataError, OSError) as error:

@@ -22,7 +22,7 @@ INPUT = click.Choice(options.INPUTS)
     help="A code, group or glob. Repeatable. Default: all that both systems have.",
 )
 @click.option("--release", help="Only this release.")
-@click.option("--scoring", type=click.Choice(["conll18", "attachment"]), help="Only this scoring.")
+@click.option("--scoring", type=click.Choice(options.SCORINGS), help="Only this scoring.")
 @click.option("--input", type=INPUT, help="Only this input.")
 @click.option("--input-a", type=INPUT, metavar="INPUT", help="A's input, if B's is to differ.")
 @click.option("--input-b", type=INPUT, metavar="INPUT", help="B's input, likewise.")

@@ -1,14 +1,16 @@
 """The options that several commands share, as decorators."""
 
-import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
 import click
 
+from harness.errors import HarnessError
+
 Command = TypeVar("Command", bound=Callable[..., Any])
 
+SCORINGS = ("conll18", "attachment")
 INPUTS = ("raw", "official-tokens", "official-tags", "gold-tokens", "gold-tags")
 FORMATS = ("text", "json", "csv", "markdown", "latex", "html")
 
@@ -27,8 +29,12 @@ def _pairs(
 
 
 def _device(context: click.Context, option: click.Parameter, value: str) -> str:
-    if not re.fullmatch(r"cpu|mps|cuda(:\d+)?", value):
-        raise click.BadParameter(f"{value!r} is not cpu, cuda, cuda:N or mps")
+    from harness.hardware import check_device
+
+    try:
+        check_device(value)
+    except HarnessError as error:
+        raise click.BadParameter(str(error)) from None
     return value
 
 
@@ -59,7 +65,7 @@ input = click.option(
 )
 scoring = click.option(
     "--scoring",
-    type=click.Choice(["conll18", "attachment"]),
+    type=click.Choice(SCORINGS),
     help="The official metrics, or LA, UAS and LAS with subtypes. "
     "Default: conll18; attachment for UD 1.x.",
 )

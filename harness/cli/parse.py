@@ -68,8 +68,8 @@ def command(file: BinaryIO, kind: str | None, keep_tags: bool, **trained: Any) -
 def _limited(sentences: Iterator["TokenList"], name: str) -> Iterator["TokenList"]:
     from treebanks.sentences import check_limits
 
-    for sentence in sentences:
-        check_limits([sentence], name)
+    for number, sentence in enumerate(sentences, 1):
+        check_limits([sentence], name, number)
         yield sentence
 
 

@@ -37,7 +37,7 @@ SUFFIXES = {
 )
 @click.option("--release", help="Only this release. Default for a paper's table: the paper's.")
 @click.option("--input", type=click.Choice(options.INPUTS), help="Only runs from this input.")
-@click.option("--scoring", type=click.Choice(["conll18", "attachment"]), help="Only this scoring.")
+@click.option("--scoring", type=click.Choice(options.SCORINGS), help="Only this scoring.")
 @click.option(
     "--seed", "seeds", multiple=True, type=click.IntRange(0), metavar="N", help="Only this seed."
 )

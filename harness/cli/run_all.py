@@ -39,12 +39,8 @@ def command(
     from harness.engine import execute
     from harness.experiment import Experiment, Plan
 
-    try:
-        plan = Plan(Experiment(**asked), fetch=not dry_run)
-        results = [] if dry_run else execute(plan, jobs, device, scheduler=scheduler)
-    except KeyboardInterrupt:
-        click.echo("\nStopped. Run the same command to go on from the last epoch.", err=True)
-        raise SystemExit(130) from None
+    plan = Plan(Experiment(**asked), fetch=not dry_run)
+    results = [] if dry_run else execute(plan, jobs, device, scheduler=scheduler)
     if dry_run:
         _show_plan(plan, format)
     else:

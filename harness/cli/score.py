@@ -19,7 +19,7 @@ FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 @click.argument("system", type=FILE)
 @click.option(
     "--scoring",
-    type=click.Choice(["conll18", "attachment"]),
+    type=click.Choice(options.SCORINGS),
     default="conll18",
     show_default=True,
     help="The official metrics, or LA, UAS and LAS with subtypes on gold words.",

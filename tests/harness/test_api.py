@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from click.testing import CliRunner
 
@@ -122,3 +123,12 @@ def test_the_example_in_the_docs_runs(tmp_path, monkeypatch, capsys):
     monkeypatch.setenv("HARNESS_WORKDIR", str(tmp_path))
     exec(example, {})
     assert re.search(r"(?s)demo_big +\d.*'root'.*agree at LAS \d", capsys.readouterr().out)
+
+
+def test_a_wrong_device_stores_nothing_and_numpy_settings_are_numbers(lab):
+    where = {"release": "demo", "workdir": lab.workdir, "quiet": True}
+    with pytest.raises(harness.HarnessError, match="not cpu, cuda"):
+        harness.run(lab.toy, "demo_big", device="gpu", **where)
+    assert lab.store.results() == []
+    runs = harness.run(lab.toy, "demo_big", settings={"parser.patience": np.int64(5)}, **where)
+    assert runs["overrides"].tolist() == ["parser.patience=5"]

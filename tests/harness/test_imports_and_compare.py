@@ -247,3 +247,11 @@ def test_an_archive_that_differs_from_the_official_tables(real_data, harness, tm
     sources = ["--source", runs, "--source", real_data / "ud-treebanks-v2.2"]
     harness("import-runs", "--official-runs", "--team", "KParse", *sources)
     assert "This is not the file that the organisers scored" in caplog.text
+
+
+def test_a_run_never_replaces_an_import(add, outputs, harness, store):
+    add(outputs("udpipe", 0.1))
+    imported = store.results()
+    refusal = harness("run-all", "--release", "demo", "--system", "udpipe", status=1)
+    assert "has an imported result" in refusal.output
+    assert store.results() == imported

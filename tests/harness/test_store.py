@@ -10,6 +10,7 @@ import pytest
 import reports
 from harness.errors import HarnessError
 from harness.events import Listener
+from harness.results import Result
 from harness.scoring import METRICS
 from treebanks import conllu, demo
 
@@ -149,3 +150,9 @@ def test_a_system_goes_by_its_recipes_path_or_by_a_name_with_a_slash(lab):
     assert "neither" in lab.cli("compare", lab.toy, lab.toy).stdout
     for command in (["results"], ["report", "comparison"]):
         assert "lab/toy-2" in lab.cli(*command, "--system", "lab/toy-2").stdout
+
+
+def test_a_code_does_not_select_a_folder_of_that_name():
+    own = Result(system="mine", release="2.2", treebank="hu_szeged-own", group="own")
+    assert own.is_on("./hu_szeged") and own.is_on("hu_szeged-own")
+    assert not own.is_on("hu_szeged")

@@ -4,6 +4,7 @@ import logging
 from functools import partial
 
 from harness.cli.reporting.request import Request
+from harness.results import is_quick
 from reports.papers import PaperTable
 from reports.papers.cells import Cells, Scope, Size
 from reports.runs import tidy
@@ -61,7 +62,7 @@ def _scope(request: Request, paper: PaperTable) -> Scope:
         {code: str(treebank.path or code) for code, treebank in by_code.items()},
         {code: treebank.train_words for code, treebank in by_code.items()},
         patterns=["all"] if whole else request.treebanks,
-        quick=request.quick or release == "demo",
+        quick=is_quick(release, request.quick),
         input=request.input,
         seeds=request.seeds,
         options=request.data_options,

@@ -97,11 +97,7 @@ class Request:
     def train(self, plan: Plan) -> None:
         from harness.engine import execute
 
-        try:
-            results = execute(plan, self.jobs, self.device, scheduler=self.scheduler)
-        except KeyboardInterrupt:
-            click.echo("\nStopped. Run the same command to go on from the last epoch.", err=True)
-            raise SystemExit(130) from None
+        results = execute(plan, self.jobs, self.device, scheduler=self.scheduler)
         self.failures += len(plan.errors) + sum(result.status == "failed" for result in results)
 
     @property

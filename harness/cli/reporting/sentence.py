@@ -10,7 +10,7 @@ from harness.cli.reporting.request import Request
 from harness.errors import HarnessError
 from harness.pipeline import Pipeline
 from harness.recipes import system_name
-from harness.results import Result
+from harness.results import Result, is_quick
 from harness.system import SUPPLIED
 from reports.figures.trees import head_probabilities, trees
 from reports.runs import split_overrides
@@ -75,7 +75,7 @@ def _runs(request: Request) -> list[Result]:
         run
         for run in request.store.results()
         if (run.system, run.status, run.imported) == (name, "ok", False)
-        and run.quick == (request.quick or run.release == "demo")
+        and run.quick == is_quick(run.release, request.quick)
         and run.seed in (request.seeds or [run.seed])
     ]
     return sorted(runs, key=lambda run: (run.quick, len(run.overrides), run.seed, run.treebank))
