@@ -12,6 +12,7 @@ from systems.biaffine.tagger import Tagger, tag_symbols
 from systems.encoder.vectors import EncoderVectors, TunedEncoder
 from systems.neural import Symbols
 from systems.neural.directions import Directions
+from systems.neural.dropout import Dropout
 from systems.neural.forest import ForestLSTM
 from systems.neural.network import Batch, Network, gather, indices
 from systems.neural.spanning import relation_symbols, spanning_tree, tree_relations
@@ -37,7 +38,7 @@ class Reader(nn.Module):
         self.spelling = Spelling(characters, stage.character_size, filters, margin=1)
         self.from_spelling = nn.Linear(stage.filters, stage.word_size)
         self.word_dropout = nn.Dropout1d(stage.word_dropout)
-        self.dropout = nn.Dropout(stage.dropout)
+        self.dropout = Dropout(stage.dropout)
         self.norm = nn.LayerNorm(stage.word_size)
         self.source: WordVectors | None = None
         self.encoder: TunedEncoder | None = None
@@ -80,7 +81,7 @@ class ArcScorer(nn.Module):
 
     def __init__(self, input_size: int, size: int, dropout: float) -> None:
         super().__init__()
-        self.roles = nn.Sequential(nn.Linear(input_size, 2 * size), nn.ReLU(), nn.Dropout(dropout))
+        self.roles = nn.Sequential(nn.Linear(input_size, 2 * size), nn.ReLU(), Dropout(dropout))
         # The root has no state of its own, so it is scored as one more distance.
         self.sizes = [size, 1, 2 * MAX_DISTANCE + 1]
         self.query = nn.Linear(size, sum(self.sizes))
@@ -118,7 +119,7 @@ class BiaffineNetwork(Network):
         self.reader = Reader(stage, symbols["characters"], context)
         self.lower = BiLSTM(stage.word_size, stage.hidden_size)
         self.upper = BiLSTM(size, stage.hidden_size)
-        self.dropout = nn.Dropout(stage.dropout)
+        self.dropout = Dropout(stage.dropout)
         self.to_tags = nn.Sequential(nn.Linear(stage.word_size + size, stage.tag_size), nn.ReLU())
         self.tagger = Tagger(stage.tag_size, symbols)
         self.arcs = ArcScorer(size, stage.arc_size, stage.dropout)

@@ -10,6 +10,7 @@ from harness.recipes import load_recipe
 from harness.system import System
 from systems.biaffine.network import MAX_DISTANCE, ArcScorer, BiLSTM
 from systems.neural.directions import Directions
+from systems.neural.dropout import Dropout
 from tests.systems.tiny import TRAIN
 from tests.systems.tiny_graph import biaffine, encoder_vectors
 from treebanks.catalogue import catalogue
@@ -82,3 +83,16 @@ def test_the_pool_is_26_training_sets_and_only_xlmr_counts_as_outside():
     assert len({code for code in pool if catalogue("2.2")[code].has_train}) == len(pool) == 26
     names = ["biaffine", "treestack-xlmr", "biaffine-chars"]
     assert [load_recipe(name).outside_resources for name in names] == [True, True, False]
+
+
+@pytest.mark.parametrize("rate", [0.05, 0.33, 0.9])
+def test_dropout_drops_its_share_independently_and_keeps_the_mean(rate):
+    torch.manual_seed(0)
+    dropout, ones = Dropout(rate), torch.ones(100_001, 4)
+    output = dropout(ones)
+    dropped = (output == 0).float()
+    # Each column has its own bits of the random numbers.
+    assert dropped.mean(0).tolist() == pytest.approx([rate] * 4, abs=0.01)
+    torch.testing.assert_close(dropped.T.corrcoef(), torch.eye(4), rtol=0, atol=0.02)
+    assert output.mean().item() == pytest.approx(1, abs=0.02)
+    assert torch.equal(dropout.eval()(ones), ones)
