@@ -2,7 +2,6 @@
 
 import logging
 import re
-from fnmatch import fnmatchcase
 from importlib import metadata
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -11,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from harness.files import digest
 from harness.scoring.counts import METRICS_OF, Counts, Scoring
+from treebanks.patterns import names
 
 __all__ = [
     "Epoch",
@@ -128,8 +128,7 @@ class Result(Run):
             spellings = [folder] if pattern == folder else [folder, f"{folder}-own"]
             if self.group == "own" and self.treebank in spellings:
                 return True
-            names = ("all", (self.group or "").lower())
-            if pattern.lower() in names or fnmatchcase(self.treebank.lower(), pattern.lower()):
+            if names(pattern, self.release, self.treebank, self.group or ""):
                 return True
         return False
 

@@ -5,7 +5,6 @@ import logging
 import re
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
-from fnmatch import fnmatchcase
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
@@ -13,6 +12,7 @@ from tempfile import TemporaryDirectory
 
 from treebanks import demo, discovery
 from treebanks.errors import DataError
+from treebanks.patterns import names
 from treebanks.sentences import words
 from treebanks.sources import Sources
 from treebanks.treebank import ReleaseFile, Treebank
@@ -94,12 +94,7 @@ def parent(
 
 
 def matches(pattern: str, known: dict[str, Treebank]) -> list[Treebank]:
-    pattern = pattern.strip().lower()
-    return [
-        treebank
-        for code, treebank in known.items()
-        if pattern in ("all", treebank.group.lower()) or fnmatchcase(code.lower(), pattern)
-    ]
+    return [it for it in known.values() if names(pattern, it.release, it.code, it.group)]
 
 
 def _own(release: str, pattern: str, known: dict[str, Treebank]) -> Treebank:

@@ -156,3 +156,11 @@ def test_a_code_does_not_select_a_folder_of_that_name():
     own = Result(system="mine", release="2.2", treebank="hu_szeged-own", group="own")
     assert own.is_on("./hu_szeged") and own.is_on("hu_szeged-own")
     assert not own.is_on("hu_szeged")
+
+
+def test_the_panel_selects_stored_results_of_its_release_alone():
+    def on_panel(release, treebank):
+        return Result(system="mine", release=release, treebank=treebank).is_on("panel")
+
+    assert on_panel("2.2", "hu_szeged")
+    assert not on_panel("2.2", "sv_pud") and not on_panel("2.14", "hu_szeged")

@@ -13,7 +13,7 @@ from systems.neural.directions import Directions
 from systems.neural.dropout import Dropout
 from tests.systems.tiny import TRAIN
 from tests.systems.tiny_graph import biaffine, encoder_vectors
-from treebanks.catalogue import catalogue
+from treebanks.catalogue import select
 from treebanks.sentences import words
 
 
@@ -80,7 +80,7 @@ def test_a_wrong_source_of_vectors_is_named(settings, message):
 
 def test_the_pool_is_26_training_sets_and_only_xlmr_counts_as_outside():
     pool = System(load_recipe("biaffine")).multi_source.patterns("2.2")
-    assert len({code for code in pool if catalogue("2.2")[code].has_train}) == len(pool) == 26
+    assert sum(treebank.has_train for treebank in select("2.2", pool)) == 26
     names = ["biaffine", "treestack-xlmr", "biaffine-chars"]
     assert [load_recipe(name).outside_resources for name in names] == [True, True, False]
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 
+from reports import published
 from treebanks import conllu
 from treebanks.catalogue import catalogue, parent, select
 from treebanks.errors import DataError
@@ -45,6 +46,13 @@ def test_select():
     assert len(codes("2.2", [])) == len(codes("2.2", ["all"])) == 82
     assert codes("2.2", ["sv_pud", "sv_*"]) == ["sv_pud", "sv_lines", "sv_talbanken"]
     assert codes("2.2", ["pud"]) == ["cs_pud", "en_pud", "fi_pud", "ja_modern", "sv_pud"]
+
+
+def test_the_panel_has_the_official_averages_that_we_compare_with():
+    official = published.official("LAS")[codes("2.2", ["panel"])]
+    assert official.shape[1] == 31
+    assert round(official.mean(axis=1).max(), 2) == 62.68
+    assert round(official.max().mean(), 2) == 65.51
 
 
 @pytest.mark.parametrize("typed", ["hu_seged", "hu", "Hungarian", "UD_Hungarian-Szeged"])
