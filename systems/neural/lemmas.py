@@ -55,17 +55,24 @@ class Lemmatizer(nn.Module):
             rule: i for i, rule in enumerate(dict.fromkeys([str(Rule("keep")), *rules]))
         }
         self.rules = [Rule(*rule.split("\t")) for rule in self.numbers]
-        self.by_suffix = defaultdict(list)
+        #: The rules' numbers by the suffix that they replace, and then by the prefix.
+        self.by_ends: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
         for number, rule in enumerate(self.rules):
-            self.by_suffix[rule.old_suffix].append(number)
-        self.longest_suffix = max(map(len, self.by_suffix))
+            self.by_ends[rule.old_suffix][rule.old_prefix].append(number)
+        self.longest_end = max(len(e) for r in self.rules for e in (r.old_prefix, r.old_suffix))
         self.output = nn.Linear(input_size, len(self.rules))
         self.candidates = lru_cache(maxsize=2**16)(self._candidates)
 
     def _candidates(self, form: str) -> list[int]:
-        sizes = range(1, self.longest_suffix + 1)
-        suffixes = {"", *(text[-size:] for text in (form, form.lower()) for size in sizes)}
-        numbers = (number for suffix in suffixes for number in self.by_suffix.get(suffix, ()))
+        texts, sizes = {form, form.lower()}, range(min(self.longest_end, len(form.lower())) + 1)
+        prefixes = {text[:size] for text in texts for size in sizes}
+        suffixes = {text[len(text) - size :] for text in texts for size in sizes}
+        numbers = (
+            number
+            for suffix in suffixes & self.by_ends.keys()
+            for prefix in prefixes & self.by_ends[suffix].keys()
+            for number in self.by_ends[suffix][prefix]
+        )
         return sorted(number for number in numbers if self.rules[number].apply(form))
 
     def forward(self, states: Tensor, words: list[Token]) -> tuple[Tensor, dict[int, int]]:

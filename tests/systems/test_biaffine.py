@@ -11,6 +11,7 @@ from harness.system import System
 from systems.biaffine.network import MAX_DISTANCE, ArcScorer, BiLSTM
 from systems.neural.directions import Directions
 from systems.neural.dropout import Dropout
+from systems.neural.lemmas import Lemmatizer, edit_rule
 from tests.systems.tiny import TRAIN
 from tests.systems.tiny_graph import biaffine, encoder_vectors
 from treebanks.catalogue import select
@@ -96,3 +97,13 @@ def test_dropout_drops_its_share_independently_and_keeps_the_mean(rate):
     torch.testing.assert_close(dropped.T.corrcoef(), torch.eye(4), rtol=0, atol=0.02)
     assert output.mean().item() == pytest.approx(1, abs=0.02)
     assert torch.equal(dropout.eval()(ones), ones)
+
+
+def test_a_forms_candidate_rules_are_all_those_that_fit_it():
+    rng = random.Random(0)
+    forms = ["".join(rng.choices("abAİΣ", k=rng.randint(1, 5))) for _ in range(300)]
+    rules = [edit_rule(form, rng.choice([*forms, "_"])) for form in forms]
+    lemmatizer = Lemmatizer(4, rules)
+    for form in forms:
+        fitting = [i for i, rule in enumerate(lemmatizer.rules) if rule.apply(form)]
+        assert lemmatizer.candidates(form) == fitting
