@@ -9,6 +9,7 @@ from conllu import Token, TokenList
 
 from harness.annotation import describe
 from harness.scoring import check_tree
+from harness.system import TAGS
 from treebanks.conllu import COLUMNS
 from treebanks.relations import UNIVERSAL, universal
 from treebanks.sentences import from_forms, words
@@ -30,7 +31,7 @@ def probes(ordinary: list[TokenList]) -> dict[str, TokenList]:
     def sentence(length: int, **columns: list[str]) -> TokenList:
         made = from_forms(["_"] * length)
         for i, (word, source) in enumerate(zip(made, cycle(known))):
-            word.update({name: source[name] for name in ("form", "lemma", "upos", "xpos", "feats")})
+            word.update({name: source[name] for name in ("form", *TAGS)})
             word.update({name: values[i] for name, values in columns.items()})
         return made
 

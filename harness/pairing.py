@@ -5,11 +5,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from conllu import TokenList
 
 from harness.errors import HarnessError
 from harness.recipes import choices
 from harness.results import Result
-from harness.scoring import score
+from harness.scoring import Scores, score
 from harness.scoring.counts import Ints
 from harness.store import Store
 from treebanks import conllu
@@ -78,6 +79,14 @@ def _listed(results: Iterable[Result]) -> str:
     return "\n".join(f"  {line}, on {' '.join(sorted(own))}" for line, own in codes.items())
 
 
+def rescore(run: Result, gold: list[TokenList], system: list[TokenList], metric: str) -> Scores:
+    """Score a stored output again, and refuse one that has changed since it was recorded."""
+    scores = score(gold, system, run.scoring)
+    if scores[metric].f1 != run.counts[metric].f1:
+        raise HarnessError(f"its {metric} is no longer the one that was recorded")
+    return scores
+
+
 def sentence_counts(store: Store, runs: Sequence[Result], metric: str) -> list[Ints]:
     """[gold sentences, 3] for each run on one treebank. A failed run has nothing right."""
     scored = [run for run in runs if run.status == "ok"]
@@ -93,9 +102,7 @@ def sentence_counts(store: Store, runs: Sequence[Result], metric: str) -> list[I
     try:
         gold = conllu.read(store.gold(run))
         for run in scored:
-            scores = score(gold, conllu.read(store.prediction(run)), run.scoring)
-            if scores[metric].f1 != run.counts[metric].f1:
-                raise HarnessError(f"its {metric} is no longer the one that was recorded")
+            scores = rescore(run, gold, conllu.read(store.prediction(run)), metric)
             counts[run.name] = scores.by_sentence[metric]
     except (FileNotFoundError, HarnessError, DataError) as error:
         raise HarnessError(

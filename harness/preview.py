@@ -26,7 +26,7 @@ def preview(plan: Plan, known: Iterable[Result]) -> tuple[list[dict[str, Any]], 
         costs = [estimator.cost(spec, job) for spec in new]
         cached = [name for name, spec in job.specs.items() if spec.data and spec not in missing]
         rows[job.draft.name] = _row(job.draft, "done" if job.stored() else "to do") | {
-            "models of": ", ".join([job.draft.model_treebank or "", *job.draft.sources]),
+            "models of": _origin(job.draft),
             "cached": ", ".join(cached),
             "to train": ", ".join(_training(spec, job) for spec in new),
             "CPU hours": _total([cost.cpu_seconds for cost in costs], 3600),
@@ -51,6 +51,11 @@ def preview(plan: Plan, known: Iterable[Result]) -> tuple[list[dict[str, Any]], 
 
 def _row(run: Result, state: str) -> dict[str, Any]:
     return {"system": run.system, "treebank": run.treebank, "seed": run.seed, "state": state}
+
+
+def _origin(run: Result) -> str:
+    lenders = ", ".join(run.sources) if len(run.sources) <= 3 else f"{len(run.sources)} treebanks"
+    return f"{run.model_treebank} + {lenders}" if lenders else run.model_treebank or ""
 
 
 def _training(spec: ModelSpec, job: Job) -> str:

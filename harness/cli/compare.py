@@ -19,7 +19,7 @@ INPUT = click.Choice(options.INPUTS)
     "treebanks",
     multiple=True,
     metavar="TREEBANK",
-    help="A code, group or glob. Repeatable. Default: all that both systems have.",
+    help="A code, group, glob or 'panel'. Repeatable. Default: all that both systems have.",
 )
 @click.option("--release", help="Only this release.")
 @click.option("--scoring", type=click.Choice(options.SCORINGS), help="Only this scoring.")

@@ -32,7 +32,7 @@ log = logging.getLogger(__name__)
     "treebanks",
     multiple=True,
     metavar="TREEBANK",
-    help="A code, group or glob, or a folder of your own. Repeatable. Default: those with output.",
+    help="A code, group, glob, folder or 'panel'. Repeatable. Default: those with output.",
 )
 @options.release
 @options.input

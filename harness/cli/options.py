@@ -50,7 +50,7 @@ treebanks = click.option(
     "treebanks",
     multiple=True,
     metavar="TREEBANK",
-    help="A code, group or glob, or a folder of your own. Repeatable. Default: all.",
+    help="A code, group, glob or 'panel', or a folder of your own. Repeatable. Default: all.",
 )
 release = click.option(
     "--release",

@@ -33,7 +33,7 @@ SUFFIXES = {
     "treebanks",
     multiple=True,
     metavar="TREEBANK",
-    help="A code, group, glob or folder, in place of the usual treebanks. Repeatable.",
+    help="A code, group, glob, folder or 'panel', in place of the usual treebanks. Repeatable.",
 )
 @click.option("--release", help="Only this release. Default for a paper's table: the paper's.")
 @click.option("--input", type=click.Choice(options.INPUTS), help="Only runs from this input.")

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from harness.multi_source import borrowed_words
@@ -92,3 +94,10 @@ def test_a_missing_source_is_an_error(lab):
     [failure] = lab.plan("kk_ktb", recipe, release="2.2", sources=[str(source.parent)]).runs
     assert failure.status == "failed"
     assert "tr_imst-ud-train.conllu" in failure.error
+
+
+def test_a_dry_run_names_a_few_lenders_and_counts_many(lab):
+    options = ["--system", "biaffine", "--treebank", "kk_ktb", "--treebank", "th_pud"]
+    [table] = json.loads(lab.cli("run-all", "--dry-run", "--format", "json", *options).stdout)
+    origins = [row["models of"] for row in table["rows"]]
+    assert origins == ["kk_ktb + tr_imst, ug_udt", "th_pud + 26 treebanks"]

@@ -6,8 +6,8 @@ import pandas as pd
 
 from harness.analysis import Analysis
 from harness.errors import HarnessError
+from harness.pairing import rescore
 from harness.results import Result
-from harness.scoring import score
 from harness.statistics import intervals
 from harness.store import Store
 from reports.figures.errors import Errors
@@ -29,9 +29,7 @@ def analyse(store: Store, runs: pd.DataFrame) -> Errors | None:
         try:
             gold = gold or conllu.read(store.gold(first))
             system = conllu.read(store.prediction(result))
-            scores = score(gold, system, result.scoring)
-            if scores["LAS"].f1 != result.counts["LAS"].f1:
-                raise HarnessError("its LAS is not the one that was recorded")
+            scores = rescore(result, gold, system, "LAS")
         except (FileNotFoundError, DataError, HarnessError) as error:
             log.warning("%s on %s cannot be analysed: %s", result.system, result.treebank, error)
             kept.append(False)
