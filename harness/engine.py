@@ -32,8 +32,8 @@ def execute(
     """Run what the store lacks, and return the result of each of the plan's runs."""
     store = plan.store
     hardware.check_device(device)
-    _keep_imports(plan)
     store.create()
+    _keep_imports(plan)
     results: dict[str, Result] = {}
     pending = []
     with store.in_use():

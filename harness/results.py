@@ -3,6 +3,7 @@
 import logging
 import re
 from importlib import metadata
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -178,4 +179,5 @@ def read_result(path: Path) -> Result | None:
 
 def read_results(folder: Path) -> list[Result]:
     """Every result in a folder: a work directory's `results`, or those that ship."""
-    return [result for path in sorted(folder.glob("*.json")) if (result := read_result(path))]
+    results = [result for path in folder.glob("*.json") if (result := read_result(path))]
+    return sorted(results, key=attrgetter(*Run.model_fields))

@@ -28,7 +28,7 @@ def command(
     format: str,
 ) -> None:
     """List the stored results, one for each run. JSON and CSV have every metric."""
-    from harness.results import Run, read_results
+    from harness.results import read_results
     from harness.store import Store
     from reports import RECORDED
 
@@ -40,7 +40,6 @@ def command(
         and _named(systems, result.system)
         and result.is_on(*treebanks)
     ]
-    records.sort(key=lambda record: [record[name] for name in Run.model_fields])
     if not records:
         click.echo(f"There are no such results in {RECORDED if bundled else workdir}.", err=True)
     if format == "json":
