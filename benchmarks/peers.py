@@ -21,7 +21,7 @@ from treebanks.sentences import blank
 
 TREEBANK = "hu_szeged"
 SPACY = Path("examples/spacy/spacy.toml")
-REPEATS = 3
+REPEATS = 5
 
 
 def in_peers(script: str, *arguments: Path) -> dict[str, float]:
@@ -57,13 +57,13 @@ def parsing(source: Path, workdir: Path) -> None:
         sys.exit("\n".join(errors))
     test = read(source, TREEBANK, "test")
     timers = {"`biaffine-chars`": time_ours, "UDPipe 1": time_udpipe, "spaCy": time_spacy}
-    speeds, scores = {}, {}
+    speeds, scores = dict.fromkeys(timers, 0.0), {}
     with TemporaryDirectory() as folder:
         given, output = Path(folder, "given.conllu"), Path(folder, "output.conllu")
         conllu.write(given, map(blank, test))
-        for name, timer in timers.items():
-            fastest = min(timer(workdir, given, output) for _ in range(REPEATS))
-            speeds[name] = count_words(test) / fastest
+        # They take turns, so that a machine's slow spell does not fall on one of them.
+        for name, timer in REPEATS * list(timers.items()):
+            speeds[name] = max(speeds[name], count_words(test) / timer(workdir, given, output))
             scores[name] = harness.score(path(source, TREEBANK, "test"), output)["LAS"].f1
     for name, speed in speeds.items():
         ratio = f"{speed / speeds['UDPipe 1']:.1f} times UDPipe 1"

@@ -1,5 +1,6 @@
 """Running one model over text or sentences, and checking what it gives back."""
 
+import re
 from collections.abc import Collection, Sequence
 from itertools import zip_longest
 from typing import Any
@@ -9,6 +10,8 @@ from conllu import TokenList
 from harness.contract import Model, Stage
 from harness.errors import HarnessError
 from treebanks.sentences import blank, check_limits, surface_tokens, words
+
+_FIELD = re.compile(r"[^\t\r\n]+")
 
 
 def annotate(
@@ -84,7 +87,7 @@ def _unwritable(sentence: TokenList, columns: Sequence[str]) -> str | None:
                 if isinstance(value, bool) or not hasattr(value, "__index__"):
                     return f"the head of word {word['id']} is {value!r}, not an integer"
                 word["head"] = int(value)
-            elif not isinstance(value, str) or not value or not {*value}.isdisjoint("\t\r\n"):
+            elif not isinstance(value, str) or not _FIELD.fullmatch(value):
                 return (
                     f"the {column} of word {word['id']} is {value!r}; it must be text with no tab "
                     'or line break, and "_" if blank'

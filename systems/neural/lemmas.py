@@ -55,38 +55,36 @@ class Lemmatizer(nn.Module):
             rule: i for i, rule in enumerate(dict.fromkeys([str(Rule("keep")), *rules]))
         }
         self.rules = [Rule(*rule.split("\t")) for rule in self.numbers]
-        #: The rules' numbers by the suffix that they replace, and then by the prefix.
-        self.by_ends: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
+        #: The rules' numbers by their case and the suffix that they replace, then by the prefix.
+        self.by_ends: dict[tuple[str, str], dict[str, list[int]]] = defaultdict(dict)
         for number, rule in enumerate(self.rules):
-            self.by_ends[rule.old_suffix][rule.old_prefix].append(number)
+            self.by_ends[rule.case, rule.old_suffix].setdefault(rule.old_prefix, []).append(number)
         self.longest_end = max(len(e) for r in self.rules for e in (r.old_prefix, r.old_suffix))
         self.output = nn.Linear(input_size, len(self.rules))
         self.candidates = lru_cache(maxsize=2**16)(self._candidates)
 
     def _candidates(self, form: str) -> list[int]:
-        texts, sizes = {form, form.lower()}, range(min(self.longest_end, len(form.lower())) + 1)
-        prefixes = {text[:size] for text in texts for size in sizes}
-        suffixes = {text[len(text) - size :] for text in texts for size in sizes}
-        numbers = (
-            number
-            for suffix in suffixes & self.by_ends.keys()
-            for prefix in prefixes & self.by_ends[suffix].keys()
-            for number in self.by_ends[suffix][prefix]
-        )
-        return sorted(number for number in numbers if self.rules[number].apply(form))
+        found: list[int] = []
+        for case, text in (("keep", form), ("lower", form.lower()), ("blank", "")):
+            for end in range(max(0, len(text) - self.longest_end), len(text) + 1):
+                if by_prefix := self.by_ends.get((case, text[end:])):
+                    for start in range(min(end, self.longest_end + 1)):
+                        found += by_prefix.get(text[:start], ())
+                    # A rule that replaces the whole form might leave no lemma.
+                    if whole := by_prefix.get(text[:end]):
+                        found += (number for number in whole if self.rules[number].apply(form))
+        return sorted(found)
 
     def forward(self, states: Tensor, words: list[Token]) -> tuple[Tensor, dict[int, int]]:
         """Logits (words, rules that fit any of them), and the column of each such rule."""
         columns: dict[int, int] = {}
-        cells = [
-            (row, columns.setdefault(number, len(columns)))
-            for row, word in enumerate(words)
-            for number in self.candidates(word["form"])
-        ]
+        fitting = [self.candidates(word["form"]) for word in words]
+        cells = [columns.setdefault(number, len(columns)) for some in fitting for number in some]
+        rows = torch.repeat_interleave(indices(list(map(len, fitting)), states))
         weight, bias = (gather(p, list(columns)) for p in (self.output.weight, self.output.bias))
         logits = nn.functional.linear(states, weight, bias)
         mask = torch.full_like(logits, -torch.inf)
-        mask[indices(cells, logits).unbind(1)] = 0
+        mask[rows, indices(cells, logits)] = 0
         return logits + mask, columns
 
     def loss(self, states: Tensor, words: list[Token]) -> Tensor:
