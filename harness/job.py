@@ -91,13 +91,17 @@ class Job:
         """Do what is left of the job in this process, and store the result."""
         if training := bool(self.missing()):
             self._check_test_set()
-            Trainer(self.store, device, listener).train(self.specs.values())
+            self._trainer(device, listener).train(self.specs.values())
         with self.store.hold(self.draft.name):
             return (None if training else self.stored()) or self._evaluate(device, listener)
 
     def assist(self, device: str, listener: Listener) -> None:
         """Train those of the job's folds that no other process has taken."""
-        Trainer(self.store, device, listener).train(self.specs.values(), assisting=True)
+        self._trainer(device, listener).train(self.specs.values(), assisting=True)
+
+    def _trainer(self, device: str, listener: Listener) -> Trainer:
+        parent = self.draft.model_treebank if self.on_parent else None
+        return Trainer(self.store, device, listener, parent)
 
     def _check_test_set(self) -> None:
         """A faulty gold file should fail now, and not after hours of training."""

@@ -50,6 +50,8 @@ class Trainer:
     store: Store
     device: str
     listener: Listener
+    #: The parent, if the job trains a parent's models. Its dev scores must not pass for the job's.
+    parent: str | None = None
 
     def train(self, specs: Collection[ModelSpec], assisting: bool = False) -> None:
         """Return when all these models, which include their dependencies, are in the store.
@@ -66,8 +68,11 @@ class Trainer:
                 continue
             if assisting and all(spec in ready for spec in missing if fold_names(spec)):
                 return
-            self.listener.status(f"{missing[0].name}: waiting for another job")
+            self.listener.status(f"{self._name(missing[0])}: waiting for another job")
             time.sleep(0.5)
+
+    def _name(self, spec: ModelSpec) -> str:
+        return f"{spec.name} of {self.parent}" if self.parent else spec.name
 
     def _try(self, spec: ModelSpec, part: str) -> bool:
         """Train a part, unless another process is at it."""
@@ -76,9 +81,10 @@ class Trainer:
             # since storing the model removes them.
             left = folds_left(spec, self.store) or [MAIN]
             if claimed and part in left and not self.store.model_record(spec.key):
+                name = self._name(spec)
                 if part == MAIN and self.store.model(spec.key).parent.exists():
-                    self.listener.warn(f"the stored {spec.name} is damaged, and is trained again")
-                with blame(f"training {spec.name}"):
+                    self.listener.warn(f"the stored {name} is damaged, and is trained again")
+                with blame(f"training {name}"):
                     self._train(spec, part)
                 gc.collect()
         return claimed
@@ -94,11 +100,11 @@ class Trainer:
             remove(folder)
             folder.mkdir(parents=True)
         if isinstance(stage, FitStage):
-            self.listener.note(f"{spec.name}: training")
+            self.listener.note(f"{self._name(spec)}: training")
             train, dev = self._sentences(spec, stage.holdout, MAIN)
             stage.fit(train, dev, folder, spec.context(self.store, self.device, self.listener.done))
             record.cpu_seconds, record.wall_seconds = clock.lap()
-            self.listener.note(f"{spec.name}: trained in {record.wall_seconds:.0f} s")
+            self.listener.note(f"{self._name(spec)}: trained in {record.wall_seconds:.0f} s")
         if part == MAIN:
             record.threads, record.peak_memory = hardware.stated_threads(), hardware.peak_memory()
             self.store.add_model(record, folder)
@@ -107,7 +113,7 @@ class Trainer:
         self, spec: ModelSpec, stage: EpochStage, part: str, record: ModelRecord, clock: Stopwatch
     ) -> Checkpoint:
         """Train one fold, or the model itself, whose story is then added to `record`."""
-        label = spec.name if part == MAIN else f"{spec.name}, {part.replace('-', ' ')}"
+        label = self._name(spec) + ("" if part == MAIN else f", {part.replace('-', ' ')}")
         self.listener.status(f"{label}: preparing")
         train, dev = self._sentences(spec, stage.holdout, part)
         folder, epochs = self.store.training(spec.key), stage.max_epochs

@@ -1,6 +1,7 @@
 """`run-all` as a user meets it, and how jobs share the machine."""
 
 import json
+import re
 import threading
 import time
 
@@ -21,7 +22,8 @@ def test_a_failed_treebank_and_a_broken_plug_in_affect_only_themselves(lab, capl
     done = lab.run_all("--system", broken, "--jobs", "2", "--format", "json")
     assert done.exit_code == 1
     assert "no_such_library" in caplog.text
-    assert "toy on demo_big: parser: epoch 2/3" in done.stderr
+    # Either job may train the parser that the two share.
+    assert re.search("toy on (demo_big: parser|demo_none: parser of demo_big): epoch", done.stderr)
     assert "training tagger: AssertionError: too few (toys.py, line" in done.stderr
     assert "Traceback" not in done.stderr
     records = json.loads(lab.cli("results", "--format", "json").stdout)
@@ -31,6 +33,13 @@ def test_a_failed_treebank_and_a_broken_plug_in_affect_only_themselves(lab, capl
     assert "from C" in log.read_text() and "Traceback" in log.read_text()
     assert "failed on demo_small" in json.dumps(json.loads(done.stdout))
     assert "failed on demo" in (lab.workdir / "comparison.md").read_text()
+
+
+@pytest.mark.parametrize(("code", "whose"), [("demo_big", ""), ("demo_none", " of demo_big")])
+def test_progress_says_whose_model_is_training(lab, code, whose):
+    progress = lab.run_all("--treebank", code).stderr
+    assert f"toy on {code}: tagger{whose}: training" in progress
+    assert f"toy on {code}: parser{whose}: epoch 2/3" in progress
 
 
 def test_a_run_with_nothing_left_starts_no_process(lab, monkeypatch):
