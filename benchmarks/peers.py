@@ -57,17 +57,19 @@ def parsing(source: Path, workdir: Path) -> None:
         sys.exit("\n".join(errors))
     test = read(source, TREEBANK, "test")
     timers = {"`biaffine-chars`": time_ours, "UDPipe 1": time_udpipe, "spaCy": time_spacy}
-    speeds, scores = dict.fromkeys(timers, 0.0), {}
+    speeds = dict.fromkeys(timers, 0.0)
     with TemporaryDirectory() as folder:
-        given, output = Path(folder, "given.conllu"), Path(folder, "output.conllu")
+        given = Path(folder, "given.conllu")
+        outputs = {name: Path(folder, f"{i}.conllu") for i, name in enumerate(timers)}
         conllu.write(given, map(blank, test))
         # They take turns, so that a machine's slow spell does not fall on one of them.
         for name, timer in REPEATS * list(timers.items()):
-            speeds[name] = max(speeds[name], count_words(test) / timer(workdir, given, output))
-            scores[name] = harness.score(path(source, TREEBANK, "test"), output)["LAS"].f1
-    for name, speed in speeds.items():
-        ratio = f"{speed / speeds['UDPipe 1']:.1f} times UDPipe 1"
-        row(f"Tagging and parsing, {name}", ratio, f"{speed:,.0f} words/s; LAS {scores[name]:.2f}")
+            speed = count_words(test) / timer(workdir, given, outputs[name])
+            speeds[name] = max(speeds[name], speed)
+        for name, speed in speeds.items():
+            las = harness.score(path(source, TREEBANK, "test"), outputs[name])["LAS"].f1
+            ratio = f"{speed / speeds['UDPipe 1']:.1f} times UDPipe 1"
+            row(f"Tagging and parsing, {name}", ratio, f"{speed:,.0f} words/s; LAS {las:.2f}")
 
 
 def training(source: Path) -> None:
