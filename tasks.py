@@ -8,9 +8,9 @@ from pathlib import Path
 
 from invoke import Context, Exit, task
 
-from harness.store import Store
-from harness.supervisor import job_environment
-from reports import RECORDED
+from harness.engine.supervisor import job_environment
+from harness.runs.workdir import Workdir
+from ud_reports import RECORDED
 
 ROOT = Path(__file__).parent
 BENCHMARKS = ["networks", "peers", "commands", "scale", "memory"]
@@ -61,11 +61,11 @@ def results(c: Context, workdir: str = "") -> None:
     """Record the results of our own systems under reports/, and refresh the docs' tables."""
     ours = {
         r.stem
-        for folder in ("systems/recipes", "examples")
+        for folder in ("systems/ud_systems/recipes", "examples")
         for r in (ROOT / folder).rglob("*.toml")
     }
     RECORDED.mkdir(exist_ok=True)
-    for result in Store(workdir).results() if workdir else []:
+    for result in Workdir(workdir).results() if workdir else []:
         real = not (result.quick or result.imported or result.unverified_data)
         if real and result.group != "own" and result.system in ours:
             if result.status == "failed":

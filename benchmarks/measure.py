@@ -8,11 +8,11 @@ from pathlib import Path
 
 from conllu import TokenList
 
-from harness.recipes import load_recipe
-from harness.system import System
-from systems.neural import NeuralStage
-from treebanks import conllu
-from treebanks.sentences import words
+from harness.recipes.reading import load_recipe
+from harness.recipes.system import System
+from ud_systems.neural import NeuralStage
+from ud_treebanks import conllu
+from ud_treebanks.sentences import words
 
 HARNESS = str(Path(sys.executable).with_name("harness"))
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.measure import HARNESS, count_words, harness, own_treebank, read, row
-from harness.store import Store
-from treebanks import conllu
+from harness.runs.workdir import Workdir
+from ud_treebanks import conllu
 
 # A child's peak starts from its parent's, so a small process stands between.
 PEAK = """
@@ -30,7 +30,7 @@ def main(source: Path, folder: Path) -> None:
     ]
     options += ["--set", "tokenizer.epochs=1", "--set", "parser.max_epochs=1"]
     harness("run-all", *options)
-    [result] = Store(workdir).results()
+    [result] = Workdir(workdir).results()
     peak = max(stage.peak_memory for stage in result.stages.values())
     row(
         "Training's memory",

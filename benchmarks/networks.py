@@ -8,10 +8,10 @@ from conllu import TokenList
 
 from benchmarks.measure import count_words, read, row, seconds, stage_of
 from harness.contract import Context, Learner
-from systems.neural import NeuralStage
-from systems.neural.network import Batch
-from systems.neural.vectors import WordVectors
-from treebanks.sentences import blank, words
+from ud_systems.neural import NeuralStage
+from ud_systems.neural.network import Batch
+from ud_systems.neural.vectors import WordVectors
+from ud_treebanks.sentences import blank, words
 
 # Forward multiply-adds per word at the published sizes. Each is two operations, and training costs
 # three times the forward pass. docs/performance.md derives the counts.

@@ -13,11 +13,11 @@ from ufal import udpipe
 import harness
 from benchmarks.measure import count_words, path, read, row, seconds, stage_of
 from harness.contract import Context
-from harness.pipeline import Pipeline
-from harness.system import SUPPLIED
-from systems.udpipe import UDPipeModel
-from treebanks import conllu
-from treebanks.sentences import blank
+from harness.parsing.pipeline import Pipeline
+from harness.recipes.system import SUPPLIED
+from ud_systems.udpipe import UDPipeModel
+from ud_treebanks import conllu
+from ud_treebanks.sentences import blank
 
 TREEBANK = "hu_szeged"
 SPACY = Path("examples/spacy/spacy.toml")

@@ -4,7 +4,7 @@ import importlib
 from typing import TYPE_CHECKING
 
 from harness.errors import HarnessError
-from treebanks.errors import DataError
+from ud_treebanks.errors import DataError
 
 if TYPE_CHECKING:
     from harness.api import Counts, Scores, TrainedSystem, load_results, load_system, run, score

@@ -9,7 +9,7 @@ from conllu import TokenList
 
 from harness.contract import Model, Stage
 from harness.errors import HarnessError
-from treebanks.sentences import blank, check_limits, surface_tokens, words
+from ud_treebanks.sentences import blank, check_limits, surface_tokens, words
 
 _FIELD = re.compile(r"[^\t\r\n]+")
 

@@ -10,16 +10,18 @@ from typing import TYPE_CHECKING, Any, get_args
 
 from conllu import TokenList
 
-from harness.engine import execute
+from harness.engine.plan import Experiment, Plan
+from harness.engine.scheduler import execute
 from harness.errors import HarnessError
-from harness.experiment import Experiment, Plan
-from harness.pipeline import Pipeline
-from harness.recipes import choices
-from harness.results import Input, Result, Scoring, read_results
+from harness.parsing.pipeline import Pipeline
+from harness.recipes.reading import choices
+from harness.runs.results import Result, read_results
+from harness.runs.run import Input
+from harness.runs.workdir import Workdir
 from harness.scoring import Counts, Scores, score_files
-from harness.store import Store
-from treebanks.sentences import check_limits, from_forms
-from treebanks.text import passages
+from harness.scoring.counts import Scoring
+from ud_treebanks.sentences import check_limits, from_forms
+from ud_treebanks.text import passages
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -86,11 +88,11 @@ def run(
 
 def load_results(workdir: Name | None = None, *, bundled: bool = False) -> "DataFrame":
     """A row for each stored run, or with `bundled` for each that ships with the project."""
-    from reports import RECORDED
+    from ud_reports import RECORDED
 
     if bundled:
         return _frame([result.flat() for result in read_results(RECORDED)])
-    store = Store(_workdir(workdir))
+    store = Workdir(_workdir(workdir))
     if not store.folder.is_dir():
         raise HarnessError(f"There is no work directory {store.folder}.")
     return _frame([store.flat(result) for result in store.results()])

@@ -14,26 +14,42 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import ClassVar, Literal
+from typing import Annotated, ClassVar, Literal, TypeVar
 
 from conllu import TokenList
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt
 
 from harness.errors import HarnessError
+from harness.spanning import best_tree
+from ud_treebanks.sentences import from_forms, words
 
 __all__ = [
+    "LENDER",
     "Column",
     "Context",
     "EpochStage",
     "FitStage",
     "HarnessError",
+    "Later",
     "Learner",
     "Model",
     "Stage",
+    "best_tree",
+    "from_forms",
+    "words",
 ]
 
 # "text" is the raw text. The stage that reads it is a tokenizer, and writes "form".
 Column = Literal["text", "form", "lemma", "upos", "xpos", "feats", "head", "deprel"]
+
+#: Under multi-source training, a borrowed sentence has its treebank under this key of `metadata`.
+LENDER = "borrowed_from"
+
+_Value = TypeVar("_Value")
+ADDED_LATER = object()
+#: Marks a setting that was added after models were stored, as in `width: Later[int] = 0`. Its
+#: default must give the old behaviour: at that value it is left out of keys, which so stay valid.
+Later = Annotated[_Value, ADDED_LATER]
 
 
 class Model:
@@ -84,6 +100,10 @@ class Context:
     cache: Path | None = None
     #: Call with the fraction of the current epoch that is done, to move the progress bar.
     progress: Callable[[float], None] = lambda fraction: None
+    #: Call with anything that the user must see. Each text is shown once.
+    warn: Callable[[str], None] = lambda text: None
+    #: The stage's `code_files` and what they import, as they were when the run began.
+    code: Mapping[Path, bytes] = field(default_factory=dict)
 
 
 class Stage(BaseModel, ABC):
@@ -100,6 +120,13 @@ class Stage(BaseModel, ABC):
     #: Settings that do not shape the model, so that changing them reuses the stored one. An
     #: `EpochStage` trains with their defaults.
     prediction_settings: ClassVar[tuple[str, ...]] = ()
+    #: Settings that may name a file or folder. `fingerprint` covers its content, so the path
+    #: itself is left out of the model's key.
+    path_settings: ClassVar[tuple[str, ...]] = ()
+    #: False if the stage draws no random numbers, so that one model can serve every seed.
+    uses_seed: ClassVar[bool] = True
+    #: True if `load` and its model never write in their folder, which then need not be a copy.
+    loads_read_only: ClassVar[bool] = False
 
     @abstractmethod
     def load(self, folder: Path, context: Context) -> Model:
@@ -113,9 +140,16 @@ class Stage(BaseModel, ABC):
         """A digest of whatever shapes the model beside settings and treebank, such as a corpus."""
         return ""
 
+    def code_files(self) -> list[Path]:
+        """Scripts and the like that the stage runs. It must run them as `context.code` has them."""
+        return []
+
 
 class TrainedStage(Stage):
     """The settings that the harness reads for any stage that trains."""
+
+    #: True if the stage can train on words that are only partly annotated.
+    learns_from_gaps: ClassVar[bool] = False
 
     #: Whether the columns it reads are gold in training, or predicted by the earlier stages.
     train_on: Literal["gold", "predicted"] = "gold"
@@ -137,8 +171,9 @@ class FitStage(TrainedStage):
 class EpochStage(TrainedStage):
     """A step that trains an epoch at a time."""
 
-    #: What chooses the best epoch. "exact" is the share of words with all written columns right.
-    metric: Literal["LAS", "UAS", "exact", "loss"] = "LAS"
+    #: What chooses the best epoch. "exact" is the share of words with all written columns right,
+    #: and "segmentation", for a tokenizer, is the mean of the Words and Sentences F1.
+    metric: Literal["LAS", "UAS", "exact", "segmentation", "loss"] = "LAS"
     #: Stop after this many epochs without a gain, but not before `min_epochs`.
     patience: PositiveInt = 9
     min_epochs: PositiveInt = 1

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from harness.errors import HarnessError
-from treebanks.errors import DataError
+from ud_treebanks.errors import DataError
 
 
 class Listener:

@@ -6,7 +6,7 @@ import logging
 import click
 
 from harness.errors import HarnessError
-from treebanks.errors import DataError
+from ud_treebanks.errors import DataError
 
 # The summaries are kept here so that `harness --help` imports no subcommand.
 COMMANDS = {

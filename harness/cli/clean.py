@@ -16,12 +16,12 @@ def command(workdir: Path, unfinished: bool, cache: bool, dry_run: bool) -> None
     """Delete the models that no result needs. Results, predictions and data are always kept."""
     from rich.filesize import decimal
 
-    from harness import files
-    from harness.cleaning import unneeded
-    from harness.store import Store
-    from treebanks.files import remove
+    from harness.runs.cleaning import unneeded
+    from harness.runs.workdir import Workdir
+    from harness.store import files
+    from ud_treebanks.files import remove
 
-    store, total = Store(workdir), 0
+    store, total = Workdir(workdir), 0
     for path in unneeded(store, unfinished, cache):
         total += sum(files.sizes(path).values()) if path.is_dir() else path.stat().st_size
         click.echo(path.relative_to(store.folder))

@@ -55,26 +55,20 @@ def command(
 
     There is one table for each release, input and scoring that the two share.
     """
-    from harness.cli.significance import table
-    from harness.pairing import Side, pair
-    from harness.recipes import system_name
-    from harness.store import Store
-    from reports.render import render
+    from harness.analysis.pairing import Side, pair
+    from harness.recipes.reading import system_name
+    from harness.reporting.significance import table
+    from harness.runs.selection import Selection
+    from harness.runs.workdir import Workdir
+    from ud_reports.render import render
 
-    store = Store(workdir)
+    store = Workdir(workdir)
     if not (stored := store.results()):
         raise HarnessError(f"{store.folder} has no results. Use run-all or import-runs first.")
     for pattern in treebanks:
-        if not any(result.is_on(pattern) for result in stored):
+        if not Selection(treebanks=[pattern]).of(stored):
             raise HarnessError(f"--treebank {pattern}: no stored result is on such a treebank.")
-    results = [
-        result
-        for result in stored
-        if result.is_on(*treebanks)
-        and release in (None, result.release)
-        and scoring in (None, result.scoring)
-        and result.seed in (seeds or [result.seed])
-    ]
+    results = Selection((), treebanks, release=release, scoring=scoring, seeds=seeds).of(stored)
     a, b = system_name(a), system_name(b)
     sides = Side(a, overrides_a, input_a or input), Side(b, overrides_b, input_b or input)
     tables = []

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 import click
 
 from harness.cli import options
-from treebanks.errors import DataError
+from ud_treebanks.errors import DataError
 
 if TYPE_CHECKING:
-    from treebanks.catalogue import Treebank
+    from ud_treebanks.catalogue import Treebank
 
 
 @click.command("download")
@@ -34,11 +34,11 @@ def command(
     workdir: Path,
 ) -> None:
     """Fetch and verify the files that `run-all` needs with the same options; print their paths."""
-    from harness.store import Store
-    from treebanks.catalogue import parent, select
-    from treebanks.fetch import Library
+    from harness.runs.workdir import Workdir
+    from ud_treebanks.catalogue import parent, select
+    from ud_treebanks.fetch import Library
 
-    store = Store(workdir)
+    store = Workdir(workdir)
     library = Library(store.data, sources)
 
     def named(*patterns: str) -> list["Treebank"]:

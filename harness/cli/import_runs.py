@@ -11,9 +11,11 @@ from harness.cli import options
 from harness.errors import HarnessError
 
 if TYPE_CHECKING:
-    from harness.imports import Outputs
-    from harness.results import Input, Result, Scoring
-    from treebanks.catalogue import Treebank
+    from harness.runs.imports import Outputs
+    from harness.runs.results import Result
+    from harness.runs.run import Input
+    from harness.scoring.counts import Scoring
+    from ud_treebanks.catalogue import Treebank
 
 log = logging.getLogger(__name__)
 
@@ -76,16 +78,16 @@ def command(
 
     import pandas as pd
 
-    from harness.experiment import conditions
-    from harness.imports import Importer, by_code, is_official
-    from harness.store import Store
-    from reports.comparison import comparison
-    from reports.render import render
-    from treebanks.catalogue import select
-    from treebanks.fetch import Library
-    from treebanks.sources import Sources
+    from harness.engine.plan import conditions
+    from harness.runs.imports import Importer, by_code, is_official
+    from harness.runs.workdir import Workdir
+    from ud_reports.comparison import comparison
+    from ud_reports.render import render
+    from ud_treebanks.catalogue import select
+    from ud_treebanks.fetch import Library
+    from ud_treebanks.sources import Sources
 
-    store = Store(workdir)
+    store = Workdir(workdir)
     library = Library(store.data, sources)
     input, scoring = conditions(release, input, scoring)
     path = path or library.official_runs()
@@ -134,9 +136,9 @@ def command(
 
 
 def _teams(paths: list[Path], wanted: tuple[str, ...]) -> "Outputs":
-    from harness.imports import by_team
-    from harness.recipes import choices
-    from reports import published
+    from harness.recipes.reading import choices
+    from harness.runs.imports import by_team
+    from ud_reports import published
 
     outputs = by_team(paths, list(published.official("LAS").index))
     for team in wanted:
@@ -164,7 +166,7 @@ def _gold_segmentation(results: list["Result"]) -> bool:
 
 def _check(result: "Result") -> None:
     """The archive has no checksum, but each output must score as the official tables say."""
-    from reports import published
+    from ud_reports import published
 
     if result.treebank not in published.groups():
         return

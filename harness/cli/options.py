@@ -69,6 +69,14 @@ scoring = click.option(
     help="The official metrics, or LA, UAS and LAS with subtypes. "
     "Default: conll18; attachment for UD 1.x.",
 )
+task = click.option(
+    "--task", metavar="TASK", help="conll18, a release's task such as ud2.17, or a task file."
+)
+split = click.option(
+    "--split",
+    type=click.Choice(["test", "dev", "cross-validation", "all"]),
+    help="Only the runs scored on this. Default: all but dev.",
+)
 sources = click.option(
     "--source",
     "sources",

@@ -41,9 +41,9 @@ def command(file: BinaryIO, kind: str | None, keep_tags: bool, **trained: Any) -
 
     The models are those that `run-all` trained with the same options.
     """
-    from harness.pipeline import Pipeline
-    from treebanks import conllu
-    from treebanks.text import passages
+    from harness.parsing.pipeline import Pipeline
+    from ud_treebanks import conllu
+    from ud_treebanks.text import passages
 
     pipeline = Pipeline(**trained)
     name = getattr(file, "name", "<stdin>")
@@ -66,7 +66,7 @@ def command(file: BinaryIO, kind: str | None, keep_tags: bool, **trained: Any) -
 
 
 def _limited(sentences: Iterator["TokenList"], name: str) -> Iterator["TokenList"]:
-    from treebanks.sentences import check_limits
+    from ud_treebanks.sentences import check_limits
 
     for number, sentence in enumerate(sentences, 1):
         check_limits([sentence], name, number)

@@ -9,7 +9,7 @@ import click
 from harness.cli import options
 
 if TYPE_CHECKING:
-    from harness.cli.reporting.request import Request
+    from harness.reporting.request import Request
 
 IMAGES = ("pdf", "svg", "png")
 SUFFIXES = {
@@ -82,8 +82,8 @@ def command(
     With no NAME: every table; with --format html, the whole report as one page; with --format pdf,
     svg or png, every figure that the results allow.
     """
-    from harness.cli.reporting import contents
-    from harness.cli.reporting.request import Request
+    from harness.reporting import contents
+    from harness.reporting.request import Request
 
     request = Request(**asked)
     output = output and output.expanduser()
@@ -107,8 +107,8 @@ def command(
 
 
 def _check(request: "Request", name: str | None, known: dict[str, str]) -> None:
-    from harness.recipes import choices
-    from reports.papers import TABLES
+    from harness.recipes.reading import choices
+    from ud_reports.papers import TABLES
 
     if name is not None and name not in known:
         raise click.UsageError(

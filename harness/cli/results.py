@@ -1,7 +1,6 @@
 """`harness results`."""
 
 import json
-from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
@@ -28,18 +27,15 @@ def command(
     format: str,
 ) -> None:
     """List the stored results, one for each run. JSON and CSV have every metric."""
-    from harness.results import read_results
-    from harness.store import Store
-    from reports import RECORDED
+    from harness.runs.results import read_results
+    from harness.runs.selection import Selection
+    from harness.runs.workdir import Workdir
+    from ud_reports import RECORDED
 
-    store = Store(workdir)
-    records = [
-        result.flat() if bundled else store.flat(result)
-        for result in (read_results(RECORDED) if bundled else store.results())
-        if release in (None, result.release)
-        and _named(systems, result.system)
-        and result.is_on(*treebanks)
-    ]
+    store = Workdir(workdir)
+    stored = read_results(RECORDED) if bundled else store.results()
+    chosen = Selection(systems, treebanks, release=release).of(stored)
+    records = [result.flat() if bundled else store.flat(result) for result in chosen]
     if not records:
         click.echo(f"There are no such results in {RECORDED if bundled else workdir}.", err=True)
     if format == "json":
@@ -48,19 +44,12 @@ def command(
         click.echo(_document(records, format))
 
 
-def _named(patterns: tuple[str, ...], system: str) -> bool:
-    from harness.recipes import system_name
-
-    stems = [system_name(pattern).lower() for pattern in patterns or ["all"]]
-    return any(stem == "all" or fnmatch(system.lower(), stem) for stem in stems)
-
-
 def _document(records: list[dict[str, Any]], format: str) -> str:
     import pandas as pd
 
-    from reports.render import render
-    from reports.runs import HEADLINE
-    from reports.tables import Table
+    from ud_reports.render import render
+    from ud_reports.runs import HEADLINE
+    from ud_reports.tables import Table
 
     frame = pd.DataFrame(records, dtype=object)
     keys = ["system", *(["overrides"] if frame["overrides"].any() else []), "treebank"]

@@ -7,8 +7,8 @@ import click
 from harness.cli import options
 
 if TYPE_CHECKING:
-    from harness.experiment import Plan
-    from harness.results import Result
+    from harness.engine.plan import Plan
+    from harness.runs.results import Result
 
 
 @click.command("run-all")
@@ -36,8 +36,8 @@ def command(
     Running it again goes on from the last finished epoch, and reuses all that is done. The default
     systems are treestack, kirnap17, pointer and udpipe.
     """
-    from harness.engine import execute
-    from harness.experiment import Experiment, Plan
+    from harness.engine.plan import Experiment, Plan
+    from harness.engine.scheduler import execute
 
     plan = Plan(Experiment(**asked), fetch=not dry_run)
     results = [] if dry_run else execute(plan, jobs, device, scheduler=scheduler)
@@ -52,9 +52,9 @@ def command(
 def _show_results(plan: "Plan", results: list["Result"], format: str) -> None:
     import pandas as pd
 
-    from harness import files
-    from reports.comparison import comparison
-    from reports.render import render
+    from harness.store import files
+    from ud_reports.comparison import comparison
+    from ud_reports.render import render
 
     tables = comparison(pd.DataFrame([plan.store.flat(result) for result in results]))
     click.echo(render(tables, format))
@@ -64,11 +64,11 @@ def _show_results(plan: "Plan", results: list["Result"], format: str) -> None:
 def _show_plan(plan: "Plan", format: str) -> None:
     import pandas as pd
 
-    from harness.preview import preview
-    from harness.results import read_results
-    from reports import RECORDED
-    from reports.render import render
-    from reports.tables import Table
+    from harness.engine.preview import preview
+    from harness.runs.results import read_results
+    from ud_reports import RECORDED
+    from ud_reports.render import render
+    from ud_reports.tables import Table
 
     rows, notes = preview(plan, [*plan.store.results(), *read_results(RECORDED)])
     click.echo(render([Table("Plan", pd.DataFrame(rows, dtype=object), notes, keys=3)], format))

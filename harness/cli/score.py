@@ -28,8 +28,8 @@ FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 @options.format()
 def command(gold: Path, system: Path, scoring: "Scoring", confidence: bool, format: str) -> None:
     """Score the CoNLL-U file SYSTEM against GOLD."""
+    from harness.analysis.statistics import intervals
     from harness.scoring import score_files
-    from harness.statistics import intervals
 
     scores = score_files(gold, system, scoring)
     rows = {metric: counts.as_dict() for metric, counts in scores.items()}
@@ -62,8 +62,8 @@ def _text(rows: dict[str, dict[str, float]]) -> str:
 def _document(rows: dict[str, dict[str, float]], title: str, format: str) -> str:
     import pandas as pd
 
-    from reports.render import render
-    from reports.tables import Table
+    from ud_reports.render import render
+    from ud_reports.tables import Table
 
     frame = pd.DataFrame({"metric": metric, **row} for metric, row in rows.items())
     return render([Table(title, frame)], format)

@@ -23,8 +23,8 @@ def command(
     format: str,
 ) -> None:
     """List the installed systems, or show every setting of those that are named."""
-    from harness.recipes import expand, installed, load_recipe
-    from harness.system import System, check_settings
+    from harness.recipes.reading import expand, installed, load_recipe
+    from harness.recipes.system import System, check_settings
 
     asked = expand([*names, *systems])
     records, configured = [], []
@@ -60,8 +60,8 @@ def command(
 def _document(records: list[dict[str, Any]], in_full: bool, format: str) -> str:
     import pandas as pd
 
-    from reports.render import render
-    from reports.tables import Table
+    from ud_reports.render import render
+    from ud_reports.tables import Table
 
     if not in_full:
         frame = pd.DataFrame(records)[["name", "description"]]

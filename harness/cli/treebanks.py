@@ -9,7 +9,7 @@ import click
 from harness.cli import options
 
 if TYPE_CHECKING:
-    from treebanks.catalogue import Treebank
+    from ud_treebanks.catalogue import Treebank
 
 
 @click.command("treebanks")
@@ -22,10 +22,10 @@ def command(
     treebanks: tuple[str, ...], release: str, sources: tuple[str, ...], workdir: Path, format: str
 ) -> None:
     """List the treebanks of a release, with the parent of each that has no training set."""
-    from harness.store import Store
-    from treebanks.catalogue import catalogue, parent, select
+    from harness.runs.workdir import Workdir
+    from ud_treebanks.catalogue import catalogue, parent, select
 
-    folder = Store(workdir).data
+    folder = Workdir(workdir).data
     known = catalogue(release, sources, folder)
     records = [
         _record(treebank, None if treebank.has_train else parent(treebank, known))
@@ -58,8 +58,8 @@ def _record(treebank: "Treebank", parent: "Treebank | None") -> dict[str, object
 def _document(records: list[dict[str, object]], release: str, format: str) -> str:
     import pandas as pd
 
-    from reports.render import render
-    from reports.tables import Table
+    from ud_reports.render import render
+    from ud_reports.tables import Table
 
     frame = pd.DataFrame(records, dtype=object)
     title = "Treebanks of " + ("the synthetic demo" if release == "demo" else f"UD {release}")

@@ -10,7 +10,7 @@ from harness.scoring.alignment import Alignment
 from harness.scoring.counts import METRICS, Counts, Scores, Scoring
 from harness.scoring.labels import warn_about_labels
 from harness.scoring.trees import check_tree
-from treebanks.conllu import read
+from ud_treebanks.conllu import read
 
 __all__ = ["METRICS", "Counts", "Scores", "Scoring", "check_tree", "score", "score_files"]
 

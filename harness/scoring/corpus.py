@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from harness.errors import HarnessError
 from harness.scoring.counts import Ints
 from harness.scoring.trees import head_fault, shape_fault
-from treebanks.sentences import place, sentence_name
+from ud_treebanks.sentences import place, sentence_name
 
 ROOT = -1
 #: Unicode's category Zs, which the comparison of texts ignores.

@@ -7,7 +7,7 @@ import numpy as np
 
 from harness.scoring.corpus import ROOT, Corpus
 from harness.scoring.counts import Flags
-from treebanks.relations import UNIVERSAL, universal
+from ud_treebanks.relations import UNIVERSAL, universal
 
 log = logging.getLogger(__name__)
 

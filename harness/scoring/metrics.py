@@ -7,7 +7,7 @@ import numpy as np
 from harness.scoring.alignment import Alignment
 from harness.scoring.corpus import Corpus
 from harness.scoring.counts import Flags, Ints, Scores
-from treebanks.relations import UNIVERSAL, universal
+from ud_treebanks.relations import UNIVERSAL, universal
 
 FUNCTION_RELATIONS = frozenset({"aux", "case", "cc", "clf", "cop", "det", "mark"})
 CONTENT_RELATIONS = frozenset(UNIVERSAL) - FUNCTION_RELATIONS - {"punct"}

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from conllu import TokenList
 
-from treebanks.sentences import words
+from ud_treebanks.sentences import words
 
 
 class Fault(NamedTuple):

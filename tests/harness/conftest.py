@@ -10,9 +10,9 @@ import pytest
 from click.testing import CliRunner
 
 from harness.cli import main
+from harness.engine.plan import Experiment, Plan
 from harness.events import Listener
-from harness.experiment import Experiment, Plan
-from harness.store import Store
+from harness.runs.workdir import Workdir
 
 TOY = """
 [stages.tokenizer]
@@ -36,7 +36,7 @@ class Lab:
 
     @property
     def store(self):
-        return Store(self.workdir)
+        return Workdir(self.workdir)
 
     def recipe(self, name, text):
         path = self.folder / f"{name}.toml"

@@ -13,7 +13,7 @@ from click.testing import CliRunner
 
 import harness
 from harness.cli import main
-from harness.recipes import load_recipe
+from harness.recipes.reading import load_recipe
 
 ROOT = Path(__file__).parents[2]
 SPACY = str(ROOT / "examples" / "spacy" / "spacy.toml")

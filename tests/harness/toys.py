@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from harness.contract import EpochStage, FitStage, Learner, Model, Stage
-from treebanks.sentences import from_forms, words
+from ud_treebanks.sentences import from_forms, words
 
 
 def spy(event, **details):

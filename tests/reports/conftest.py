@@ -3,7 +3,7 @@ import pytest
 from click.testing import CliRunner
 
 from harness.cli import main
-from reports import published
+from ud_reports import published
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from harness.contract import FitStage, Model, Stage
-from treebanks.sentences import from_forms, words
+from ud_treebanks.sentences import from_forms, words
 
 
 class Chain(Model):

@@ -8,14 +8,15 @@ from pathlib import Path
 
 import pytest
 
-from harness import engine, recipes
-from harness.cli.reporting.contents import FIGURES, TABLES
+from harness.engine import scheduler as engine
 from harness.events import Listener
-from reports import papers
-from reports.figures import errors, scores
-from reports.papers.chorowski import VARIANTS
-from treebanks import conllu, demo
-from treebanks.sentences import words
+from harness.recipes import reading as recipes
+from harness.reporting.contents import FIGURES, TABLES
+from ud_reports import papers
+from ud_reports.figures import errors, scores
+from ud_reports.papers.chorowski import VARIANTS
+from ud_treebanks import conllu, demo
+from ud_treebanks.sentences import words
 
 RECIPE = """
 [stages.tokenizer]

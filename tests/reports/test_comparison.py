@@ -4,10 +4,10 @@ import statistics
 import pandas as pd
 import pytest
 
-from reports import published
-from reports.comparison import comparison
-from reports.render import render
-from reports.runs import split_overrides
+from ud_reports import published
+from ud_reports.comparison import comparison
+from ud_reports.render import render
+from ud_reports.runs import split_overrides
 
 
 def las(table):

@@ -3,10 +3,10 @@ import json
 import pandas as pd
 import pytest
 
-from reports import published
-from reports.leaderboard import leaderboard
-from reports.render import render
-from treebanks.catalogue import catalogue
+from ud_reports import published
+from ud_reports.leaderboard import leaderboard
+from ud_reports.render import render
+from ud_treebanks.catalogue import catalogue
 
 
 def rows(table):

@@ -7,12 +7,12 @@ import pytest
 from click.testing import CliRunner
 
 from harness.cli import main
-from reports.figures import scores, trees
-from reports.figures.style import save
-from reports.overview import overview
-from reports.runs import tidy
-from treebanks import conllu
-from treebanks.sentences import from_forms, words
+from ud_reports.figures import scores, trees
+from ud_reports.figures.style import save
+from ud_reports.overview import overview
+from ud_reports.runs import tidy
+from ud_treebanks import conllu
+from ud_treebanks.sentences import from_forms, words
 
 SENTENCES = [
     ["<script>alert(1)</script>", "</svg><img>", "$x$", "&amp;"],

@@ -3,14 +3,14 @@ import json
 import pandas as pd
 import pytest
 
-from reports import published
-from reports.papers import TABLES, kirnap
-from reports.papers.cells import Cells, Scope
-from reports.papers.kirnap import FEATURES_ABOVE
-from reports.render import render
-from reports.runs import tidy
-from systems.treestack import FEATURE_THRESHOLD
-from treebanks.catalogue import catalogue
+from ud_reports import published
+from ud_reports.papers import TABLES, kirnap
+from ud_reports.papers.cells import Cells, Scope
+from ud_reports.papers.kirnap import FEATURES_ABOVE
+from ud_reports.render import render
+from ud_reports.runs import tidy
+from ud_systems.treestack import FEATURE_THRESHOLD
+from ud_treebanks.catalogue import catalogue
 
 ATTACHMENT = {"scoring": "attachment", "input": "gold-tokens"}
 GREEDY = {**ATTACHMENT, "overrides": "parser.decoding=greedy"}

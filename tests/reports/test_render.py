@@ -8,11 +8,11 @@ import subprocess
 import pandas as pd
 import pytest
 
-from reports.comparison import comparison
-from reports.leaderboard import leaderboard
-from reports.render import FORMATS, render
-from reports.runs import QUICK
-from reports.tables import MISSING, Score, Table
+from ud_reports.comparison import comparison
+from ud_reports.leaderboard import leaderboard
+from ud_reports.render import FORMATS, render
+from ud_reports.runs import QUICK
+from ud_reports.tables import MISSING, Score, Table
 
 NAMES = ["a_b", "R&D", "<script>", "=1+1", "@x", "[x]", "50% #1 $^~{}", "a|b", r"\input", "a--b"]
 ODD = Table(

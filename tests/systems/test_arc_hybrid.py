@@ -3,9 +3,9 @@ from itertools import product
 
 import pytest
 
-from systems.transition.arc_hybrid import LEFT, NO_HEAD, RIGHT, SHIFT, Configuration, Oracle
-from treebanks import conllu
-from treebanks.sentences import words
+from ud_systems.transition.arc_hybrid import LEFT, NO_HEAD, RIGHT, SHIFT, Configuration, Oracle
+from ud_treebanks import conllu
+from ud_treebanks.sentences import words
 
 
 def descends(heads, word, ancestor):

@@ -6,16 +6,16 @@ import pytest
 import torch
 
 from harness.contract import Context, HarnessError, Model
-from harness.recipes import load_recipe
-from harness.system import System
-from systems.biaffine.network import MAX_DISTANCE, ArcScorer, BiLSTM
-from systems.neural.directions import Directions
-from systems.neural.dropout import Dropout
-from systems.neural.lemmas import Lemmatizer, edit_rule
+from harness.recipes.reading import load_recipe
+from harness.recipes.system import System
 from tests.systems.tiny import TRAIN
 from tests.systems.tiny_graph import biaffine, encoder_vectors
-from treebanks.catalogue import select
-from treebanks.sentences import words
+from ud_systems.biaffine.network import MAX_DISTANCE, ArcScorer, BiLSTM
+from ud_systems.neural.directions import Directions
+from ud_systems.neural.dropout import Dropout
+from ud_systems.neural.lemmas import Lemmatizer, edit_rule
+from ud_treebanks.catalogue import select
+from ud_treebanks.sentences import words
 
 
 def test_arc_scores_equal_those_of_one_pair_at_a_time():

@@ -8,15 +8,15 @@ import pytest
 import torch
 
 from harness.contract import Context, HarnessError
-from harness.recipes import load_recipe
+from harness.recipes.reading import load_recipe
+from harness.recipes.system import System
 from harness.scoring import check_tree
-from harness.system import System
-from systems.encoder.cache import VectorCache
-from systems.encoder.transformer import Transformer
-from systems.encoder.vectors import FrozenEncoder, forms_of
 from tests.systems.tiny import TEST, TRAIN
 from tests.systems.tiny_graph import encoder, encoder_folder, encoder_vectors
-from treebanks.sentences import blank, words
+from ud_systems.encoder.cache import VectorCache
+from ud_systems.encoder.transformer import Transformer
+from ud_systems.encoder.vectors import FrozenEncoder, forms_of
+from ud_treebanks.sentences import blank, words
 
 BATCH = [words(sentence) for sentence in TRAIN]
 

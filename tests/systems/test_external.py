@@ -9,9 +9,9 @@ import pytest
 from pydantic import ValidationError
 
 from harness.contract import Context, HarnessError
-from systems.external import Command, Pretrained
-from treebanks import conllu
-from treebanks.demo import gold
+from ud_systems.external import Command, Pretrained
+from ud_treebanks import conllu
+from ud_treebanks.demo import gold
 
 SENTENCES = gold("demo_small", "test")[:5]
 COPY = ["cp", "{train}", "{model}"]

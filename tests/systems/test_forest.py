@@ -2,7 +2,7 @@ import random
 
 import torch
 
-from systems.neural.forest import Forest, ForestLSTM, trie
+from ud_systems.neural.forest import Forest, ForestLSTM, trie
 
 
 def as_torch(lstm):

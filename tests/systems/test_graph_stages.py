@@ -7,8 +7,8 @@ from harness.contract import Context
 from harness.scoring import check_tree
 from tests.systems import tiny
 from tests.systems.tiny_graph import biaffine, encoder_vectors, fast_pointer, pointer
-from treebanks.conllu import dumps
-from treebanks.sentences import blank, from_forms, words
+from ud_treebanks.conllu import dumps
+from ud_treebanks.sentences import blank, from_forms, words
 
 TRAIN, TEST = tiny.TRAIN[:12], tiny.TEST[:10]
 STAGES = {

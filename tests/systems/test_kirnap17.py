@@ -1,12 +1,12 @@
 import torch
 
-from harness.recipes import load_recipe
-from harness.system import System
-from systems.kirnap17 import FeatureParser
-from systems.transition import TransitionParser
-from systems.transition.arc_hybrid import Configuration
+from harness.recipes.reading import load_recipe
+from harness.recipes.system import System
 from tests.systems import tiny
-from treebanks.sentences import words
+from ud_systems.kirnap17 import FeatureParser
+from ud_systems.transition import TransitionParser
+from ud_systems.transition.arc_hybrid import Configuration
+from ud_treebanks.sentences import words
 
 
 def plain_input(network, sentence, vectors, parse):

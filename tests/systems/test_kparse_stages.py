@@ -8,12 +8,12 @@ import torch
 
 from harness.contract import Context, HarnessError, Model
 from harness.scoring import check_tree
-from systems.morphnet.network import TAG, write_analysis
-from systems.neural.lemmas import Rule, edit_rule
-from systems.transition.noise import swap_tags
 from tests.systems import tiny
-from treebanks.conllu import dumps
-from treebanks.sentences import blank, copy, from_forms, words
+from ud_systems.morphnet.network import TAG, write_analysis
+from ud_systems.neural.lemmas import Rule, edit_rule
+from ud_systems.transition.noise import swap_tags
+from ud_treebanks.conllu import dumps
+from ud_treebanks.sentences import blank, copy, from_forms, words
 
 STAGES = {
     "morphnet": tiny.morphnet(),

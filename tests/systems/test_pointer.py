@@ -8,18 +8,18 @@ import torch
 from torch import nn
 
 from harness.contract import Context
-from harness.recipes import load_recipe
+from harness.recipes.reading import load_recipe
+from harness.recipes.system import System
 from harness.scoring import check_tree
-from harness.system import System
-from systems.neural.directions import Directions
-from systems.neural.spelling import WORD_END, WORD_START, Spelling
-from systems.pointer import network
-from systems.pointer.gru import BiGRU
-from systems.pointer.learner import AdaptiveClipping
-from systems.pointer.readers import attributes
 from tests.systems.tiny import TEST, TRAIN
 from tests.systems.tiny_graph import fast_pointer, pointer
-from treebanks.sentences import blank, words
+from ud_systems.neural.directions import Directions
+from ud_systems.neural.spelling import WORD_END, WORD_START, Spelling
+from ud_systems.pointer import network
+from ud_systems.pointer.gru import BiGRU
+from ud_systems.pointer.learner import AdaptiveClipping
+from ud_systems.pointer.readers import attributes
+from ud_treebanks.sentences import blank, words
 
 
 def assert_same_with_gradients(found, expected, parameters):

@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 import torch
 
+from harness.contract import best_tree
 from harness.scoring.trees import shape_fault
-from systems.neural.spanning import relation_symbols, spanning_tree, tree_relations
+from ud_systems.neural.spanning import relation_symbols, tree_relations
 
 
 @cache
@@ -23,14 +24,14 @@ def test_the_tree_is_the_best_of_all_trees_with_one_root(n, root_bonus, ties):
     for _ in range(30):
         scores = rng.normal(size=(n, n + 1)).round(0 if ties else 6)
         scores[:, 0] += root_bonus
-        heads = spanning_tree(scores)
+        heads = best_tree(scores)
         assert heads in trees.tolist()
         assert scores[range(n), heads].sum() == pytest.approx(scores[range(n), trees].sum(1).max())
 
 
 @pytest.mark.parametrize("value", [np.nan, np.inf, -np.inf, 0])
 def test_useless_scores_still_give_a_tree(value):
-    assert spanning_tree(np.full((4, 5), value, np.float32)) in all_trees(4).tolist()
+    assert best_tree(np.full((4, 5), value, np.float32)) in all_trees(4).tolist()
 
 
 def test_only_the_root_is_labelled_root():

@@ -2,11 +2,11 @@ import pytest
 import torch
 
 from harness.contract import Context
-from systems.transition.arc_hybrid import LEFT, SHIFT, Configuration, kind_of
-from systems.treestack import TreeStack
 from tests.systems import tiny
 from tests.systems.test_forest import as_torch
-from treebanks.sentences import features, from_forms, words
+from ud_systems.transition.arc_hybrid import LEFT, SHIFT, Configuration, kind_of
+from ud_systems.treestack import TreeStack
+from ud_treebanks.sentences import features, from_forms, words
 
 
 def plain_logits(network, sentence, vectors, moves):

@@ -2,10 +2,10 @@ import pytest
 
 from harness.contract import Context, HarnessError
 from harness.scoring import score
-from systems.udpipe import MODEL_FILE, Parser, Tagger, Tokenizer
-from treebanks import demo
-from treebanks.sentences import blank
-from treebanks.text import raw_text
+from ud_systems.udpipe import MODEL_FILE, Parser, Tagger, Tokenizer
+from ud_treebanks import demo
+from ud_treebanks.sentences import blank
+from ud_treebanks.text import raw_text
 
 TRAIN, TEST = demo.gold("demo_big", "train"), demo.gold("demo_big", "test")
 

@@ -1,11 +1,11 @@
 """The KParse stages at sizes that train in a moment."""
 
 from harness.contract import Context
-from systems.kirnap17 import FeatureParser
-from systems.lm import LanguageModel
-from systems.morphnet import MorphNet
-from systems.treestack import TreeStack
-from treebanks import demo
+from ud_systems.kirnap17 import FeatureParser
+from ud_systems.lm import LanguageModel
+from ud_systems.morphnet import MorphNet
+from ud_systems.treestack import TreeStack
+from ud_treebanks import demo
 
 TRAIN = demo.gold("demo_big", "train")[:40]
 TEST = demo.gold("demo_big", "test")[:20]

@@ -9,10 +9,10 @@ from pathlib import Path
 import torch
 
 from harness.contract import Context
-from systems.biaffine import Biaffine
-from systems.encoder import Encoder
-from systems.pointer import Pointer
 from tests.systems.tiny import TRAIN
+from ud_systems.biaffine import Biaffine
+from ud_systems.encoder import Encoder
+from ud_systems.pointer import Pointer
 
 
 def pointer(**settings):

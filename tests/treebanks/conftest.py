@@ -3,7 +3,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from treebanks import download, fetch
+from ud_treebanks import download, fetch
 
 
 class Server(ThreadingHTTPServer):

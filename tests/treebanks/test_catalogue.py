@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import pytest
 
-from reports import published
-from treebanks import conllu
-from treebanks.catalogue import catalogue, parent, select
-from treebanks.errors import DataError
-from treebanks.fetch import Library, read_files
+from ud_reports import published
+from ud_treebanks import conllu
+from ud_treebanks.catalogue import catalogue, parent, select
+from ud_treebanks.errors import DataError
+from ud_treebanks.fetch import Library, read_files
 
 UD = catalogue("2.2")
 

@@ -5,8 +5,8 @@ import random
 
 import pytest
 
-from treebanks import conllu
-from treebanks.errors import DataError
+from ud_treebanks import conllu
+from ud_treebanks.errors import DataError
 
 
 def read(content):

@@ -1,11 +1,11 @@
 import hashlib
 
-from treebanks import conllu, demo
-from treebanks.catalogue import catalogue, parent
-from treebanks.fetch import Library, read_files
-from treebanks.relations import UNIVERSAL, universal
-from treebanks.sentences import words
-from treebanks.text import raw_text
+from ud_treebanks import conllu, demo
+from ud_treebanks.catalogue import catalogue, parent
+from ud_treebanks.fetch import Library, read_files
+from ud_treebanks.relations import UNIVERSAL, universal
+from ud_treebanks.sentences import words
+from ud_treebanks.text import raw_text
 
 DEMO = catalogue("demo")
 

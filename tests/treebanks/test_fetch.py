@@ -8,10 +8,10 @@ from dataclasses import replace
 
 import pytest
 
-from treebanks import archives, download, fetch, sources
-from treebanks.errors import DataError
-from treebanks.fetch import Library, read_files
-from treebanks.treebank import ReleaseFile, Treebank
+from ud_treebanks import archives, download, fetch, sources
+from ud_treebanks.errors import DataError
+from ud_treebanks.fetch import Library, read_files
+from ud_treebanks.treebank import ReleaseFile, Treebank
 
 CONTENT = b"1\tHi\thi\tINTJ\t_\t_\t0\troot\t_\t_\n\n"
 SHA1 = "b49665235808cb14fe60e17a4f5a8bccc91e6b08"  # From `git hash-object`.

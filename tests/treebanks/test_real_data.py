@@ -2,12 +2,12 @@
 
 import pytest
 
-from treebanks import conllu, discovery
-from treebanks.catalogue import catalogue
-from treebanks.fetch import Library, read_files
-from treebanks.files import blob_id
-from treebanks.sentences import check_limits
-from treebanks.text import raw_text
+from ud_treebanks import conllu, discovery
+from ud_treebanks.catalogue import catalogue
+from ud_treebanks.fetch import Library, read_files
+from ud_treebanks.files import blob_id
+from ud_treebanks.sentences import check_limits
+from ud_treebanks.text import raw_text
 
 
 @pytest.mark.parametrize("release", ["2.2", "1.3"])

@@ -1,10 +1,10 @@
 import pytest
 
-from treebanks import conllu
-from treebanks.errors import DataError
-from treebanks.folds import folds, holdout
-from treebanks.relations import UNIVERSAL, universal
-from treebanks.sentences import blank, check_limits, copy, features, from_forms, words
+from ud_treebanks import conllu
+from ud_treebanks.errors import DataError
+from ud_treebanks.folds import folds, holdout
+from ud_treebanks.relations import UNIVERSAL, universal
+from ud_treebanks.sentences import blank, check_limits, copy, features, from_forms, words
 
 
 def test_words_and_features(sample):

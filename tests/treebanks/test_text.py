@@ -2,10 +2,10 @@ import io
 
 import pytest
 
-from treebanks import conllu, text
-from treebanks.errors import DataError
-from treebanks.sentences import from_forms
-from treebanks.text import passages, raw_text
+from ud_treebanks import conllu, text
+from ud_treebanks.errors import DataError
+from ud_treebanks.sentences import from_forms
+from ud_treebanks.text import passages, raw_text
 
 
 def test_sentences_run_on(sample):

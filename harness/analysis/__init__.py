@@ -1,0 +1,1 @@
+"""What lies behind a score: intervals, paired tests and error analysis."""

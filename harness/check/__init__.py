@@ -1,0 +1,1 @@
+"""`check-system`: trying a plug-in on the demo release."""

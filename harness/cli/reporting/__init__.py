@@ -1,1 +1,0 @@
-"""What `harness report` joins: the run store, training and analysis, with `reports`."""

@@ -1,0 +1,1 @@
+"""From options to jobs, and running them: child processes, the cluster, progress."""

@@ -1,0 +1,1 @@
+"""Reading recipes, loading plug-ins and ordering stages."""

@@ -1,0 +1,218 @@
+"""A recipe with its settings applied and checked, and the stages that an input calls for."""
+
+import json
+from collections.abc import Collection, Iterable, Mapping
+from graphlib import CycleError, TopologicalSorter
+from pathlib import Path
+from typing import Any, TypeVar, get_args
+
+from pydantic import BaseModel, ValidationError
+
+from harness.contract import Column, EpochStage, Stage, TrainedStage
+from harness.errors import HarnessError
+from harness.events import blame
+from harness.recipes.multi_source import MULTI_SOURCE, MultiSource
+from harness.recipes.plugins import code_digest, stage_class
+from harness.recipes.reading import Recipe, choices, explain
+from harness.scoring.counts import Scoring
+
+Settings = TypeVar("Settings", bound=BaseModel)
+
+QUICK_EPOCHS = 3
+TAGS = ("lemma", "upos", "xpos", "feats")
+#: The columns that each `--input` supplies.
+SUPPLIED: dict[str, frozenset[str]] = {
+    "raw": frozenset({"text"}),
+    "official-tokens": frozenset({"form"}),
+    "official-tags": frozenset({"form", *TAGS}),
+    "gold-tokens": frozenset({"form"}),
+    "gold-tags": frozenset({"form", *TAGS}),
+}
+
+
+class System:
+    """A recipe's stages, ready to use.
+
+    `settings` maps "stage.key" to a value, or to its text as typed after `--set`. Those for a stage
+    or key that the recipe lacks are passed over, as they may be meant for another system.
+    """
+
+    def __init__(
+        self, recipe: Recipe, settings: Mapping[str, Any] | None = None, quick: bool = False
+    ) -> None:
+        self.recipe = recipe
+        self.quick = quick
+        #: The part of `settings` that this recipe has a place for.
+        self.settings: dict[str, Any] = {}
+        self.stages: dict[str, Stage] = {}
+        for name in recipe.stages:
+            with blame(f"{recipe.name}, stage {name}"):
+                self.stages[name] = self._configure(name, settings or {})
+        self.multi_source: MultiSource | None = None
+        if recipe.multi_source is not None:
+            with blame(f"{recipe.name}, {MULTI_SOURCE}"):
+                self.multi_source = self._policy(recipe.multi_source, settings or {})
+        self.required(self.stages)
+        self._digests: dict[str, tuple[str, str]] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Another process must import a plug-in's file before it can make the stages.
+        return System, (self.recipe, self.settings, self.quick)
+
+    def digests(self, name: str) -> tuple[str, str]:
+        """The hash of a stage's code and its fingerprint, taken once, as they may read much."""
+        if name not in self._digests:
+            with blame(f"{self.recipe.name}, stage {name}"):
+                code = code_digest(self.recipe.stages[name])
+                self._digests[name] = code, self.stages[name].fingerprint()
+        return self._digests[name]
+
+    def running(self, supplied: Collection[str], scoring: Scoring = "conll18") -> list[str]:
+        """The stages that annotate an input which has the `supplied` columns, in order.
+
+        Attachment scoring looks at trees alone, so it leaves out a tagger that no parser reads.
+        """
+        available = set(supplied)
+        running = []
+        for name, stage in self.stages.items():
+            if set(stage.writes) <= set(supplied):
+                continue
+            reads = {"form"} if "text" in stage.reads and "form" in available else set(stage.reads)
+            if missing := reads - available:
+                way = "gold-tokens" if missing == {"form"} else "gold-tags"
+                raise HarnessError(
+                    f"{self.recipe.name}, stage {name}: it reads {', '.join(sorted(missing))}, "
+                    "which neither the input nor an earlier stage gives. Add a stage before it, "
+                    f"or use --input {way}."
+                )
+            available.update(stage.writes)
+            running.append(name)
+        if not {"head", "deprel"} <= available:
+            raise HarnessError(f"{self.recipe.name}: no stage writes both head and deprel.")
+        if scoring == "attachment":
+            wanted = {"head", "deprel"}
+            for name in reversed(running.copy()):
+                if wanted.isdisjoint(self.stages[name].writes):
+                    running.remove(name)
+                else:
+                    wanted.update(self.stages[name].reads)
+        return running
+
+    def taggers(self, name: str) -> list[str]:
+        """The earlier stages whose predictions a stage trains on, in order."""
+        stage = self.stages[name]
+        if not isinstance(stage, TrainedStage) or stage.train_on == "gold":
+            return []
+        wanted = set(stage.reads) - {"text", "form"}
+        taggers: list[str] = []
+        names = list(self.stages)
+        for earlier in reversed(names[: names.index(name)]):
+            other = self.stages[earlier]
+            if wanted & set(other.writes):
+                taggers.insert(0, earlier)
+                wanted = (wanted - set(other.writes)) | (set(other.reads) - {"text", "form"})
+        if wanted:
+            raise HarnessError(
+                f"{self.recipe.name}, stage {name}: it trains on predicted "
+                f"{', '.join(sorted(wanted))}, which no earlier stage writes."
+            )
+        return taggers
+
+    def required(self, names: Collection[str]) -> list[str]:
+        """These stages and all that they depend on, each after its dependencies."""
+        graph: dict[str, list[str]] = {}
+        waiting = list(names)
+        for name in waiting:
+            if name not in graph:
+                graph[name] = [*self.stages[name].needs, *self.taggers(name)]
+                waiting += graph[name]
+        try:
+            return list(TopologicalSorter(graph).static_order())
+        except CycleError as error:
+            cycle = " -> ".join(error.args[1])
+            raise HarnessError(f"{self.recipe.name}: stages need each other: {cycle}.") from error
+
+    def _configure(self, name: str, settings: Mapping[str, Any]) -> Stage:
+        entry = self.recipe.stages[name]
+        kind = stage_class(entry)
+        values = dict(entry.settings)
+        if self.quick:
+            if issubclass(kind, EpochStage):
+                epochs = values.get("max_epochs", kind.model_fields["max_epochs"].default)
+                if isinstance(epochs, int):
+                    values["max_epochs"] = min(epochs, QUICK_EPOCHS)
+            values |= entry.quick
+        stage = self._validate(kind, name, values, settings, entry.folder)
+        self._check(stage)
+        return stage
+
+    def _policy(self, values: dict[str, Any], settings: Mapping[str, Any]) -> MultiSource:
+        policy = self._validate(MultiSource, MULTI_SOURCE, values, settings)
+        trained = [name for name, stage in self.stages.items() if isinstance(stage, TrainedStage)]
+        for name in policy.stages:
+            if name not in trained:
+                raise HarnessError(f"`stages` names {name!r}. {choices(name, trained)}")
+        return policy
+
+    def _validate(
+        self,
+        kind: type[Settings],
+        name: str,
+        values: dict[str, Any],
+        settings: Mapping[str, Any],
+        folder: Path | None = None,
+    ) -> Settings:
+        for key in kind.model_fields:
+            if (dotted := f"{name}.{key}") in settings:
+                self.settings[dotted] = settings[dotted]
+                values = values | {key: _value(settings[dotted])}
+        try:
+            return kind.model_validate(values, context={"folder": folder})
+        except ValidationError as error:
+            raise HarnessError(explain(error, kind.model_fields)) from error
+
+    def _check(self, stage: Stage) -> None:
+        for attribute, known in [
+            ("reads", get_args(Column)),
+            ("writes", get_args(Column)),
+            ("needs", tuple(self.recipe.stages)),
+            ("prediction_settings", tuple(type(stage).model_fields)),
+        ]:
+            names = getattr(stage, attribute)
+            if isinstance(names, str):
+                raise HarnessError(f"`{attribute}` must be a tuple, such as ({names!r},).")
+            for name in names:
+                if name not in known:
+                    raise HarnessError(f"`{attribute}` names {name!r}. {choices(name, known)}")
+        if ("text" in stage.reads) != ("form" in stage.writes):
+            raise HarnessError('A tokenizer reads "text" and writes "form"; others do neither.')
+        if isinstance(stage, EpochStage) and stage.metric != "loss":
+            measured = {"LAS": {"head", "deprel"}, "UAS": {"head"}, "segmentation": {"form"}}
+            written = set(stage.writes) - (set() if stage.metric == "segmentation" else {"form"})
+            if not written or not measured.get(stage.metric, set()) <= written:
+                raise HarnessError(
+                    f"The metric {stage.metric} cannot measure what this stage writes. "
+                    'Set metric to "exact" for a tagger, "segmentation" for a tokenizer, or "loss".'
+                )
+
+
+def check_settings(settings: Iterable[str], systems: Collection[System]) -> None:
+    """Refuse a `--set` that none of the systems has a place for."""
+    known = {
+        f"{name}.{key}"
+        for system in systems
+        for name, part in [*system.stages.items(), (MULTI_SOURCE, system.multi_source)]
+        if part
+        for key in type(part).model_fields
+    }
+    for key in settings:
+        if key not in known:
+            near = {other for other in known if other.partition(".")[0] == key.partition(".")[0]}
+            raise HarnessError(f"--set {key}: no such setting. {choices(key, near or known)}")
+
+
+def _value(typed: Any) -> Any:
+    try:
+        return json.loads(typed) if isinstance(typed, str) else typed
+    except json.JSONDecodeError:
+        return typed

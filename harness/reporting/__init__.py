@@ -1,0 +1,1 @@
+"""Results as the DataFrames that `ud_reports` draws."""

@@ -1,0 +1,1 @@
+"""What a run is, and storing, selecting and importing its results."""

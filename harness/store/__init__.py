@@ -1,0 +1,1 @@
+"""Models on disk: their keys, files, records and locks."""

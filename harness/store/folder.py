@@ -1,0 +1,111 @@
+"""A work directory's models and locks: plain files that name no absolute path."""
+
+import json
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import BaseFileLock, FileLock, Timeout
+from pydantic import BaseModel, ValidationError
+
+from harness.errors import HarnessError
+from harness.store import files
+from harness.store.records import ModelRecord
+from ud_treebanks.files import aside, remove
+
+FORMAT = 1
+
+
+class Manifest(BaseModel):
+    """A stored model's record, with the sizes of its files."""
+
+    record: ModelRecord
+    files: dict[str, int]
+
+
+class Store:
+    def __init__(self, folder: Path | str) -> None:
+        self.folder = Path(folder).expanduser().absolute()
+        self.data = self.folder / "data"
+        self.cache = self.folder / "cache"
+        self._marker = self.folder / "format.json"
+        try:
+            found = json.loads(self._marker.read_bytes())["format"]
+        except (FileNotFoundError, ValueError, LookupError):
+            found = FORMAT
+        if found != FORMAT:
+            raise HarnessError(
+                f"{self.folder} is in format {found}, and this version reads format {FORMAT}. "
+                "Upgrade ud-harness, or choose another --workdir."
+            )
+
+    def create(self) -> None:
+        """Make the folder ready for writing."""
+        try:
+            files.write_text(self._marker, json.dumps({"format": FORMAT}) + "\n")
+            for name in ("cache", "locks", "logs"):
+                (self.folder / name).mkdir(exist_ok=True)
+        except OSError as error:
+            raise HarnessError(
+                f"Cannot write in the work directory {self.folder}: {error.strerror}. "
+                "Mend that, or choose another --workdir."
+            ) from error
+
+    def exists(self) -> bool:
+        return self._marker.exists()
+
+    @contextmanager
+    def in_use(self) -> Iterator[None]:
+        """Keep `harness clean` away."""
+        lock = self.hold(f"run-{uuid.uuid4().hex}")
+        with lock:
+            try:
+                yield
+            finally:
+                Path(lock.lock_file).unlink(missing_ok=True)
+
+    def hold(self, name: str) -> BaseFileLock:
+        """A lock to wait for. The system releases it when its process dies."""
+        return FileLock(self.folder / "locks" / f"{name}.lock")
+
+    @contextmanager
+    def claim(self, name: str) -> Iterator[bool]:
+        """Take a lock unless another process holds it, and say whether it was taken."""
+        lock = self.hold(name)
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            yield False
+            return
+        try:
+            yield True
+        finally:
+            lock.release()
+
+    def model(self, key: str) -> Path:
+        """The folder of a finished model's own files."""
+        return self.folder / "models" / key / "model"
+
+    def training(self, key: str) -> Path:
+        """The folder of an unfinished model's checkpoints."""
+        return self.folder / "training" / key
+
+    def model_record(self, key: str) -> ModelRecord | None:
+        """The record of a finished model, or None if the model is missing or damaged."""
+        try:
+            path = self.model(key).with_name("record.json")
+            manifest = Manifest.model_validate_json(path.read_bytes())
+        except (FileNotFoundError, ValidationError):
+            return None
+        manifest.record.disk = sum(manifest.files.values())
+        return manifest.record if files.intact(self.model(key), manifest.files) else None
+
+    def add_model(self, record: ModelRecord, folder: Path) -> None:
+        """Store a copy of `folder` as a finished model, and drop its checkpoints."""
+        with aside(self.model(record.key).parent) as draft:
+            shutil.copytree(folder, draft / "model")
+            manifest = Manifest(record=record, files=files.sizes(draft / "model"))
+            (draft / "record.json").write_bytes(manifest.model_dump_json(indent=1).encode())
+        remove(self.training(record.key))

@@ -1,0 +1,1 @@
+"""The training protocol: data, epochs, stopping rules, folds, parents and lenders."""

@@ -1,0 +1,143 @@
+"""Figures of where systems go wrong on one treebank."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from ud_reports.figures.scores import caption, marked
+from ud_reports.figures.style import INK, canvas, legend, looks, styled
+from ud_reports.figures.trees import trees
+from ud_reports.runs import conditions
+
+RELATIONS = 20
+LABELS = 10
+
+
+@dataclass(frozen=True)
+class Errors:
+    """The analysis of one run of each system. The tables are in the order of `runs`."""
+
+    runs: pd.DataFrame
+    #: Each has `relation` or `length`, with `f1` and the `gold` count.
+    by_relation: Sequence[pd.DataFrame]
+    by_arc_length: Sequence[pd.DataFrame]
+    #: Each has the `count` of a `gold` label taken for a `system` label.
+    confusions: Sequence[pd.DataFrame]
+    #: The low and high ends of each 95% interval for LAS.
+    intervals: Sequence[tuple[float, float]]
+    #: Sentences with a `name` and the trees `gold`, `a` and `b`, of the first and second system.
+    #: With one system, `b` is gold again.
+    differences: Sequence[Mapping[str, Any]]
+
+    @property
+    def names(self) -> list[str]:
+        return [marked(self.runs.iloc[[row]]) for row in range(len(self.runs))]
+
+    def title(self, subject: str) -> str:
+        return f"{subject} on {self.runs['treebank'].iloc[0]}: {conditions(self.runs)}"
+
+    def canvas(self, subject: str, width: float, height: float) -> Figure:
+        return canvas(self.title(subject), caption(self.runs), width, height)
+
+
+def relations(errors: Errors) -> list[Figure]:
+    subject = "F1 of head and label for the commonest relations"
+    return [_by(errors, errors.by_relation, "relation", subject, "")]
+
+
+def arc_length(errors: Errors) -> list[Figure]:
+    return [_by(errors, errors.by_arc_length, "length", "F1 of head and label by arc length", "-")]
+
+
+@styled()
+def confusions(errors: Errors) -> list[Figure]:
+    every = pd.concat(errors.confusions)
+    if every.empty:
+        return []
+    # The same labels for every system, so that the panels can be compared.
+    involved = every.melt("count", ["gold", "system"]).groupby("value")["count"].sum()
+    labels = involved.astype(int).nlargest(LABELS).index
+    grids = [
+        table.pivot(index="gold", columns="system", values="count")
+        .reindex(index=labels, columns=labels)
+        .astype(float)
+        .fillna(0)
+        .to_numpy()
+        for table in errors.confusions
+    ]
+    most = max(grid.max() for grid in grids)
+    across = min(len(grids), 3)
+    down = math.ceil(len(grids) / across)
+    figure = errors.canvas("The labels most often confused", max(5.5, 3.5 * across), 3.4 * down)
+    for number, (name, grid) in enumerate(zip(errors.names, grids, strict=True), start=1):
+        ax = figure.add_subplot(down, across, number, title=name, xlabel="predicted", ylabel="gold")
+        ax.pcolormesh(grid, cmap="Oranges", vmin=0, vmax=max(most, 1), edgecolors="white")
+        for row, column in np.argwhere(grid):
+            count = grid[row, column]
+            colour = "white" if count > 0.6 * most else INK
+            ax.text(
+                column + 0.5,
+                row + 0.5,
+                f"{count:.0f}",
+                ha="center",
+                va="center",
+                size=7,
+                color=colour,
+            )
+        ticks = np.arange(len(labels)) + 0.5
+        ax.set_xticks(ticks, labels, rotation=45, ha="right", rotation_mode="anchor")
+        ax.set_yticks(ticks, labels)
+        ax.set(ylim=(len(labels), 0), frame_on=False)
+        ax.tick_params(length=0, labelsize=8)
+    return [figure]
+
+
+def differences(errors: Errors) -> list[Figure]:
+    names = errors.names[:2]
+    subject = f"Where {' and '.join(names)} differ most" if names[1:] else "The most errors"
+    return [
+        trees(
+            errors.title(f"{subject}, {sentence['name']}"),
+            {"gold tree": sentence["gold"]}
+            | {name: sentence[side] for name, side in zip(names, "ab", strict=False)},
+            f"A dashed red arc has the wrong head or label. {caption(errors.runs.iloc[:2])}",
+        )
+        for sentence in errors.differences
+    ]
+
+
+FIGURES: dict[str, Callable[[Errors], list[Figure]]] = {
+    "relations": relations,
+    "arc-length": arc_length,
+    "confusions": confusions,
+    "differences": differences,
+}
+
+
+@styled()
+def _by(
+    errors: Errors, tables: Sequence[pd.DataFrame], key: str, subject: str, line: str
+) -> Figure:
+    gold = tables[0].set_index(key)["gold"]
+    gold = gold[gold > 0].head(RELATIONS)
+    figure = errors.canvas(subject, 9, 3.2)
+    ax = figure.subplots()
+    styles = looks(errors.names)
+    # Side by side, so that equal scores do not hide each other.
+    shifts = np.linspace(-0.3, 0.3, len(tables) + 2)[1:-1] * (not line)
+    for table, look, shift in zip(tables, styles.values(), shifts, strict=True):
+        scores = table.set_index(key)["f1"].reindex(gold.index).to_numpy()
+        places = np.arange(len(gold)) + shift
+        ax.plot(places, scores, linestyle=line, markersize=4, clip_on=False, **look)
+    names = [f"{name} ({count:,})" for name, count in gold.items()]
+    slant: Any = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if len(gold) > 7 else {}
+    ax.set_xticks(range(len(gold)), names, size=8, **slant)
+    ax.set(ylabel="F1", xlabel=f"{key} (gold arcs)", ylim=(0, 100))
+    ax.grid(color="#e6e9ee")
+    legend(figure, styles)
+    return figure

@@ -1,0 +1,194 @@
+"""Tables 2 to 5 of Kırnap, Dayanık and Yuret (2018), whose system was KParse."""
+
+from dataclasses import replace
+from functools import partial
+
+import pandas as pd
+
+from ud_reports import published
+from ud_reports.papers.cells import PUBLISHED, Cells, Need, score
+from ud_reports.runs import GOLD, HEADLINE, QUICK, in_task
+from ud_reports.tables import MEASURED, MISSING, Mark, Row, Score, Table
+
+PAPER = "Kırnap et al. (2018)"
+TREESTACK = Need("treestack")
+FEATURES = "parser.features"
+#: The paper's rule, which `treestack` follows unless told otherwise.
+FEATURES_ABOVE = 50_000
+METRICS = HEADLINE["conll18"]
+MISPRINT = Mark("x", "misprinted", "the official figure, where the paper misprints it or its rank.")
+
+
+def table2(cells: Cells) -> list[Table]:
+    paper = published.figures("kirnap2018-table2").set_index(["treebank", "system"])["score"]
+    theirs = {"2017 parser": "Kırnap et al. 2017", "KParse": "tree-stack LSTM"}
+    ours = ("kirnap17", "treestack")
+    rows = []
+    for code in cells.scope.treebanks:
+        row: Row = {("", "treebank"): code}
+        if cells.as_published(code, paper.index.unique("treebank").tolist()):
+            row |= _published_pair({name: paper[code, its] for name, its in theirs.items()})
+        rows.append(row | _measured_pair({name: cells.find(Need(name), code) for name in ours}))
+    notes = [
+        "kirnap17 and treestack are our versions of the feature-based parser of 2017 and of KParse."
+        " KParse's figures are from raw text. The paper does not say how the others were got.",
+        *_own_tags(cells),
+    ]
+    return [cells.table(f"{PAPER}, Table 2: LAS of the two parsers", rows, notes)]
+
+
+def table3(cells: Cells) -> list[Table]:
+    paper = published.figures("kirnap2018-table3").set_index(["treebank", "morph_feats"])["score"]
+    rows = []
+    for code in cells.scope.treebanks:
+        row: Row = {("", "treebank"): code}
+        if cells.as_published(code, paper.index.unique("treebank").tolist()):
+            row |= _published_pair({"without": paper[code, "no"], "with": paper[code, "yes"]})
+        found = {}
+        for name, value in [("without", "never"), ("with", "always")]:
+            need = replace(TREESTACK, settings=((FEATURES, value),))
+            fits = partial(_has_features, value, cells.scope.train_words.get(code, 0))
+            found[name] = cells.find(need, code, fits)
+        rows.append(row | _measured_pair(found))
+    notes = _own_tags(cells)
+    if cells.as_published("ko_gsd", list(cells.scope.treebanks)):
+        notes.append("Under 1% of ko_gsd's words have a feature, so a difference there is noise.")
+    title = f"{PAPER}, Table 3: LAS of treestack without and with morphological features"
+    return [cells.table(title, rows, notes)]
+
+
+def table4(cells: Cells) -> list[Table]:
+    parents = published.parents()
+    rows = []
+    for code in cells.scope.treebanks:
+        row: Row = {("", "treebank"): code}
+        if cells.as_published(code, list(parents)):
+            row[PUBLISHED, "parent"] = parents[code]
+            row[PUBLISHED, "LAS"] = published.official("LAS").loc[published.KPARSE, code]
+        runs = cells.find(TREESTACK, code)
+        row[MEASURED, "parent"] = None if runs.empty else runs["model_treebank"].iloc[0]
+        row[MEASURED, "LAS"] = score(runs, "LAS")
+        rows.append(row)
+    notes = ["The paper lists only the parents. The published LAS is KParse's official score."]
+    title = f"{PAPER}, Table 4: whose models parse the treebanks with no training set"
+    return [cells.table(title, rows, notes + _own_tags(cells))]
+
+
+def table5(cells: Cells) -> list[Table]:
+    paper = published.figures("kirnap2018-table5").set_index("treebank").astype(float)
+    misprints = published.figures("kirnap2018-table5-misprints")
+    codes = [code for code in cells.scope.treebanks if cells.as_published(code, list(paper.index))]
+    misprints = misprints[misprints["treebank"].isin(codes)]
+    official = paper.to_dict("index")
+    wrong = set()
+    for fix in misprints.to_dict("records"):
+        official[fix["treebank"]][fix["cell"]] = fix["official"]
+        wrong.add((fix["treebank"], fix["cell"].removesuffix("_rank")))
+
+    rows, found = [], []
+    for code in cells.scope.treebanks:
+        row: Row = {("", "treebank"): code}
+        for metric in METRICS if code in codes else ():
+            row[PUBLISHED, metric] = Score(
+                official[code][metric],
+                rank=int(official[code][f"{metric}_rank"]),
+                marks=(MISPRINT,) if (code, metric) in wrong else (),
+            )
+        runs = cells.find(TREESTACK, code)
+        rows.append(row | {(MEASURED, metric): _ranked(runs, metric) for metric in METRICS})
+        found += [] if runs.empty else [runs]
+    groups = pd.concat(found).groupby(["input", "overrides"]) if found else ()
+    means = [_mean(runs) for _, runs in groups if runs["treebank"].nunique() > 1]
+
+    notes = _own_tags(cells)
+    if codes:
+        notes.append(
+            "In brackets: KParse's rank among the 26 teams of 2018, and the rank that the measured"
+            " score would have had. Gold input and quick runs are not ranked."
+        )
+    if means:
+        notes.append(
+            "A mean is over the treebanks measured with one input and the same settings, on both"
+            " sides of its row. Over fewer than 82 it is not comparable with the official average."
+        )
+    title = f"{PAPER}, Table 5: KParse (published) and treestack (measured) on each treebank"
+    tables = [replace(cells.table(title, rows + means, notes), rules=[len(rows)])]
+    if not misprints.empty:
+        tables.append(_misprints(misprints, tables[0].signature))
+    return tables
+
+
+def _has_features(wanted: str, train_words: int, settings: dict[str, str]) -> bool:
+    if settings.get(FEATURES, "auto") != "auto":
+        return settings[FEATURES] == wanted
+    # With no training words of its own, a treebank follows its parent, whose size is not known.
+    return train_words > 0 and wanted == ("always" if train_words > FEATURES_ABOVE else "never")
+
+
+def _published_pair(scores: dict[str, float]) -> Row:
+    before, after = scores.values()
+    gain = round(after - before, 2)
+    return {(PUBLISHED, name): value for name, value in (scores | {"gain": gain}).items()}
+
+
+def _measured_pair(found: dict[str, pd.DataFrame]) -> Row:
+    """Two scores, and their difference if nothing else tells their runs apart."""
+    scores = {name: score(runs, "LAS") for name, runs in found.items()}
+    before, after = scores.values()
+    both = pd.concat(found.values())
+    gain = None
+    if before.value is not None and after.value is not None:
+        alike = both["input"].nunique() == both["overrides"].nunique() == 1
+        if alike and (both["status"] == "ok").all():
+            gain = Score(after.value - before.value, marks=after.marks)
+    return {(MEASURED, name): cell for name, cell in {**scores, "gain": gain}.items()}
+
+
+def _ranked(runs: pd.DataFrame, metric: str) -> Score:
+    cell = score(runs, metric)
+    if cell is MISSING or cell.instead or {GOLD, QUICK} & {*cell.marks} or not in_task(runs).all():
+        return cell
+    teams = published.standings(metric, set(runs["treebank"]))
+    return replace(cell, rank=published.rank(cell.value or 0, teams))
+
+
+def _mean(runs: pd.DataFrame) -> Row:
+    codes = set(runs["treebank"])
+    row: Row = {("", "treebank"): f"mean of {len(codes)}"}
+    for metric in METRICS:
+        if in_task(runs).all():
+            teams = published.standings(metric, codes)
+            kparse = teams[published.KPARSE]
+            row[PUBLISHED, metric] = Score(kparse, rank=published.rank(kparse, teams))
+        row[MEASURED, metric] = _ranked(runs, metric)
+    return row
+
+
+def _misprints(misprints: pd.DataFrame, signature: str) -> Table:
+    rows = [
+        {
+            "treebank": fix["treebank"],
+            "cell": fix["cell"].replace("_", " "),
+            "as printed": Score(fix["paper"], decimals=0 if "rank" in fix["cell"] else 2),
+            "official": Score(fix["official"], decimals=0 if "rank" in fix["cell"] else 2),
+        }
+        for fix in misprints.to_dict("records")
+    ]
+    title = f"{PAPER}, Table 5: misprints"
+    return Table(title, pd.DataFrame(rows), [published.CREDIT], signature)
+
+
+def _own_tags(cells: Cells) -> list[str]:
+    """A warning where we took the organisers' tags and KParse, by its tagging scores, did not."""
+    used = cells.used
+    used = used[in_task(used) & (used["input"] == "official-tags")]
+    differ = [
+        code
+        for code in used["treebank"].unique()
+        if any(
+            published.official(metric).loc[[published.KPARSE, published.BASELINE], code].nunique()
+            > 1
+            for metric in ("UPOS", "UFeats", "Lemmas")
+        )
+    ]
+    return [f"KParse had tags of its own on {', '.join(differ)}."] if differ else []

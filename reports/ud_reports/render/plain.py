@@ -1,0 +1,94 @@
+"""Tables for a terminal and for Markdown."""
+
+import re
+import textwrap
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
+
+from rich.cells import cell_len
+
+from ud_reports.tables import GAP, Column, Table
+
+WIDTH = 100
+FILL = "To fill the missing cells:"
+
+
+def text(tables: Sequence[Table]) -> str:
+    return "\n\n\n".join("\n".join(_text_lines(table)) for table in tables)
+
+
+def _text_lines(table: Table) -> Iterator[str]:
+    yield from _wrap(table.title)
+    for panel in table.panels(WIDTH):
+        yield ""
+        yield from (line.rstrip() for line in _grid(panel, table))
+    if table.footnotes or table.commands or table.signature:
+        yield ""
+    for note in table.footnotes:
+        yield from _wrap(note)
+    if table.commands:
+        yield FILL
+        yield from (f"  {command}" for command in table.commands)
+    if table.signature:
+        yield from _wrap(f"Signature: {table.signature}")
+
+
+def _wrap(paragraph: str) -> list[str]:
+    return textwrap.wrap(
+        paragraph, WIDTH, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False
+    )
+
+
+def _grid(columns: list[Column], table: Table) -> Iterator[str]:
+    gap = " " * GAP
+    headings, blocks = [], []
+    for group, members in groupby(columns, key=lambda column: column.group):
+        block = [column.lines for column in members]
+        width = cell_len(gap.join(lines[0] for lines in block))
+        # A heading wider than its columns widens the first of them.
+        extra = " " * (cell_len(group) - width)
+        block[0] = [extra + line for line in block[0]]
+        blocks += block
+        room = width - cell_len(group)
+        headings.append(f"{group} {'-' * room}"[:-1] if group else " " * width)
+    names, *rows = (gap.join(cells) for cells in zip(*blocks, strict=True))
+    rule = "-" * cell_len(names)
+    if any(column.group for column in columns):
+        yield gap.join(headings)
+    yield from (names, rule)
+    for position, row in enumerate(rows):
+        if position in table.rules:
+            yield rule
+        yield row + " <" * (position in table.highlights)
+
+
+def markdown(tables: Sequence[Table]) -> str:
+    return "\n\n".join("\n".join(_markdown_lines(table)) for table in tables)
+
+
+def _markdown_lines(table: Table) -> Iterator[str]:
+    columns = table.columns
+    yield f"### {_escape(table.title)}\n"
+    yield _row(_escape(f"{c.name} ({c.group})" if c.group else c.name) for c in columns)
+    yield _row("---:" if column.numeric else ":---" for column in columns)
+    for position, cells in enumerate(zip(*(column.shown for column in columns), strict=True)):
+        first, *rest = (_escape(cell.text + cell.suffix) for cell in cells)
+        yield _row([f"**{first}**" if position in table.highlights else first, *rest])
+    if table.footnotes:
+        yield ""
+        yield from (f"- {_escape(note)}" for note in table.footnotes)
+    if table.commands:
+        yield f"\n{FILL}\n"
+        yield from (f"    {command}" for command in table.commands)
+    if table.signature:
+        yield f"\nSignature: {_escape(table.signature)}"
+
+
+def _row(cells: Iterable[str]) -> str:
+    return f"| {' | '.join(cells)} |"
+
+
+def _escape(text: str) -> str:
+    # An underscore inside a word means nothing in Markdown, so treebank codes stay legible.
+    text = re.sub(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", " ".join(text.split()))
+    return text.replace("&", "&amp;").replace("<", "&lt;")

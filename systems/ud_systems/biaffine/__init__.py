@@ -1,0 +1,68 @@
+"""A biaffine parser (Dozat and Manning 2017) that also tags and lemmatises, in one network."""
+
+from typing import TYPE_CHECKING, Literal
+
+from conllu import TokenList
+from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
+
+from harness.contract import Context
+from ud_systems.neural import NeuralStage, Rate, Symbols
+from ud_treebanks.sentences import words
+
+if TYPE_CHECKING:
+    from ud_systems.biaffine.learner import BiaffineLearner
+    from ud_systems.neural.network import Network
+
+
+class Biaffine(NeuralStage):
+    """Character filters and two BiLSTM layers: tags from the first, the tree from both."""
+
+    writes = ("lemma", "upos", "xpos", "feats", "head", "deprel")
+
+    #: The name of a stage, an encoder or a language model, whose vectors are added to the input.
+    vectors: str = ""
+    #: Go on training that stage's encoder with the parser. This is for GPUs.
+    tune_encoder: bool = False
+    encoder_learning_rate: PositiveFloat = 3e-5
+
+    character_size: PositiveInt = 32
+    filters: PositiveInt = 256
+    word_size: PositiveInt = 128
+    #: Of each direction.
+    hidden_size: PositiveInt = 128
+    tag_size: PositiveInt = 128
+    arc_size: PositiveInt = 128
+    label_size: PositiveInt = 128
+    dropout: Rate = 0.33
+    #: The share of training words whose spelling is hidden.
+    word_dropout: Rate = 0.05
+
+    #: With decoupled weight decay.
+    optimizer: Literal["adam"] = "adam"
+    learning_rate: PositiveFloat = 3e-3
+    #: The rate rises from zero over this many batches.
+    warm_up: NonNegativeInt = 30
+    #: A training batch ends at this many words, or at `batch_size` sentences.
+    batch_words: PositiveInt = 400
+    batch_size: PositiveInt = 100
+    #: There is no held-out loss, as a lemma's edit rule may be unseen.
+    metric: Literal["LAS", "UAS", "exact"] = "LAS"
+
+    @property
+    def needs(self) -> tuple[str, ...]:  # type: ignore[override]
+        return (self.vectors,) if self.vectors else ()
+
+    def symbols(self, train: list[TokenList], context: Context) -> Symbols:
+        from ud_systems.biaffine.network import collect_symbols
+
+        return collect_symbols([word for sentence in train for word in words(sentence)])
+
+    def network(self, symbols: Symbols, context: Context) -> "Network":
+        from ud_systems.biaffine.network import BiaffineNetwork
+
+        return BiaffineNetwork(self, symbols, context)
+
+    def learner(self, symbols: Symbols, context: Context) -> "BiaffineLearner":
+        from ud_systems.biaffine.learner import BiaffineLearner
+
+        return BiaffineLearner(self, symbols, context)

@@ -1,0 +1,170 @@
+"""The biaffine network: input, BiLSTMs, arcs and labels."""
+
+from itertools import accumulate
+
+import torch
+from conllu import Token
+from torch import Tensor, nn
+
+from harness.contract import Context, HarnessError, best_tree
+from ud_systems.biaffine import Biaffine
+from ud_systems.biaffine.tagger import Tagger, tag_symbols
+from ud_systems.encoder.vectors import EncoderVectors, TunedEncoder
+from ud_systems.neural import Symbols
+from ud_systems.neural.directions import Directions
+from ud_systems.neural.dropout import Dropout
+from ud_systems.neural.forest import ForestLSTM
+from ud_systems.neural.network import Batch, Network, gather, indices
+from ud_systems.neural.spanning import relation_symbols, tree_relations
+from ud_systems.neural.spelling import Spelling, character_symbols
+from ud_systems.neural.vectors import WordVectors
+
+FILTER_WIDTH = 4
+#: Heads further from a word than this count as equally far.
+MAX_DISTANCE = 10
+
+
+def collect_symbols(words: list[Token]) -> Symbols:
+    characters = character_symbols(word["form"] for word in words)
+    return {"characters": characters, "relations": relation_symbols(words), **tag_symbols(words)}
+
+
+class Reader(nn.Module):
+    """A word's projected spelling, plus its projected vector if there is a source of them."""
+
+    def __init__(self, stage: Biaffine, characters: list[str], context: Context) -> None:
+        super().__init__()
+        filters = {FILTER_WIDTH: stage.filters}
+        self.spelling = Spelling(characters, stage.character_size, filters, margin=1)
+        self.from_spelling = nn.Linear(stage.filters, stage.word_size)
+        self.word_dropout = nn.Dropout1d(stage.word_dropout)
+        self.dropout = Dropout(stage.dropout)
+        self.norm = nn.LayerNorm(stage.word_size)
+        self.source: WordVectors | None = None
+        self.encoder: TunedEncoder | None = None
+        if stage.vectors:
+            source = context.needs[stage.vectors]
+            if not isinstance(source, WordVectors):
+                raise HarnessError(f'"{stage.vectors}" must be an encoder or a language model')
+            self.source, self.from_source = source, nn.Linear(source.size, stage.word_size)
+        if stage.tune_encoder:
+            if not isinstance(self.source, EncoderVectors):
+                raise HarnessError("tune_encoder needs `vectors` to name an encoder stage")
+            self.encoder = TunedEncoder(self.source)
+
+    def forward(self, batch: Batch) -> Tensor:
+        types, rows = self.spelling([word["form"] for sentence in batch for word in sentence])
+        read = self.word_dropout(gather(self.from_spelling(types), rows))
+        if self.source:
+            encoder = self.encoder
+            vectors = encoder(batch) if encoder else self.source.vectors(batch, self.training)
+            read = read + self.from_source(self.dropout(vectors))
+        normal: Tensor = self.norm(read.to(self.norm.weight.dtype))
+        return normal
+
+
+class BiLSTM(nn.Module):
+    def __init__(self, input_size: int, size: int) -> None:
+        super().__init__()
+        self.directions = nn.ModuleList(ForestLSTM(input_size, size, 1) for _ in range(2))
+
+    def forward(self, inputs: Tensor, plan: Directions) -> Tensor:
+        both = zip(self.directions, plan.forests, plan.states, strict=True)
+        return torch.cat(
+            [gather(lstm(lstm.input(inputs), forest)[0], states) for lstm, forest, states in both],  # type: ignore[operator]
+            dim=1,
+        )
+
+
+class ArcScorer(nn.Module):
+    """s(word, head) = (U word + u)ᵀ head, plus the word's liking for a head at that distance."""
+
+    def __init__(self, input_size: int, size: int, dropout: float) -> None:
+        super().__init__()
+        self.roles = nn.Sequential(nn.Linear(input_size, 2 * size), nn.ReLU(), Dropout(dropout))
+        # The root has no state of its own, so it is scored as one more distance.
+        self.sizes = [size, 1, 2 * MAX_DISTANCE + 1]
+        self.query = nn.Linear(size, sum(self.sizes))
+        nn.init.zeros_(self.query.weight)
+        nn.init.zeros_(self.query.bias)
+
+    def forward(self, states: Tensor, lengths: list[int]) -> Tensor:
+        """(words, longest + 1 heads), root first; -inf for the word itself and for padding."""
+        as_word, as_head = self.roles(states).chunk(2, dim=1)
+        places = torch.arange(max(lengths), device=states.device)
+        real = places < indices(lengths, states)[:, None]  # (sentences, longest)
+        # Padding repeats the last real word before it, and is masked.
+        rows = real.flatten().cumsum(0) - 1
+        queries, heads = (
+            vectors.index_select(0, rows).unflatten(0, real.shape)
+            for vectors in (self.query(as_word), as_head)
+        )
+        queries, root, by_distance = queries.split(self.sizes, dim=2)
+        distances = places - places[:, None]  # (words, heads)
+        columns = distances.clamp(-MAX_DISTANCE, MAX_DISTANCE) + MAX_DISTANCE
+        # Scaled as attention is, so that one learning rate suits any size.
+        arcs = (queries @ heads.mT).to(states.dtype) * heads.size(2) ** -0.5
+        arcs = arcs + by_distance.gather(2, columns.expand(len(lengths), -1, -1))
+        arcs = arcs.masked_fill(~real[:, None] | (distances == 0), -torch.inf)
+        scores = torch.cat([root, arcs], dim=2).flatten(0, 1)
+        return scores.index_select(0, real.flatten().nonzero()[:, 0])
+
+
+class BiaffineNetwork(Network):
+    def __init__(self, stage: Biaffine, symbols: Symbols, context: Context) -> None:
+        super().__init__()
+        self.relations = symbols["relations"]
+        self.relation_numbers = {relation: i for i, relation in enumerate(self.relations)}
+        size = 2 * stage.hidden_size
+        self.reader = Reader(stage, symbols["characters"], context)
+        self.lower = BiLSTM(stage.word_size, stage.hidden_size)
+        self.upper = BiLSTM(size, stage.hidden_size)
+        self.dropout = Dropout(stage.dropout)
+        self.to_tags = nn.Sequential(nn.Linear(stage.word_size + size, stage.tag_size), nn.ReLU())
+        self.tagger = Tagger(stage.tag_size, symbols)
+        self.arcs = ArcScorer(size, stage.arc_size, stage.dropout)
+        self.labeller = nn.Sequential(
+            nn.Linear(2 * size, stage.label_size),
+            nn.ReLU(),
+            self.dropout,
+            nn.Linear(stage.label_size, len(self.relations)),
+        )
+
+    def encode(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        """Each word's state for tagging, and its state for parsing."""
+        plan = Directions(list(map(len, batch)))
+        read = self.dropout(self.reader(batch))
+        lower = self.dropout(self.lower(read, plan))
+        upper = lower + self.dropout(self.upper(lower, plan))
+        return self.to_tags(torch.cat([read, lower], dim=1)), upper
+
+    def label(self, states: Tensor, heads: list[list[int]]) -> Tensor:
+        """The logits of each word's relation to its head. The root's vector is zero."""
+        starts = accumulate(map(len, heads), initial=0)
+        rows = [h and start + h for some, start in zip(heads, starts, strict=False) for h in some]
+        with_root = nn.functional.pad(states, (0, 0, 1, 0))
+        logits: Tensor = self.labeller(torch.cat([states, gather(with_root, rows)], dim=1))
+        return logits
+
+    def loss(self, batch: Batch) -> Tensor:
+        words = [word for sentence in batch for word in sentence]
+        tagging, states = self.encode(batch)
+        arcs = self.arcs(states, list(map(len, batch)))
+        labels = self.label(states, [[word["head"] for word in sentence] for sentence in batch])
+        heads = [word["head"] for word in words]
+        relations = [self.relation_numbers[word["deprel"]] for word in words]
+        loss = self.tagger.loss(tagging, words)
+        for logits, gold in ((arcs, heads), (labels, relations)):
+            loss = loss + nn.functional.cross_entropy(logits, indices(gold, arcs), reduction="sum")
+        return loss / len(words)
+
+    def annotate(self, batch: Batch) -> None:
+        words, lengths = [word for sentence in batch for word in sentence], list(map(len, batch))
+        tagging, states = self.encode(batch)
+        self.tagger.annotate(tagging, words)
+        scores = self.arcs(states, lengths).cpu().split(lengths)
+        trees = [best_tree(arcs.numpy()[:, : len(arcs) + 1]) for arcs in scores]
+        heads = [head for tree in trees for head in tree]
+        relations = tree_relations(self.label(states, trees), indices(heads, states))
+        for word, head, relation in zip(words, heads, relations.tolist(), strict=True):
+            word["head"], word["deprel"] = head, self.relations[relation]

@@ -1,0 +1,63 @@
+"""The biaffine network's outputs for UPOS, XPOS, features and lemmas."""
+
+import torch
+from conllu import Token
+from torch import Tensor, nn
+
+from ud_systems.neural import Symbols
+from ud_systems.neural.lemmas import Lemmatizer, edit_rule
+from ud_systems.neural.network import indices
+from ud_systems.neural.vocabulary import frequent
+
+COLUMNS = ("upos", "xpos", "feats")
+#: The lemmatizer scores all words for any rule that fits one of them, so it takes few at a time.
+LEMMA_WORDS = 256
+
+
+def tag_symbols(words: list[Token]) -> Symbols:
+    rules = frequent(edit_rule(word["form"], word["lemma"]) for word in words)
+    values = {column: frequent(word[column] for word in words) for column in COLUMNS}
+    return values | {"rules": rules}
+
+
+class Tagger(nn.Module):
+    """A softmax over each column's values.
+
+    FEATS is chosen whole, so it is always a combination that the treebank has. Its score includes
+    a score for each of its features, so that rare combinations learn from common ones.
+    """
+
+    membership: Tensor  # (features, values of FEATS)
+
+    def __init__(self, size: int, symbols: Symbols) -> None:
+        super().__init__()
+        self.values = [symbols[column] for column in COLUMNS]
+        self.numbers = [{value: i for i, value in enumerate(values)} for values in self.values]
+        bundles = [bundle.split("|") for bundle in symbols["feats"]]
+        features = frequent(feature for bundle in bundles for feature in bundle)
+        membership = [[float(feature in bundle) for bundle in bundles] for feature in features]
+        self.register_buffer("membership", torch.tensor(membership), persistent=False)
+        self.sizes = [*map(len, self.values), len(features)]
+        self.output = nn.Linear(size, sum(self.sizes))
+        self.lemmatizer = Lemmatizer(size, symbols["rules"])
+
+    def forward(self, states: Tensor) -> list[Tensor]:
+        """The logits of each of `COLUMNS`."""
+        upos, xpos, bundles, features = self.output(states).split(self.sizes, dim=1)
+        return [upos, xpos, bundles + features @ self.membership]
+
+    def loss(self, states: Tensor, words: list[Token]) -> Tensor:
+        """Summed over the words, which must come from the training set."""
+        loss = self.lemmatizer.loss(states, words)
+        for column, numbers, logits in zip(COLUMNS, self.numbers, self(states), strict=True):
+            gold = indices([numbers[word[column]] for word in words], logits)
+            loss = loss + nn.functional.cross_entropy(logits, gold, reduction="sum")
+        return loss
+
+    def annotate(self, states: Tensor, words: list[Token]) -> None:
+        for column, values, logits in zip(COLUMNS, self.values, self(states), strict=True):
+            for word, number in zip(words, logits.argmax(1).tolist(), strict=True):
+                word[column] = values[number]
+        for start in range(0, len(words), LEMMA_WORDS):
+            some = slice(start, start + LEMMA_WORDS)
+            self.lemmatizer.annotate(states[some], words[some])

@@ -1,0 +1,110 @@
+"""Running a transformer over words: pieces, windows, and the averages that give word vectors."""
+
+from collections.abc import Sequence
+from itertools import islice
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from harness.contract import HarnessError
+from ud_systems.encoder import Encoder
+from ud_systems.neural.network import indices
+
+#: No more of a word is read. Some tokenizers take time cubic in its length.
+MAX_CHARACTERS, MAX_PIECES = 100, 32
+
+Forms = tuple[str, ...]
+
+
+class Window(NamedTuple):
+    """Pieces to read together, special ones included, and those whose vectors are wanted."""
+
+    pieces: list[int]
+    wanted: slice
+
+
+class Split(NamedTuple):
+    """A sentence as the encoder reads it, with the number of pieces in each word."""
+
+    windows: list[Window]
+    sizes: list[int]
+
+
+class Transformer(nn.Module):
+    def __init__(self, stage: Encoder) -> None:
+        import transformers  # It takes seconds, and a parser fed from the cache never needs it.
+
+        super().__init__()
+        self.layers = stage.layers
+        # It would list every weight of the layers that we leave out.
+        transformers.logging.set_verbosity_error()  # type: ignore[no-untyped-call]
+        transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
+        source, revision = stage.source, stage.revision
+        try:
+            config = transformers.AutoConfig.from_pretrained(source, revision=revision)
+            if max(stage.layers) > config.num_hidden_layers:
+                raise HarnessError(
+                    f"{stage.model} has no layer {max(stage.layers)}. "
+                    f"Set the encoder's layers to some of 0 to {config.num_hidden_layers}."
+                )
+            config.num_hidden_layers = max(1, *stage.layers)
+            self.tokenizer = transformers.AutoTokenizer.from_pretrained(
+                source, revision=revision, add_prefix_space=True, split_special_tokens=True
+            )
+            # Loading may draw unused weights, in the midst of a parser's seeded epoch.
+            with torch.random.fork_rng(devices=[]):
+                self.model = transformers.AutoModel.from_pretrained(
+                    source, revision=revision, config=config
+                ).float()
+        except (OSError, ValueError) as error:
+            raise HarnessError(f"Cannot load the encoder {stage.model}: {error}") from error
+        sample = self.tokenizer("a", return_special_tokens_mask=True)
+        special = sample["special_tokens_mask"]
+        self.opening = sample["input_ids"][: special.index(0)]
+        self.closing = sample["input_ids"][len(special) - special[::-1].index(0) :]
+        # RoBERTa's positions start at 2, and not every tokenizer knows its model's limit.
+        positions = getattr(config, "max_position_embeddings", stage.window + 2) - 2
+        self.window: int = min(stage.window, positions, self.tokenizer.model_max_length)
+
+    def split(self, forms: Forms) -> Split:
+        unknown = [self.tokenizer.unk_token_id or 0]
+        # A word such as "</s>" is text, not the encoder's own mark.
+        marks = set(self.tokenizer.all_special_ids) - {*unknown}
+        cut = [form[:MAX_CHARACTERS] for form in forms]
+        encoded = self.tokenizer(cut, add_special_tokens=False)["input_ids"]
+        words = [[p for p in some[:MAX_PIECES] if p not in marks] or unknown for some in encoded]
+        pieces = [piece for word in words for piece in word]
+        room = self.window - len(self.opening) - len(self.closing)
+        # In a long sentence windows overlap, so that each wanted piece has context on both sides.
+        margin = 0 if len(pieces) <= room else room // 4
+        windows = []
+        for start in range(0, len(pieces), room - 2 * margin):
+            first, end = max(0, start - margin), min(len(pieces), start + room - 2 * margin)
+            read = self.opening + pieces[first : end + margin] + self.closing
+            shift = len(self.opening) - first
+            windows.append(Window(read, slice(start + shift, end + shift)))
+        return Split(windows, list(map(len, words)))
+
+    def read(self, windows: Sequence[Window], length: int) -> list[Tensor]:
+        """The wanted pieces' vectors in each window, from one batch that is padded to `length`."""
+        like, pad = next(self.parameters()), self.tokenizer.pad_token_id or 0
+        pieces = indices([w.pieces + [pad] * (length - len(w.pieces)) for w in windows], like)
+        sizes = indices([len(window.pieces) for window in windows], like)
+        mask = torch.arange(length, device=like.device) < sizes[:, None]
+        states = self.model(pieces, attention_mask=mask, output_hidden_states=True).hidden_states
+        mean = torch.stack([states[layer].float() for layer in self.layers]).mean(0)
+        return [row[window.wanted] for row, window in zip(mean, windows, strict=True)]
+
+    def forward(self, sentences: Sequence[Forms]) -> Tensor:
+        """(words, size) for all the sentences, read as one batch."""
+        splits = [self.split(forms) for forms in sentences]
+        windows = [window for split in splits for window in split.windows]
+        parts = iter(self.read(windows, max(len(window.pieces) for window in windows)))
+        return torch.cat([pool(split, list(islice(parts, len(split.windows)))) for split in splits])
+
+
+def pool(split: Split, parts: list[Tensor]) -> Tensor:
+    """Each word's mean over its pieces, from the `parts` that its sentence's windows gave."""
+    pieces = torch.cat(parts)
+    return torch.segment_reduce(pieces, "mean", lengths=indices(split.sizes, pieces))

@@ -1,0 +1,136 @@
+"""The encoder's service to the parsers: standardised vectors, frozen or for fine-tuning."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from contextlib import nullcontext
+from functools import cached_property
+from pathlib import Path
+
+import torch
+from conllu import TokenList
+from safetensors.torch import load_file, save_file
+from torch import Tensor, nn
+
+from harness.contract import Context
+from ud_systems.encoder import Encoder
+from ud_systems.encoder.cache import VectorCache, digest
+from ud_systems.encoder.transformer import Forms, Transformer, Window, pool
+from ud_systems.neural.network import Batch
+from ud_systems.neural.vectors import WordVectors
+from ud_treebanks.files import lock
+from ud_treebanks.sentences import words
+
+STATISTICS_FILE = "statistics.safetensors"
+#: Pieces in a batch: about the fewest at which a CPU multiplies at full speed.
+BATCH_PIECES = 384
+#: Sentences whose vectors are in memory at once while the stage trains.
+CHUNK_SENTENCES = 1000
+
+
+def forms_of(batch: Batch) -> list[Forms]:
+    return [tuple(word["form"] for word in sentence) for sentence in batch]
+
+
+class FrozenEncoder:
+    """Gives each sentence's vectors in half precision, from the cache if they are there."""
+
+    def __init__(self, stage: Encoder, context: Context) -> None:
+        self.stage, self.context = stage, context
+        self.device_type = torch.device(context.device).type
+        self.precision = stage.precision(context.device)
+        model = stage.fingerprint() or [stage.model, stage.revision]
+        key = [stage.version, model, stage.layers, stage.window, self.device_type, self.precision]
+        self.cache = VectorCache(context.cache / "encoder" / digest(key) if context.cache else None)
+
+    @cached_property
+    def transformer(self) -> Transformer:
+        return Transformer(self.stage).to(self.context.device).eval()
+
+    def __call__(self, sentences: Sequence[Forms], keep: bool) -> list[Tensor]:
+        found = {forms: v for forms in sentences if (v := self.cache.get(forms)) is not None}
+        if missing := [forms for forms in dict.fromkeys(sentences) if forms not in found]:
+            bfloat16 = self.precision == "bfloat16"
+            with torch.no_grad(), torch.autocast(self.device_type, torch.bfloat16, bfloat16):
+                found.update(self._compute(missing, keep))
+        return [found[forms] for forms in sentences]
+
+    def _compute(self, sentences: list[Forms], keep: bool) -> Iterable[tuple[Forms, Tensor]]:
+        """Rounding depends on a batch's shape, so a window's own length alone decides that shape.
+
+        A vector is then the same whichever job computed it, and whatever was cached at the time.
+        """
+        splits = [self.transformer.split(forms) for forms in sentences]
+        by_length: dict[int, list[tuple[int, int, Window]]] = defaultdict(list)
+        for i, split in enumerate(splits):
+            for j, window in enumerate(split.windows):
+                length = min(_padded(len(window.pieces)), self.transformer.window)
+                by_length[length].append((i, j, window))
+        parts: dict[int, dict[int, Tensor]] = defaultdict(dict)
+        for length, waiting in by_length.items():
+            rows = max(1, BATCH_PIECES // length)
+            for start in range(0, len(waiting), rows):
+                batch = waiting[start : start + rows]
+                windows = [window for _, _, window in batch]
+                read = self.transformer.read(windows + windows[:1] * (rows - len(batch)), length)
+                for (i, j, _), part in zip(batch, read, strict=False):
+                    parts[i][j] = part
+                    if len(parts[i]) == len(splits[i].windows):
+                        in_order = [part for _, part in sorted(parts.pop(i).items())]
+                        vectors = pool(splits[i], in_order).half().cpu()
+                        if keep:
+                            self.cache.put(sentences[i], vectors)
+                        yield sentences[i], vectors
+
+    def fit(self, train: list[TokenList], dev: list[TokenList], folder: Path) -> None:
+        """Cache the vectors of both sets, and store the training set's mean and deviation."""
+        sentences = forms_of([words(sentence) for sentence in train + dev])
+        count, sums = 0, []
+        # Another seed or system with this data waits, and then finds the work done.
+        with lock(self.cache.folder / digest(sentences)) if self.cache.folder else nullcontext():
+            for start in range(0, len(sentences), CHUNK_SENTENCES):
+                chunk = self(sentences[start : start + CHUNK_SENTENCES], keep=True)
+                if trained := chunk[: max(0, len(train) - start)]:
+                    vectors = torch.cat(trained).double()
+                    count += len(vectors)
+                    sums.append(torch.stack([vectors.sum(0), vectors.square_().sum(0)]))
+                self.context.progress((start + len(chunk)) / len(sentences))
+        mean, square = torch.stack(sums).sum(0) / count
+        deviation = (square - mean.square()).clamp(min=1e-6).sqrt()
+        save_file({"mean": mean.float(), "deviation": deviation.float()}, folder / STATISTICS_FILE)
+
+
+def _padded(length: int) -> int:
+    """The next of few lengths: 4, 8, ... 32, 40, ... 64, 80, ..."""
+    step = max(4, 1 << length.bit_length() >> 3)
+    return -(-length // step) * step
+
+
+class EncoderVectors(WordVectors):
+    def __init__(self, frozen: FrozenEncoder, folder: Path) -> None:
+        self.frozen = frozen
+        stored = load_file(folder / STATISTICS_FILE, device=frozen.context.device)
+        self.mean, self.deviation = stored["mean"].clone(), stored["deviation"].clone()
+
+    @property
+    def size(self) -> int:
+        return len(self.mean)
+
+    def standardise(self, vectors: Tensor) -> Tensor:
+        """A few of an encoder's dimensions are many times larger than the rest."""
+        return (vectors.to(self.mean) - self.mean) / self.deviation
+
+    def vectors(self, batch: Batch, keep: bool) -> Tensor:
+        sentences = self.frozen(forms_of(batch), keep)
+        # Widened first, since autocast to bfloat16 refuses to join half-precision tensors.
+        return self.standardise(torch.cat([vectors.float() for vectors in sentences]))
+
+
+class TunedEncoder(nn.Module):
+    """A copy of the encoder to be part of a parser's network, and trained and stored with it."""
+
+    def __init__(self, source: EncoderVectors) -> None:
+        super().__init__()
+        self.source, self.transformer = source, Transformer(source.frozen.stage)
+
+    def forward(self, batch: Batch) -> Tensor:
+        return self.source.standardise(self.transformer(forms_of(batch)))

@@ -1,0 +1,100 @@
+"""Lemmas as a choice among the edit rules seen in training."""
+
+from collections import defaultdict
+from difflib import SequenceMatcher
+from functools import lru_cache
+from typing import NamedTuple
+
+import torch
+from conllu import Token
+from torch import Tensor, nn
+
+from ud_systems.neural.network import gather, indices
+
+
+class Rule(NamedTuple):
+    """Set the case, then replace a prefix and a suffix. Case "blank" gives no lemma."""
+
+    case: str
+    old_prefix: str = ""
+    new_prefix: str = ""
+    old_suffix: str = ""
+    new_suffix: str = ""
+
+    def __str__(self) -> str:
+        return "\t".join(self)
+
+    def apply(self, form: str) -> str | None:
+        """The lemma, or None if the rule does not fit the form."""
+        if self.case == "blank":
+            return "_"
+        form = form.lower() if self.case == "lower" else form
+        start, end = len(self.old_prefix), len(form) - len(self.old_suffix)
+        if start > end or not (form.startswith(self.old_prefix) and form.endswith(self.old_suffix)):
+            return None
+        return self.new_prefix + form[start:end] + self.new_suffix or None
+
+
+@lru_cache(maxsize=2**18)
+def edit_rule(form: str, lemma: str) -> str:
+    """The rule that keeps the longest stretch common to form and lemma, as a symbol."""
+    if lemma == "_":
+        return str(Rule("blank"))
+    case, form = ("lower", form.lower()) if lemma == lemma.lower() else ("keep", form)
+    i, j, size = SequenceMatcher(None, form, lemma, autojunk=False).find_longest_match()
+    return str(Rule(case, form[:i], lemma[:j], form[i + size :], lemma[j + size :]))
+
+
+class Lemmatizer(nn.Module):
+    """A softmax over the rules that fit a word's form."""
+
+    def __init__(self, input_size: int, rules: list[str]) -> None:
+        super().__init__()
+        # Copying the form always fits, so every word has a candidate.
+        self.numbers = {
+            rule: i for i, rule in enumerate(dict.fromkeys([str(Rule("keep")), *rules]))
+        }
+        self.rules = [Rule(*rule.split("\t")) for rule in self.numbers]
+        #: The rules' numbers by their case and the suffix that they replace, then by the prefix.
+        self.by_ends: dict[tuple[str, str], dict[str, list[int]]] = defaultdict(dict)
+        for number, rule in enumerate(self.rules):
+            self.by_ends[rule.case, rule.old_suffix].setdefault(rule.old_prefix, []).append(number)
+        self.longest_end = max(len(e) for r in self.rules for e in (r.old_prefix, r.old_suffix))
+        self.output = nn.Linear(input_size, len(self.rules))
+        self.candidates = lru_cache(maxsize=2**16)(self._candidates)
+
+    def _candidates(self, form: str) -> list[int]:
+        found: list[int] = []
+        for case, text in (("keep", form), ("lower", form.lower()), ("blank", "")):
+            for end in range(max(0, len(text) - self.longest_end), len(text) + 1):
+                if by_prefix := self.by_ends.get((case, text[end:])):
+                    for start in range(min(end, self.longest_end + 1)):
+                        found += by_prefix.get(text[:start], ())
+                    # A rule that replaces the whole form might leave no lemma.
+                    if whole := by_prefix.get(text[:end]):
+                        found += (number for number in whole if self.rules[number].apply(form))
+        return sorted(found)
+
+    def forward(self, states: Tensor, words: list[Token]) -> tuple[Tensor, dict[int, int]]:
+        """Logits (words, rules that fit any of them), and the column of each such rule."""
+        columns: dict[int, int] = {}
+        fitting = [self.candidates(word["form"]) for word in words]
+        cells = [columns.setdefault(number, len(columns)) for some in fitting for number in some]
+        rows = torch.repeat_interleave(indices(list(map(len, fitting)), states))
+        weight, bias = (gather(p, list(columns)) for p in (self.output.weight, self.output.bias))
+        logits = nn.functional.linear(states, weight, bias)
+        mask = torch.full_like(logits, -torch.inf)
+        mask[rows, indices(cells, logits)] = 0
+        return logits + mask, columns
+
+    def loss(self, states: Tensor, words: list[Token]) -> Tensor:
+        """Summed over the words, which must come from the training set."""
+        logits, columns = self(states, words)
+        gold = [columns[self.numbers[edit_rule(word["form"], word["lemma"])]] for word in words]
+        return nn.functional.cross_entropy(logits, indices(gold, logits), reduction="sum")
+
+    def annotate(self, states: Tensor, words: list[Token]) -> None:
+        logits, columns = self(states, words)
+        numbers = list(columns)
+        for word, column in zip(words, logits.argmax(1).tolist(), strict=True):
+            word["lemma"] = self.rules[numbers[column]].apply(word["form"])

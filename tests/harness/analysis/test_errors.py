@@ -1,0 +1,77 @@
+import json
+import random
+
+from harness.analysis.errors import Analysis
+from harness.scoring import score
+from tests.harness.scoring.parses import parse, random_pair
+from ud_treebanks.conllu import loads
+
+GOLD = "Owls/2/nsubj hoot/0/root | Their/2/nmod:poss voles/3/nsubj hide/0/root | Hush/0/root"
+MISLABELLED = GOLD.replace("nsubj", "obj").replace("nmod:poss", "nmod")
+MERGED = "Owls/2/nsubj hoot/0/root Their/5/nmod vo/5/dep les/6/nsubj hide/2/conj | Hush/0/root"
+
+
+def analyse(system, scoring="conll18"):
+    return Analysis(parse(GOLD), parse(system), scoring)
+
+
+def counts(frame):
+    return {row[0]: (row.correct, row.gold, row.system) for row in frame.itertuples(index=False)}
+
+
+def test_by_relation():
+    assert list(counts(analyse(MISLABELLED).by_relation()).items()) == [
+        ("root", (3, 3, 3)),
+        ("nsubj", (0, 2, 0)),
+        ("nmod", (1, 1, 1)),
+        ("obj", (0, 0, 2)),
+    ]
+
+
+def test_by_arc_length():
+    found = counts(analyse(MERGED).by_arc_length())
+    assert {length: row for length, row in found.items() if any(row)} == {
+        "root": (2, 3, 2),
+        "1": (1, 3, 3),
+        "2": (0, 0, 1),
+        "4-6": (0, 0, 1),
+    }
+
+
+def test_confusions_see_subtypes_only_if_the_scoring_does():
+    assert analyse(MISLABELLED).confusions().to_numpy().tolist() == [["nsubj", "obj", 2]]
+    assert analyse(MISLABELLED, "attachment").confusions().to_numpy().tolist() == [
+        ["nsubj", "obj", 2],
+        ["nmod:poss", "nmod", 1],
+    ]
+    assert list(analyse(GOLD).confusions()) == ["gold", "system", "count"]
+
+
+def test_differences_hold_three_trees_as_plain_data():
+    (found,) = json.loads(json.dumps(analyse(GOLD).differences(analyse(MERGED))))
+    assert found["name"] == "sentence 2"
+    assert found["a"] == found["gold"]
+    assert [(word["form"], word["head"], word["correct"]) for word in found["b"]] == [
+        ("Their", 3, False),
+        ("vo", 3, False),
+        ("les", 4, False),
+        ("hide", None, False),
+    ]
+
+
+def test_differences_come_widest_gap_first():
+    a, b = analyse(MERGED), analyse(GOLD.replace("Owls/2/nsubj", "Owls/2/obj"))
+    assert [found["name"] for found in a.differences(b)] == ["sentence 2", "sentence 1"]
+    assert [found["name"] for found in a.differences(b, max_words=2)] == ["sentence 1"]
+    assert a.differences(a) == []
+
+
+def test_the_breakdowns_add_up_to_las():
+    rng = random.Random(0)
+    for _ in range(50):
+        gold, system = map(loads, random_pair(rng))
+        analysis, las = Analysis(gold, system), score(gold, system)["LAS"]
+        for frame in (analysis.by_relation(), analysis.by_arc_length()):
+            totals = frame[["correct", "gold", "system"]].sum().tolist()
+            assert totals == [las.correct, las.gold, las.system]
+            assert frame["precision"].max() <= 100

@@ -1,0 +1,126 @@
+"""The places that users take data from: folders, archives, and the URLs of archives or mirrors."""
+
+import hashlib
+import os
+import re
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+
+from ud_treebanks import archives
+from ud_treebanks.errors import DataError
+from ud_treebanks.files import aside, lock
+
+#: How UD names its files. A large training set comes in parts: train-a, train-b and so on.
+UD_FILE = re.compile(r"(?P<code>\w+)-ud-(?P<split>train|dev|test)(?P<part>(-[a-z0-9])+)?\.conllu")
+_RELEASE_FOLDER = re.compile(r"(?:ud-treebanks-v|universal-dependencies-)(\d+\.\d+)")
+
+LINDAT = "https://lindat.mff.cuni.cz/repository/server/api/core/bitstreams/handle/11234"
+#: The whole of each release.
+RELEASE_ARCHIVES = {
+    "2.2": f"{LINDAT}/1-2837/ud-treebanks-v2.2.tgz",
+    "1.3": f"{LINDAT}/1-1699/ud-treebanks-v1.3.tgz",
+    "1.2": f"{LINDAT}/1-1548/ud-treebanks-v1.2.tgz",
+}
+_SHA256 = {
+    RELEASE_ARCHIVES["2.2"]: "a9580ac2d3a6d70d6a9589d3aeb948fbfba76dca813ef7ca7668eb7be2eb4322"
+}
+
+
+class Sources:
+    """What `--source` named. Archives are unpacked under `folder`, when first looked into."""
+
+    def __init__(self, folder: Path, sources: Iterable[str | Path]) -> None:
+        self._folder = folder
+        self.names = [_checked(str(source)) for source in sources]
+        #: URLs of folders. They cannot be listed, only asked for a file that we know.
+        self.mirrors = [name for name in self.names if _is_url(name) and not _is_archive(name)]
+
+    @cached_property
+    def files(self) -> list[Path]:
+        """Every CoNLL-U file of the folders and archives, in the order of the sources."""
+        found = []
+        for name in self.names:
+            if name not in self.mirrors:
+                if not (paths := _conllu_files(self.local(name))):
+                    raise DataError(f"--source {name} holds no .conllu file")
+                found += paths
+        return found
+
+    def release_files(self, release: str) -> list[Path]:
+        """The files named as UD names them, less those in the folder of another release."""
+        return [
+            path
+            for path in self.files
+            if UD_FILE.fullmatch(path.name)
+            and _RELEASE_FOLDER.findall(str(path))[-1:] in ([], [release])
+        ]
+
+    def local(self, name: str) -> Path:
+        """A folder with the content of a folder, an archive or an archive's URL."""
+        if not _is_url(name) and Path(name).is_dir():
+            return Path(name)
+        target = self.unpacked_at(name)
+        if not target.is_dir():
+            with lock(target):
+                if not target.is_dir():
+                    with aside(target, locked=True) as partial:
+                        _unpack(name, partial)
+        return target
+
+    def unpacked_at(self, name: str) -> Path:
+        """Where an archive's content goes. A changed archive gets a new place."""
+        identity = name
+        if not _is_url(name):
+            status = Path(name).stat()
+            identity = f"{name} {status.st_size} {status.st_mtime_ns}"
+        return self._folder / "archives" / hashlib.sha256(os.fsencode(identity)).hexdigest()[:16]
+
+
+def _unpack(name: str, target: Path) -> None:
+    if not _is_url(name):
+        archives.unpack(Path(name), target, name)
+        return
+    from ud_treebanks.download import download  # Importing requests is slow, and rarely needed.
+
+    archive = target.with_suffix(".download")
+    try:
+        download(name, archive, lambda path: name not in _SHA256 or _sha256(path) == _SHA256[name])
+        archives.unpack(archive, target, name)
+    finally:
+        archive.unlink(missing_ok=True)
+
+
+def _sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _conllu_files(root: Path) -> list[Path]:
+    found, seen = [], set()
+    for folder, folders, names in os.walk(root, followlinks=True):
+        real = os.path.realpath(folder)
+        if real in seen:  # A link that leads back.
+            folders.clear()
+            continue
+        seen.add(real)
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        found += [Path(folder, name) for name in sorted(names) if name.endswith(".conllu")]
+    return found
+
+
+def _checked(name: str) -> str:
+    if _is_url(name):
+        return name
+    path = Path(name).expanduser()
+    if not name or not path.exists():
+        raise DataError(f"--source {name}: no such folder or archive, nor an http(s) URL")
+    return str(path.resolve())
+
+
+def _is_url(name: str) -> bool:
+    return name.lower().startswith(("http://", "https://"))
+
+
+def _is_archive(url: str) -> bool:
+    return re.split("[?#]", url)[0].lower().endswith(archives.SUFFIXES)

@@ -1,0 +1,81 @@
+"""Raw text: made from a gold file as the 2018 organisers made it, or read from a user's file."""
+
+import codecs
+import io
+import re
+from collections.abc import Iterable, Iterator
+from typing import BinaryIO
+
+from conllu.models import TokenList
+
+from ud_treebanks.conllu import not_utf8
+from ud_treebanks.errors import DataError
+from ud_treebanks.sentences import surface_tokens
+
+#: The most characters of the text that one passage holds.
+PASSAGE_SIZE = 100_000
+
+_HAN_OR_KANA = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]")
+_SPACED_LINE = re.compile(r"(.{1,80}|[^ ]+)(?: |$)")
+_LATIN = r"[0-9A-Za-zÀ-ÖØ-öø-ɏ０-９Ａ-Ｚａ-ｚ]"
+_UNSPACED_LINE = re.compile(rf".{{1,81}}(?!(?<={_LATIN}){_LATIN})|{_LATIN}+")
+_BLANK_LINES = re.compile(r"\n\s*\n")
+_TRAILING_SPACES = re.compile(r"(?<![ \t])[ \t]+\n")
+# Where to cut a passage, best first: after a paragraph, a likely sentence, a line, a word.
+_CUTS = [re.compile(f".*({end})", re.DOTALL) for end in (r"\n\n", r"[.!?]\s|[。！？]", r"\n", " ")]
+
+
+def raw_text(sentences: Iterable[TokenList]) -> str:
+    """The text that the sentences spell. Only paragraph breaks show, never sentence breaks."""
+    texts = list(paragraphs(sentences))
+    # The organisers broke Chinese and Japanese lines inside words. Sparing a tokenizer that would
+    # make its scores incomparable with theirs.
+    unspaced = 2 * sum(len(_HAN_OR_KANA.findall(text)) for text in texts) > sum(map(len, texts))
+    line = _UNSPACED_LINE if unspaced else _SPACED_LINE
+    return "".join("\n".join(line.findall(text)) + "\n\n" for text in texts)
+
+
+def paragraphs(sentences: Iterable[TokenList]) -> Iterator[str]:
+    """The text of each paragraph, on one line."""
+    pieces: list[str] = []
+    for sentence in sentences:
+        starts = any(key.split(" ")[0] in ("newdoc", "newpar") for key in sentence.metadata)
+        for token in surface_tokens(sentence):
+            marks = token["misc"].split("|")
+            if pieces and (starts or "NewPar=Yes" in marks):
+                yield "".join(pieces).rstrip(" ")
+                pieces = []
+            starts = False
+            pieces.append(token["form"] if "SpaceAfter=No" in marks else token["form"] + " ")
+    if pieces:
+        yield "".join(pieces).rstrip(" ")
+
+
+def passages(binary_file: BinaryIO, name: str) -> Iterator[str]:
+    """A UTF-8 text in pieces of bounded size, cut at paragraph ends where it has any.
+
+    The way it was saved leaves no trace: a BOM, line ends, trailing spaces, extra blank lines.
+    """
+    text = ""
+    for block in _decode(binary_file, name):
+        text = _BLANK_LINES.sub("\n\n", _TRAILING_SPACES.sub("\n", text + block)).lstrip()
+        while len(text.rstrip()) > PASSAGE_SIZE:
+            cuts = (end.match(text, 0, PASSAGE_SIZE) for end in _CUTS)
+            cut = next((found.end() for found in cuts if found), PASSAGE_SIZE)
+            yield text[:cut].rstrip() + "\n"
+            text = text[cut:].lstrip()
+    if text.strip():
+        yield text.strip() + "\n"
+
+
+def _decode(binary_file: BinaryIO, name: str) -> Iterator[str]:
+    decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder("utf-8-sig")(), True)
+    line = 1
+    try:
+        while block := binary_file.read(PASSAGE_SIZE):
+            yield decoder.decode(block)
+            line += block.count(b"\n")
+        yield decoder.decode(b"", final=True)
+    except UnicodeDecodeError as error:
+        line += error.object.count(b"\n", 0, error.start)
+        raise DataError(f"{name} line {line}: {not_utf8(error.object[error.start])}") from None
