@@ -17,6 +17,8 @@ from ud_treebanks.relations import universal
 
 #: The bins of arc length, each with the shortest arc that it holds.
 ARC_LENGTHS = {"root": -1, "1": 0, "2": 2, "3": 3, "4-6": 4, "7-10": 7, "11+": 11}
+#: The bins of sentence length in gold words, likewise.
+SENTENCE_LENGTHS = {"1-10": 1, "11-20": 11, "21-30": 21, "31-40": 31, "41-50": 41, "51+": 51}
 
 
 class Word(TypedDict):
@@ -73,6 +75,17 @@ class Analysis:
         correct = gold[alignment.gold_words[self._labelled]]
         system[alignment.system_words[self._labelled]] = correct
         return _table("length", ARC_LENGTHS, Counter(correct), Counter(gold), Counter(system))
+
+    def by_sentence_length(self) -> pd.DataFrame:
+        """Labelled attachment for each `length` of SENTENCE_LENGTHS, with `by_relation`'s columns.
+
+        A predicted word counts under the gold sentence in which it lies.
+        """
+        alignment = self._alignment
+        bins = _binned(np.diff(alignment.gold.first_words), SENTENCE_LENGTHS)
+        gold, system = bins[alignment.gold.sentence_of_word], bins[alignment.home]
+        correct = gold[alignment.gold_words[self._labelled]]
+        return _table("length", SENTENCE_LENGTHS, Counter(correct), Counter(gold), Counter(system))
 
     def confusions(self) -> pd.DataFrame:
         """The `count` of aligned words with each `gold` label and another `system` label."""
@@ -135,8 +148,12 @@ def _length_bins(corpus: Corpus) -> NDArray[np.object_]:
     """[words]: the bin of the arc into each word."""
     lengths = np.abs(corpus.heads - np.arange(len(corpus.heads)))
     lengths[corpus.heads == ROOT] = ARC_LENGTHS["root"]
-    bins = np.searchsorted(list(ARC_LENGTHS.values()), lengths, side="right") - 1
-    return np.array(np.take(list(ARC_LENGTHS), bins), dtype=object)
+    return _binned(lengths, ARC_LENGTHS)
+
+
+def _binned(lengths: Ints, bins: dict[str, int]) -> NDArray[np.object_]:
+    places = np.searchsorted(list(bins.values()), lengths, side="right") - 1
+    return np.array(list(bins), dtype=object)[places]
 
 
 def _table(

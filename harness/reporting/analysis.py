@@ -45,6 +45,7 @@ def analyse(store: Workdir, runs: pd.DataFrame) -> Errors | None:
         runs.loc[kept],
         [analysis.by_relation() for analysis in analyses],
         [analysis.by_arc_length() for analysis in analyses],
+        [analysis.by_sentence_length() for analysis in analyses],
         [analysis.confusions() for analysis in analyses],
         bounds,
         analyses[0].differences(other, SENTENCES, MAX_WORDS),

@@ -83,8 +83,8 @@ def test_the_page_in_a_browser(harness, workdir):
 
 def test_figures_as_files(harness, workdir):
     printed = harness("report", "--workdir", workdir, "--format", "svg", "-o", "figures").stdout
-    stems = ["heat-map", "relations-mine", "arc-length-mine", "confusions-mine", "differences-mine"]
-    stems += ["differences-mine-2", "differences-mine-3"]
+    stems = ["heat-map", "relations-mine", "arc-length-mine", "sentence-length-mine"]
+    stems += ["confusions-mine", "differences-mine", "differences-mine-2", "differences-mine-3"]
     assert printed.split() == [str(Path("figures", f"{stem}.svg")) for stem in stems]
     heat_map = Path("figures/heat-map.svg").read_text(encoding="utf-8")
     assert all(f">{text}<" in heat_map for text in ("100.00", "50.00", "&lt;b&gt;wrong"))

@@ -1,7 +1,7 @@
 """Figures of where systems go wrong on one treebank."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +10,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from ud_reports.figures.scores import caption, marked
-from ud_reports.figures.style import INK, canvas, legend, looks, styled
+from ud_reports.figures.style import INK, Drawing, canvas, legend, looks, styled
 from ud_reports.figures.trees import trees
 from ud_reports.runs import conditions
 
@@ -26,6 +26,7 @@ class Errors:
     #: Each has `relation` or `length`, with `f1` and the `gold` count.
     by_relation: Sequence[pd.DataFrame]
     by_arc_length: Sequence[pd.DataFrame]
+    by_sentence_length: Sequence[pd.DataFrame]
     #: Each has the `count` of a `gold` label taken for a `system` label.
     confusions: Sequence[pd.DataFrame]
     #: The low and high ends of each 95% interval for LAS.
@@ -52,6 +53,11 @@ def relations(errors: Errors) -> list[Figure]:
 
 def arc_length(errors: Errors) -> list[Figure]:
     return [_by(errors, errors.by_arc_length, "length", "F1 of head and label by arc length", "-")]
+
+
+def sentence_length(errors: Errors) -> list[Figure]:
+    subject = "LAS by the length of the gold sentence"
+    return [_by(errors, errors.by_sentence_length, "length", subject, "-")]
 
 
 @styled()
@@ -111,11 +117,12 @@ def differences(errors: Errors) -> list[Figure]:
     ]
 
 
-FIGURES: dict[str, Callable[[Errors], list[Figure]]] = {
-    "relations": relations,
-    "arc-length": arc_length,
-    "confusions": confusions,
-    "differences": differences,
+FIGURES: dict[str, Drawing[Errors, list[Figure]]] = {
+    "relations": Drawing(relations, "F1 by relation"),
+    "arc-length": Drawing(arc_length, "F1 by arc length"),
+    "sentence-length": Drawing(sentence_length, "LAS by sentence length"),
+    "confusions": Drawing(confusions, "The labels most often confused"),
+    "differences": Drawing(differences, "Gold and predicted trees where two systems differ most"),
 }
 
 

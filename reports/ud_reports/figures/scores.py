@@ -1,7 +1,6 @@
 """Figures of results alone. Each takes runs under one set of conditions."""
 
 import math
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 from ud_reports import published
-from ud_reports.figures.style import GREY, INK, canvas, legend, looks, styled
+from ud_reports.figures.style import GREY, INK, Drawing, canvas, legend, looks, styled
 from ud_reports.runs import (
     GOLD,
     INPUT,
@@ -129,11 +128,11 @@ def learning_curves(runs: pd.DataFrame) -> Figure | None:
     return figure
 
 
-FIGURES: dict[str, Callable[[pd.DataFrame], Figure | None]] = {
-    "heat-map": heat_map,
-    "training-size": training_size,
-    "cpu-time": cpu_time,
-    "learning-curves": learning_curves,
+FIGURES: dict[str, Drawing[pd.DataFrame, Figure | None]] = {
+    "heat-map": Drawing(heat_map, "LAS by system and treebank"),
+    "training-size": Drawing(training_size, "LAS against training words"),
+    "cpu-time": Drawing(cpu_time, "LAS against CPU time"),
+    "learning-curves": Drawing(learning_curves, "The parser's held-out score by epoch"),
 }
 
 

@@ -3,9 +3,10 @@
 import io
 import textwrap
 import warnings
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
 
 import matplotlib as mpl
 from matplotlib.figure import Figure
@@ -28,6 +29,21 @@ FONTS = [
     "Arial Unicode MS",
     "Microsoft YaHei",
 ]
+
+
+Subject = TypeVar("Subject")
+Drawn = TypeVar("Drawn")
+
+
+@dataclass(frozen=True)
+class Drawing(Generic[Subject, Drawn]):
+    """A kind of figure: the function that draws it, and what `report --list` says of it."""
+
+    draw: Callable[[Subject], Drawn]
+    description: str
+
+    def __call__(self, subject: Subject) -> Drawn:
+        return self.draw(subject)
 
 
 @contextmanager

@@ -38,6 +38,16 @@ def test_by_arc_length():
     }
 
 
+def test_by_sentence_length_goes_by_the_gold_sentence():
+    ten = " ".join(["a/0/root", *["a/1/dep"] * 9])
+    gold, joined = f"{ten} | {ten} a/1/dep", f"{ten} {' '.join(['a/1/dep'] * 11)}"
+    found = counts(Analysis(parse(gold), parse(joined)).by_sentence_length())
+    assert {length: row for length, row in found.items() if any(row)} == {
+        "1-10": (10, 10, 10),
+        "11-20": (0, 11, 11),
+    }
+
+
 def test_confusions_see_subtypes_only_if_the_scoring_does():
     assert analyse(MISLABELLED).confusions().to_numpy().tolist() == [["nsubj", "obj", 2]]
     assert analyse(MISLABELLED, "attachment").confusions().to_numpy().tolist() == [
@@ -71,7 +81,8 @@ def test_the_breakdowns_add_up_to_las():
     for _ in range(50):
         gold, system = map(loads, random_pair(rng))
         analysis, las = Analysis(gold, system), score(gold, system)["LAS"]
-        for frame in (analysis.by_relation(), analysis.by_arc_length()):
+        frames = analysis.by_relation(), analysis.by_arc_length(), analysis.by_sentence_length()
+        for frame in frames:
             totals = frame[["correct", "gold", "system"]].sum().tolist()
             assert totals == [las.correct, las.gold, las.system]
             assert frame["precision"].max() <= 100
