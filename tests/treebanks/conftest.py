@@ -3,7 +3,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from ud_treebanks import download, fetch
+from ud_treebanks import download, fetch, sources
 
 
 class Server(ThreadingHTTPServer):
@@ -68,6 +68,7 @@ def server(running_server, monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.setattr(fetch, "GITHUB", running_server.url + "/github")
     monkeypatch.setattr(fetch, "OFFICIAL_RUNS", running_server.url + "/lindat/runs.tgz")
+    monkeypatch.setattr(sources, "LINDAT", running_server.url + "/lindat")
     monkeypatch.setattr(download, "PAUSES", (0, 0))
     return running_server
 
@@ -96,3 +97,14 @@ def sample():
         "",
     ]
     return "".join(line.replace("¦", "\t") + "\n" for line in lines)
+
+
+@pytest.fixture
+def folder(tmp_path, sample):
+    def make(name, *files):
+        (tmp_path / name).mkdir(parents=True)
+        for file in files:
+            (tmp_path / name / file).write_bytes(sample.encode())
+        return tmp_path / name
+
+    return make

@@ -17,17 +17,6 @@ def codes(*arguments):
     return [treebank.code for treebank in select(*arguments)]
 
 
-@pytest.fixture
-def folder(tmp_path, sample):
-    def make(name, *files):
-        (tmp_path / name).mkdir(parents=True)
-        for file in files:
-            (tmp_path / name / file).write_bytes(sample.encode())
-        return tmp_path / name
-
-    return make
-
-
 def test_the_shared_task():
     groups = Counter(treebank.group for treebank in UD.values())
     assert groups == {"big": 61, "small": 7, "PUD": 5, "low-resource": 9}
@@ -61,7 +50,7 @@ def test_a_near_miss_gets_a_suggestion(typed):
         select("2.2", [typed])
 
 
-@pytest.mark.parametrize(("release", "message"), [("latest", "unknown"), ("2.14", "--source")])
+@pytest.mark.parametrize(("release", "message"), [("latest", "unknown"), ("9.9", "--source")])
 def test_unknown_releases(release, message):
     with pytest.raises(DataError, match=message):
         catalogue(release)
@@ -153,3 +142,41 @@ def test_a_later_release(folder, tmp_path, packed):
     }
     files = Library(tmp_path / "data", [source]).files(found["sv_new"], "train")
     assert [(file.path.name, file.verified) for file in files] == [(p, False) for p in parts[:2]]
+
+
+@pytest.mark.parametrize("name", ["notes.conllu", "notes.CONLL", "notes.conllu.gz"])
+def test_one_file_is_an_unsplit_treebank(folder, tmp_path, name):
+    path = folder("mine", name) / name
+    [treebank] = select("2.2", [str(path)])
+    assert (treebank.code, treebank.unsplit, treebank.has_train) == ("notes", True, False)
+    assert [file.path for file in Library(tmp_path).files(treebank, "test")] == [path]
+
+
+@pytest.mark.parametrize(
+    ("language", "facts", "expected"),
+    [
+        ("tr", ("tr", "Turkic", "Southwestern"), "tr_imst"),
+        ("scottish gaelic", ("gd", "IE", "Celtic"), "ga_idt"),
+        ("Celtic", ("", "IE", "Celtic"), "ga_idt"),
+        ("Turkic", ("", "Turkic", ""), "tr_imst"),
+    ],
+)
+def test_a_language_gives_a_treebank_its_kin(folder, language, facts, expected):
+    patterns = [str(folder("mine", "test.conllu")), "hu_szeged"]
+    mine, other = select("2.2", patterns, language=language)
+    assert (mine.iso, mine.family, mine.genus) == facts and other == UD["hu_szeged"]
+    assert parent(mine, UD).code == expected
+
+
+def test_an_unknown_language_gets_a_suggestion():
+    with pytest.raises(DataError, match=r"did you mean Turkish.*nearest relative"):
+        select("2.2", ["hu_szeged"], language="turkisch")
+
+
+@pytest.mark.parametrize("own", [True, False])
+def test_training_needs_no_test_file(folder, tmp_path, own):
+    place = folder("UD_X", "xx_y-ud-train.conllu", "xx_y-ud-dev.conllu")
+    (place / "xx_y-ud-test.conllu").symlink_to("nowhere")
+    [treebank] = select("9.9", [str(place) if own else "xx_y"], [place])
+    library = Library(tmp_path / "data", [place])
+    assert len(read_files(library.files(treebank, "train") + library.files(treebank, "dev"))) == 4

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import pytest
 
-from ud_treebanks import archives, download, fetch, sources
+from ud_treebanks import archives, download, fetch
 from ud_treebanks.errors import DataError
 from ud_treebanks.fetch import Library, read_files
 from ud_treebanks.treebank import ReleaseFile, Treebank
@@ -231,11 +231,11 @@ def test_a_truncated_archive_is_refused(server, data, pack, kept):
     assert not leftovers(data)
 
 
-def test_a_known_archive_must_have_its_checksum(server, data, monkeypatch):
-    server.answers["/ud.tgz"] = [tgz({NAME: CONTENT})]
-    monkeypatch.setitem(sources._SHA256, server.url + "/ud.tgz", "0" * 64)
+def test_a_known_archive_must_have_its_checksum(server, data):
+    address = "/lindat/11234/1-2837/ud-treebanks-v2.2.tgz"
+    server.answers[address] = [tgz({NAME: CONTENT})]
     with pytest.raises(DataError, match="damaged"):
-        get(data, server.url + "/ud.tgz")
+        get(data, server.url + address)
 
 
 RUNS = {"top/runs/input/xx_y-udpipe.conllu": CONTENT, "top/runs/Team/xx_y.conllu": CONTENT}

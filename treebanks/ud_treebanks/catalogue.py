@@ -1,56 +1,52 @@
-"""Which treebanks there are, which ones a user means, and whose models serve those with no data."""
+"""Which treebanks there are, and which ones a user means."""
 
-import csv
-import logging
-import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
+from dataclasses import replace
 from difflib import get_close_matches
-from functools import cache
-from importlib.resources import files
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from ud_treebanks import demo, discovery
+from ud_treebanks import conllu, discovery
 from ud_treebanks.errors import DataError
+from ud_treebanks.fetch import Library
+from ud_treebanks.kin import in_language, parent
+from ud_treebanks.listing import listed, listed_parent, of_any_release, pinned
 from ud_treebanks.patterns import names
-from ud_treebanks.sentences import words
+from ud_treebanks.releases import built_in, check_release, facts
 from ud_treebanks.sources import Sources
-from ud_treebanks.treebank import ReleaseFile, Treebank
+from ud_treebanks.treebank import SPLIT_GROUPS, Treebank
 
-__all__ = ["RELEASES", "Treebank", "catalogue", "parent", "select"]
-
-log = logging.getLogger(__name__)
-
-#: The releases that need no `--source`.
-RELEASES = ("2.2", "1.3", "1.2", "demo")
+__all__ = ["Treebank", "catalogue", "choose", "matches", "parent", "select"]
 
 
 def catalogue(
     release: str, sources: Iterable[str | Path] = (), folder: Path | None = None
 ) -> dict[str, Treebank]:
-    """A release's treebanks by code.
+    """The treebanks of a release's task, by code. No treebank is downloaded to find them.
 
-    Those of a release outside `RELEASES` are looked for in `sources`. Give the `Library`'s folder,
-    and an archive is unpacked there once and for all.
+    Unless they are pinned, they are those that `sources` hold; or, if these hold none or name a
+    mirror, all that the release has. Give the `Library`'s folder, and an archive is unpacked there
+    once and for all.
     """
-    if release == "demo":
-        return {treebank.code: treebank for treebank in _demo()}
-    if release in RELEASES:
-        return {treebank.code: treebank for treebank in _listed() if treebank.release == release}
-    if not re.fullmatch(r"[0-9]+\.[0-9]+", release):
-        raise DataError(
-            f"unknown release {release!r}; choose {', '.join(RELEASES)}, or another release's "
-            "number with --source"
-        )
+    check_release(release)
+    if pinned(release):
+        return dict(pinned(release))
     with TemporaryDirectory() as scratch:
-        paths = Sources(folder or Path(scratch), sources).release_files(release)
-        found = [_found(release, *item) for item in sorted(discovery.in_release(paths).items())]
-    if not any(found):
-        raise DataError(
-            f"no treebank of UD {release} was found; only {', '.join(RELEASES)} are built in, so "
-            "give --source the release's folder, its archive or the archive's URL"
+        given = Sources(folder or Path(scratch), sources)
+        offered = discovery.in_release(given.release_files(release))
+        at_hand = {code: it for code in offered if (it := _found(release, code, offered[code]))}
+        known = at_hand if given.closed else listed(release) | at_hand
+    if not known:
+        remedy = (
+            "leave out --source to download it, or give"
+            if listed(release)
+            else f"only {', '.join(built_in())} are built in, so give"
         )
-    return {treebank.code: treebank for treebank in found if treebank}
+        raise DataError(
+            f"no treebank of UD {release} was found; {remedy} --source the release's folder, its "
+            "archive or the archive's URL"
+        )
+    return dict(sorted(known.items()))
 
 
 def select(
@@ -58,12 +54,41 @@ def select(
     patterns: Iterable[str],
     sources: Iterable[str | Path] = (),
     folder: Path | None = None,
+    language: str | None = None,
 ) -> list[Treebank]:
-    """The treebanks that codes, groups, globs and folders name, once each. None names all."""
+    """The treebanks that codes, groups, globs, folders and files name, once each. None names all.
+
+    `language` is that of the user's own among them.
+    """
     known = catalogue(release, sources, folder)
+    return choose(release, known, patterns, sources, folder, language)
+
+
+def choose(
+    release: str,
+    known: dict[str, Treebank],
+    patterns: Iterable[str],
+    sources: Iterable[str | Path] = (),
+    folder: Path | None = None,
+    language: str | None = None,
+    base: Path = Path(),
+) -> list[Treebank]:
+    """As `select`, among `known`. Paths start from `base`."""
+    if language:
+        in_language(Treebank(release, ""), language)  # A mistake in it is never passed over.
+    patterns = list(patterns) or ["all"]
+    if folder and any(pattern.strip().lower() in SPLIT_GROUPS for pattern in patterns):
+        # Only its files tell a treebank's group.
+        library = Library(folder, sources)
+        known = {
+            code: it if it.group or not it.has_words else library.survey(it)
+            for code, it in known.items()
+        }
     chosen: dict[str, Treebank] = {}
-    for pattern in list(patterns) or ["all"]:
-        for treebank in matches(pattern, known) or [_own(release, pattern, known)]:
+    for pattern in patterns:
+        for treebank in _named(pattern, known) or [_own(release, pattern, known, base)]:
+            if language and treebank.path:
+                treebank = in_language(treebank, language)
             if chosen.setdefault(treebank.code, treebank) != treebank:
                 raise DataError(
                     f"{chosen[treebank.code].path} and {treebank.path} would both be called "
@@ -72,139 +97,73 @@ def select(
     return list(chosen.values())
 
 
-def parent(
-    treebank: Treebank, candidates: Iterable[Treebank] | Mapping[str, Treebank]
-) -> Treebank | None:
-    """Whose models to use for a treebank with no training set.
-
-    The choice of Kırnap et al. (2018) if it is a candidate, else their rule: the largest of the
-    same language, else of the same genus, else of the same family.
-    """
-    others = candidates.values() if isinstance(candidates, Mapping) else candidates
-    trained = [other for other in others if other.has_train and other.code != treebank.code]
-    for kin in (
-        [other for other in trained if other.code == treebank.listed_parent],
-        [other for other in trained if treebank.iso and other.iso == treebank.iso],
-        [other for other in trained if treebank.genus and other.genus == treebank.genus],
-        [other for other in trained if treebank.family and other.family == treebank.family],
-    ):
-        if kin:
-            return max(kin, key=lambda other: (other.train_words, other.code))
-    return None
-
-
 def matches(pattern: str, known: dict[str, Treebank]) -> list[Treebank]:
     return [it for it in known.values() if names(pattern, it.release, it.code, it.group)]
 
 
-def _own(release: str, pattern: str, known: dict[str, Treebank]) -> Treebank:
-    """The user's folder, which is what a pattern that matches nothing must be."""
-    path = Path(pattern).expanduser().resolve()
-    if not pattern or not path.is_dir():
-        groups = sorted({treebank.group for treebank in known.values()})
-        by_folder = [code for code, treebank in known.items() if treebank.folder == pattern]
-        by_language = [
-            code for code, it in known.items() if pattern.lower() in (it.iso, it.language.lower())
-        ]
-        near = by_folder or by_language or get_close_matches(pattern, [*known, *groups])
-        raise DataError(
-            f"{pattern!r} is neither a treebank of release {release} nor a folder; "
-            + (f"did you mean {' or '.join(near)}? " if near else "")
-            + f"`harness treebanks` lists the codes, and the groups are {', '.join(groups)}"
-        )
+def _named(pattern: str, known: dict[str, Treebank]) -> list[Treebank]:
+    """A treebank without words is named only by its code: it would count 0 in every average."""
+    found = matches(pattern, known)
+    if found and pattern.strip().lower() == "panel":
+        release = found[0].release
+        if absent := [code for code in facts(release).panel if code not in known]:
+            raise DataError(f"the selected data lacks {', '.join(absent)} of UD {release}'s panel")
+    return [it for it in found if it.has_words] or found
+
+
+def _own(release: str, pattern: str, known: dict[str, Treebank], base: Path) -> Treebank:
+    """The user's folder or file, which is what a pattern that matches nothing must be."""
+    path = (base / Path(pattern).expanduser()).resolve()
+    name = path.name if path.is_dir() else conllu.stem(pattern)
+    if not (pattern and name and path.exists()):
+        raise DataError(_unknown(release, pattern, known, path))
+    if inside := [treebank for treebank in known.values() if treebank.path == path]:
+        return inside[0]
+    # Under a release's code it would replace that result, and be set beside published ones.
+    taken = name in known or name in (pinned(release) or listed(release))
+    treebank = Treebank(release, f"{name}-own" if taken else name, group="own", path=path)
+    if not path.is_dir():
+        return replace(treebank, unsplit=True)
     splits = discovery.in_folder(path)
-    for unused in sorted(set(path.glob("[!.]*.conllu")).difference(*splits.values())):
-        log.warning("%s is not used: its name has no train, dev or test", unused)
-    return Treebank(
-        release,
-        # Under a release's code it would replace that result, and be set beside published ones.
-        code=f"{path.name}-own" if path.name in known else path.name,
-        group="own",
-        train_words=discovery.count_words(splits.get("train", ())),
-        has_train="train" in splits,
-        has_dev="dev" in splits,
-        path=path,
+    discovery.warn_of_unused(path, [file for files in splits.values() for file in files])
+    return treebank.with_splits(splits, discovery.count_words(splits.get("train", ())))
+
+
+def _unknown(release: str, pattern: str, known: dict[str, Treebank], path: Path) -> str:
+    if path.is_file():
+        return f"{pattern} is not named as CoNLL-U: .conllu, .conll or .conllup, perhaps with .gz"
+    if pattern in listed(release):
+        if pinned(release):
+            return f"{pattern} is not in the task {facts(release).task}; use --task ud{release}"
+        return f"{pattern} of UD {release} is in no --source; leave out --source to download it"
+    groups = sorted({it.group for it in known.values()} - {""}) or SPLIT_GROUPS
+    by_folder = [code for code, treebank in known.items() if treebank.folder == pattern]
+    by_language = [
+        code for code, it in known.items() if pattern.lower() in (it.iso, it.language.lower())
+    ]
+    near = by_folder or by_language or get_close_matches(pattern, [*known, *groups])
+    return (
+        f"{pattern!r} is neither a treebank of release {release} nor a folder or file; "
+        + (f"did you mean {' or '.join(near)}? " if near else "")
+        + f"`harness treebanks` lists the codes, and the groups are {', '.join(groups)}"
     )
 
 
 def _found(release: str, code: str, paths: list[Path]) -> Treebank | None:
-    """A treebank of a release that is not built in, unless it has no test set."""
-    train, dev, test = (discovery.of_split(paths, split) for split in ("train", "dev", "test"))
-    if not test:
+    """A treebank whose files are at hand, unless it has no test set."""
+    splits = discovery.splits_of(paths)
+    if "test" not in splits:
         return None
-    iso, folder = code.partition("_")[0], test[0].parent.name
+    treebank = listed(release).get(code) or _unlisted(release, code, splits["test"][0].parent.name)
+    train = splits.get("train", [])
+    treebank = treebank.with_splits(splits, discovery.count_words(train))
+    return replace(treebank, has_words=discovery.has_words(train))
+
+
+def _unlisted(release: str, code: str, folder: str) -> Treebank:
+    iso = code.partition("_")[0]
     language = folder[3:].partition("-")[0].replace("_", " ") if folder.startswith("UD_") else ""
-    kin = next(
-        (other for other in _listed() if other.iso == iso), Treebank(release, code, language)
+    treebank = Treebank(
+        release, code, language, iso, listed_parent=listed_parent(code), folder=folder
     )
-    return Treebank(
-        release,
-        code,
-        language=kin.language,
-        iso=iso,
-        family=kin.family,
-        genus=kin.genus,
-        group="test-only" if not train else "big" if dev else "small",
-        train_words=discovery.count_words(train),
-        has_train=bool(train),
-        has_dev=bool(dev),
-        listed_parent=next((it.listed_parent for it in _listed() if it.code == code), ""),
-        folder=folder,
-    )
-
-
-@cache
-def _demo() -> list[Treebank]:
-    treebanks = []
-    for code, sizes in demo.SIZES.items():
-        train = demo.gold(code, "train") if "train" in sizes else []
-        treebank = Treebank(
-            "demo",
-            code,
-            language="Demo (synthetic)",
-            iso="qaa",  # ISO 639 keeps this code for private use.
-            family="Invented",
-            group="low-resource" if not train else "big" if "dev" in sizes else "small",
-            licence="MIT",
-            train_words=sum(len(words(sentence)) for sentence in train),
-            has_train=bool(train),
-            has_dev="dev" in sizes,
-            folder=code,
-        )
-        treebanks.append(treebank)
-    return treebanks
-
-
-@cache
-def _listed() -> list[Treebank]:
-    known: dict[tuple[str, str], list[ReleaseFile]] = {}
-    for row in _table("files.tsv"):
-        file = ReleaseFile(row["split"], row["file"], row["repo"], row["commit"], row["blob_sha1"])
-        known.setdefault((row["release"], row["code"]), []).append(file)
-    treebanks = []
-    for row in _table("treebanks.tsv"):
-        own = known[row["release"], row["code"]]
-        treebank = Treebank(
-            row["release"],
-            row["code"],
-            row["language"],
-            row["iso"],
-            row["family"],
-            row["genus"],
-            row["group"],
-            row["licence"],
-            train_words=int(row["train_words"].lstrip("~")),
-            has_train=any(file.split == "train" for file in own),
-            has_dev=any(file.split == "dev" for file in own),
-            estimated=row["train_words"].startswith("~"),
-            listed_parent=row["parent"],
-            folder=row["folder"],
-            files=tuple(own),
-        )
-        treebanks.append(treebank)
-    return treebanks
-
-
-def _table(name: str) -> list[dict[str, str]]:
-    text = (files("ud_treebanks") / "data" / name).read_text(encoding="utf-8")
-    return list(csv.DictReader(text.splitlines(), delimiter="\t"))
+    return in_language(treebank, iso) if any(it.iso == iso for it in of_any_release()) else treebank

@@ -11,18 +11,22 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
+from itertools import chain
 from pathlib import Path
 from sys import intern
-from typing import Any
+from typing import Any, BinaryIO
 
 from conllu.models import Metadata, Token, TokenList
 
 from ud_treebanks.errors import DataError
+from ud_treebanks.files import unzipped
 
 log = logging.getLogger(__name__)
 
 COLUMNS = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
 _RANGE_OR_EMPTY_NODE = re.compile(r"([0-9]{1,9})([-.])([0-9]{1,9})")
+_FILE_NAME = re.compile(r"([^.].*)\.conll(?:u|up)?(?:\.gz)?", re.IGNORECASE)
+_PLUS_HEADER = re.compile(rb"(?:\xef\xbb\xbf)?#\s*global\.columns\s*=(.*)")
 _NO_BLANK_LINE = "blank line missing between sentences"
 
 
@@ -41,6 +45,17 @@ class _Fault(Exception):
     def __init__(self, cause: str, line: int | None = None) -> None:
         super().__init__(cause)
         self.line = line
+
+
+def stem(path: Path | str) -> str | None:
+    """A file's name less .conllu, .conll or .conllup, and .gz. None if it is named otherwise."""
+    match = _FILE_NAME.fullmatch(Path(path).name)
+    return match[1] if match else None
+
+
+def is_plus(head: bytes) -> bool:
+    """Whether a file that starts so is CoNLL-U Plus, which declares its columns."""
+    return bool(_PLUS_HEADER.match(head))
 
 
 def read(path: Path | str, name: str | None = None) -> list[TokenList]:
@@ -65,13 +80,55 @@ def _collect(sentences: Iterator[TokenList]) -> list[TokenList]:
             gc.enable()
 
 
-def stream(binary_file: Iterable[bytes], name: str) -> Iterator[TokenList]:
+def stream(binary_file: BinaryIO, name: str) -> Iterator[TokenList]:
     """The sentences of an open binary file, one at a time. Errors call it `name`."""
+    with unzipped(binary_file, name) as content:
+        yield from _sentences(standard_lines(content, name), name)
+
+
+def standard_lines(lines: Iterable[bytes], name: str) -> Iterator[bytes]:
+    """The lines of a file, with those of CoNLL-U Plus put into the usual ten columns.
+
+    Columns that CoNLL-U lacks are left out, and those that the file lacks are `_`.
+    """
+    rest = iter(lines)
+    first = next(rest, b"")
+    header = _PLUS_HEADER.match(first)
+    declared = header[1].decode(errors="replace").lower().split() if header else list(COLUMNS)
+    if declared == list(COLUMNS):
+        return chain([first], rest)
+    if "form" not in declared or len(set(declared)) < len(declared):
+        raise DataError(f"{name} line 1: global.columns must name FORM, and no column twice")
+    # A blank line stands for the header, so that the others keep their numbers.
+    return chain([b"\n"], _rearranged(rest, declared, name))
+
+
+def _rearranged(lines: Iterator[bytes], declared: list[str], name: str) -> Iterator[bytes]:
+    words = 0
+    for number, line in enumerate(lines, 2):
+        cells = line.rstrip(b" \t\r\n").split(b"\t")
+        # Where FORM comes first, a row can start with "#" too.
+        is_row = len(cells) == len(declared) > 1 and declared[0] != "id"
+        if line.isspace() or (line.startswith(b"#") and not is_row):
+            words = 0
+            yield line
+            continue
+        if len(cells) != len(declared):
+            raise DataError(
+                f"{name} line {number}: {len(cells)} columns, but global.columns names "
+                f"{len(declared)}"
+            )
+        words += 1
+        row = {"id": b"%d" % words} | dict(zip(declared, cells, strict=True))
+        yield b"\t".join(row.get(column, b"_") for column in COLUMNS) + b"\n"
+
+
+def _sentences(lines: Iterable[bytes], name: str) -> Iterator[TokenList]:
     comments: list[str] = []
     rows: list[str] = []
     number = 0
     try:
-        for number, line in enumerate(map(bytes.decode, binary_file), 1):
+        for number, line in enumerate(map(bytes.decode, lines), 1):
             if number == 1:
                 line = line.removeprefix("\ufeff")
             if not line or line.isspace():

@@ -1,15 +1,21 @@
-"""Treebanks that the catalogue does not list, found by the names of their files."""
+"""Treebanks in folders, found by the names of their files."""
 
 import codecs
+import io
+import logging
 import re
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
+from ud_treebanks import conllu
 from ud_treebanks.errors import DataError
-from ud_treebanks.files import blob_id
-from ud_treebanks.sources import UD_FILE
+from ud_treebanks.files import blob_id, open_data
+from ud_treebanks.treebank import SPLITS
+
+log = logging.getLogger(__name__)
 
 #: Each split's files, in order.
 Splits = dict[str, list[Path]]
@@ -19,33 +25,48 @@ _SPLIT_WORDS = {
     **dict.fromkeys(("dev", "devel", "development", "val", "valid", "validation"), "dev"),
     **dict.fromkeys(("test", "testing"), "test"),
 }
+_UD_STEM = re.compile(rf"(\w+)-ud-({'|'.join(_SPLIT_WORDS)})((?:-[a-z0-9]{{1,3}})*)")
+_LOOKS_LIKE_DATA = re.compile(r"[^.].*\.conll", re.IGNORECASE)
+
+
+class UdName(NamedTuple):
+    code: str
+    split: str
+    #: A large training set comes in parts: "-a", "-ca", "-wt0", "-a-1" and so on.
+    part: str
+
+
+def ud_name(path: Path) -> UdName | None:
+    """What a file is, if it is named as UD names its files."""
+    match = _UD_STEM.fullmatch(conllu.stem(path) or "")
+    if not match or (match[3] and match[2] != "train") or match[3].endswith(("-old", "-bak")):
+        return None
+    return UdName(match[1], _SPLIT_WORDS[match[2]], match[3])
 
 
 def in_folder(folder: Path) -> Splits:
     """The files of a user's own treebank."""
     splits: Splits = defaultdict(list)
     for path in sorted(folder.iterdir()):
-        if path.suffix.lower() == ".conllu" and not path.name.startswith("."):
-            named = [
-                word for word in re.findall("[a-z]+", path.stem.lower()) if word in _SPLIT_WORDS
-            ]
-            if named:
-                splits[_SPLIT_WORDS[named[-1]]].append(path)
+        if split := _split_word(conllu.stem(path) or ""):
+            splits[split].append(path)
     if "test" not in splits:
+        present = [path.name for path in _data_like(folder)]
         raise DataError(
-            f"{folder} has no test file; a treebank's folder holds train.conllu, test.conllu and "
-            "optionally dev.conllu, or longer names such as xx_mine-ud-test.conllu"
+            f"{folder} has no test file{' among ' if present else ''}{', '.join(present)}; a "
+            "treebank's folder holds train.conllu, test.conllu and optionally dev.conllu, or "
+            "longer names such as xx_mine-ud-test.conllu. One unsplit file can be given by its "
+            "own path, or divided by `harness split`"
         )
-    for split, paths in splits.items():
-        _check_parts(paths, f"the {split} set of {folder}")
-    return dict(splits)
+    return {split: _parts(paths, f"the {split} set of {folder}") for split, paths in splits.items()}
 
 
 def in_release(paths: Iterable[Path]) -> dict[str, list[Path]]:
     """The files of a release, by the code of their treebank."""
     treebanks = defaultdict(list)
     for path in paths:
-        treebanks[path.name.partition("-ud-")[0]].append(path)
+        if name := ud_name(path):
+            treebanks[name.code].append(path)
     return treebanks
 
 
@@ -53,33 +74,94 @@ def of_split(paths: Iterable[Path], split: str) -> list[Path]:
     """Those of one treebank's files that make up a split. Copies of a file count once."""
     by_name: dict[str, Path] = {}
     for path in paths:
-        if f"-ud-{split}" in path.name:
+        if (name := ud_name(path)) and name.split == split:
             first = by_name.setdefault(path.name, path)
             if first != path and blob_id(first) != blob_id(path):
                 raise DataError(f"{first} and {path} differ; give a --source with only one of them")
-    parts = [by_name[name] for name in sorted(by_name)]
-    _check_parts(parts, f"the {split} set")
-    return parts
+    return _parts([by_name[name] for name in sorted(by_name)], f"the {split} set")
 
 
-def _check_parts(paths: list[Path], what: str) -> None:
+def splits_of(paths: list[Path]) -> Splits:
+    """The splits that one treebank's files make up."""
+    return {split: found for split in SPLITS if (found := of_split(paths, split))}
+
+
+def _split_word(stem: str) -> str | None:
+    named = [word for word in re.findall("[a-z]+", stem.lower()) if word in _SPLIT_WORDS]
+    return _SPLIT_WORDS[named[-1]] if named else None
+
+
+def _parts(paths: list[Path], what: str) -> list[Path]:
     """Only UD's training parts are joined: a stray copy or prediction must not become gold."""
-    names = [UD_FILE.fullmatch(path.name) for path in paths]
-    codes = {
-        name["code"] if name and name["part"] and name["split"] == "train" else None
-        for name in names
-    }
-    if len(paths) > 1 and (len(codes) > 1 or None in codes):
+    # Beside a file with the usual ending, a .conll or .gz is a copy in another shape.
+    paths = [path for path in paths if path.suffix.lower() == ".conllu"] + [
+        path
+        for path in paths
+        if path.suffix.lower() != ".conllu"
+        and not any(it.suffix.lower() == ".conllu" and _same_part(it, path) for it in paths)
+    ]
+    names = {name for path in paths if (name := ud_name(path)) and name.part}
+    if len(paths) > 1 and (len(names) < len(paths) or len({name.code for name in names}) > 1):
         listed = ", ".join(path.name for path in paths)
         raise DataError(f"{what} could be any of {listed}; keep one, or join them in one file")
+    return sorted(paths, key=lambda path: path.name)
+
+
+def _same_part(one: Path, other: Path) -> bool:
+    first, second = ((name.part if (name := ud_name(path)) else "") for path in (one, other))
+    return not (first and second) or first == second
+
+
+def warn_of_unused(folder: Path, used: Iterable[Path], code: str = "") -> None:
+    """Name the files in a treebank's folder that look like data, and are not read.
+
+    In a folder that treebanks share, `code` says whose files to look at.
+    """
+    names = {path.name for path in used}
+    for path in _data_like(folder):
+        if path.name not in names and (path.name.startswith(code) or folder.name.startswith("UD_")):
+            _warn_once(path, ", ".join(sorted(names)))
+
+
+@cache
+def _warn_once(path: Path, used: str) -> None:
+    log.warning("%s is not used, though it looks like data. The treebank is %s", path, used)
+
+
+def _data_like(folder: Path) -> list[Path]:
+    """Files with "conll" in their ending, or else a split in their name; but not UD's raw text."""
+    return [
+        path
+        for path in sorted(folder.glob("[!.]*"))
+        if path.is_file()
+        and (
+            _LOOKS_LIKE_DATA.match(path.name)
+            or (_split_word(path.stem) and not path.with_suffix(".conllu").exists())
+        )
+    ]
 
 
 def count_words(paths: Iterable[Path]) -> int:
     """The number of words in CoNLL-U files, without parsing them."""
-    return sum(_count_words(path, path.stat().st_size, path.stat().st_mtime_ns) for path in paths)
+    return sum(_counts(path)[0] for path in paths)
+
+
+def has_words(paths: Iterable[Path]) -> bool:
+    """False if nearly every FORM is `_`, as in a treebank whose text has its own licence."""
+    counts = [_counts(path) for path in paths]
+    return sum(blank for _, blank in counts) <= 0.9 * sum(words for words, _ in counts)
+
+
+def _counts(path: Path) -> tuple[int, int]:
+    return _count(path, path.stat().st_size, path.stat().st_mtime_ns)
 
 
 @cache
-def _count_words(path: Path, *version: int) -> int:
-    content = b"\n" + path.read_bytes().removeprefix(codecs.BOM_UTF8)
-    return len(re.findall(rb"\n[0-9]+(\t)", content))
+def _count(path: Path, *version: int) -> tuple[int, int]:
+    """How many words a file has, and how many of them are `_`."""
+    with open_data(path) as file:
+        content = file.read()
+    if conllu.is_plus(content):
+        content = b"".join(conllu.standard_lines(io.BytesIO(content), str(path)))
+    found = re.findall(rb"\n[0-9]+\t(?:(_)\t)?", b"\n" + content.removeprefix(codecs.BOM_UTF8))
+    return len(found), found.count(b"_")

@@ -13,14 +13,15 @@ from conllu.models import TokenList
 from ud_treebanks import conllu, demo, discovery
 from ud_treebanks.errors import DataError, NotServed, Unreachable
 from ud_treebanks.files import aside, blob_id, has_blob_id, lock
+from ud_treebanks.releases import DEFAULT_RELEASE, facts
 from ud_treebanks.sentences import check_limits
-from ud_treebanks.sources import LINDAT, RELEASE_ARCHIVES, UD_FILE, Sources
+from ud_treebanks.sources import Sources, at_lindat
 from ud_treebanks.treebank import ReleaseFile, Treebank
 
 log = logging.getLogger(__name__)
 
 GITHUB = "https://raw.githubusercontent.com/UniversalDependencies"
-OFFICIAL_RUNS = f"{LINDAT}/1-2885/conll2018-test-runs.tgz"
+OFFICIAL_RUNS = at_lindat(facts(DEFAULT_RELEASE).official_runs)
 _INPUT_SUFFIX = "-udpipe.conllu"
 # With no network, 82 treebanks fail in the time of one. A later job gets a fresh attempt.
 _UNREACHABLE_SECONDS = 60
@@ -64,8 +65,15 @@ class Library:
         self._files: dict[tuple[Treebank, str], list[DataFile]] = {}
         self._unreachable: dict[str, tuple[float, str]] = {}
 
+    def survey(self, treebank: Treebank) -> Treebank:
+        """The treebank with its splits, size and group, for which it may have to be fetched."""
+        if not treebank.surveyed:
+            raise DataError(f"{treebank.code} is in no --source")
+        return treebank
+
     def files(self, treebank: Treebank, split: str) -> list[DataFile]:
         """The files of "train", "dev" or "test", in order; none if there is no such set."""
+        treebank = self.survey(treebank)
         if not treebank.has(split):
             return []
         if (treebank, split) not in self._files:
@@ -75,10 +83,12 @@ class Library:
     def official_input(self, treebank: Treebank) -> DataFile:
         """The test set as the organisers' baseline segmented and tagged it."""
         name = treebank.code + _INPUT_SUFFIX
-        if treebank.path or treebank.release not in ("2.2", "demo"):
+        if treebank.path or not (
+            treebank.release == "demo" or facts(treebank.release).official_runs
+        ):
             raise DataError(
                 f"{treebank.code} has no official input: the organisers made it only for the test "
-                "sets of UD 2.2; use --input raw, gold-tokens or gold-tags"
+                f"sets of UD {DEFAULT_RELEASE}; use --input raw, gold-tokens or gold-tags"
             )
         if treebank.release == "demo":
             return self._written(treebank, name, demo.official_input(treebank.code))
@@ -119,7 +129,8 @@ class Library:
 
     def _find(self, treebank: Treebank, split: str) -> list[DataFile]:
         if treebank.path:
-            paths = discovery.in_folder(treebank.path).get(split, [])
+            own = treebank.path
+            paths = [own] if treebank.unsplit else discovery.in_folder(own).get(split, [])
             return [DataFile(path, blob_id(path), verified=True) for path in paths]
         if treebank.release == "demo":
             name = f"{treebank.code}-ud-{split}.conllu"
@@ -187,7 +198,7 @@ class Library:
         path, sources = self._place(treebank, file.name), self.sources
         on_github = f"{file.repo}/{file.commit}/{file.name}"
         # Whoever names a source of treebanks does not expect us to go elsewhere.
-        if sources.mirrors or any(UD_FILE.fullmatch(offered.name) for offered in sources.files):
+        if sources.mirrors or sources.closed:
             servers = [mirror.rstrip("/") for mirror in sources.mirrors]
             routes = [f"{treebank.folder}/{file.name}", on_github, file.name]
         else:
@@ -204,7 +215,7 @@ class Library:
             f"cannot get {file.name} of UD {treebank.release}. Tried:\n  "
             + "\n  ".join(tried)
             + "\nGive --source a folder, archive or URL that has it. The whole release is at "
-            + RELEASE_ARCHIVES[treebank.release]
+            + at_lindat(facts(treebank.release).archive)
         )
 
     def _ask(self, server: str, routes: list[str], path: Path, sha1: str) -> list[str]:

@@ -1,14 +1,39 @@
-"""Naming a file by its content, and writing one so that no reader sees half of it."""
+"""Opening a file, naming it by its content, and writing one so that no reader sees half of it."""
 
+import gzip
 import hashlib
+import io
 import os
 import shutil
 import uuid
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO, cast
 
 from filelock import FileLock
+
+from ud_treebanks.errors import DataError
+
+
+@contextmanager
+def open_data(path: Path | str) -> Iterator[BinaryIO]:
+    """A file of the user's to read, whether or not it is gzipped."""
+    with Path(path).open("rb") as file, unzipped(file, str(path)) as content:
+        yield content
+
+
+@contextmanager
+def unzipped(file: BinaryIO, name: str) -> Iterator[BinaryIO]:
+    """The content of an open file or pipe, whether or not it is gzipped. Errors call it `name`."""
+    if not (isinstance(file, io.BufferedReader) and file.peek(2).startswith(b"\x1f\x8b")):
+        yield file
+        return
+    try:
+        yield cast(BinaryIO, gzip.GzipFile(fileobj=file))
+    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+        raise DataError(f"{name} is not a whole gzip file ({error})") from None
 
 
 def blob_id(path: Path) -> str:

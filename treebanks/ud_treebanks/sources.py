@@ -7,24 +7,18 @@ from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 
-from ud_treebanks import archives
+from ud_treebanks import archives, conllu, discovery
 from ud_treebanks.errors import DataError
 from ud_treebanks.files import aside, lock
+from ud_treebanks.releases import built_in, facts
 
-#: How UD names its files. A large training set comes in parts: train-a, train-b and so on.
-UD_FILE = re.compile(r"(?P<code>\w+)-ud-(?P<split>train|dev|test)(?P<part>(-[a-z0-9])+)?\.conllu")
-_RELEASE_FOLDER = re.compile(r"(?:ud-treebanks-v|universal-dependencies-)(\d+\.\d+)")
+LINDAT = "https://lindat.mff.cuni.cz/repository/server/api/core/bitstreams/handle"
+_RELEASE_FOLDER = re.compile(r"(?:ud-treebanks-v|universal-dependencies-|/UD_[^/]+-r)(\d+\.\d+)")
 
-LINDAT = "https://lindat.mff.cuni.cz/repository/server/api/core/bitstreams/handle/11234"
-#: The whole of each release.
-RELEASE_ARCHIVES = {
-    "2.2": f"{LINDAT}/1-2837/ud-treebanks-v2.2.tgz",
-    "1.3": f"{LINDAT}/1-1699/ud-treebanks-v1.3.tgz",
-    "1.2": f"{LINDAT}/1-1548/ud-treebanks-v1.2.tgz",
-}
-_SHA256 = {
-    RELEASE_ARCHIVES["2.2"]: "a9580ac2d3a6d70d6a9589d3aeb948fbfba76dca813ef7ca7668eb7be2eb4322"
-}
+
+def at_lindat(archive: str) -> str:
+    """The address of an archive that the data files name by its handle."""
+    return f"{LINDAT}/{archive}"
 
 
 class Sources:
@@ -52,9 +46,14 @@ class Sources:
         return [
             path
             for path in self.files
-            if UD_FILE.fullmatch(path.name)
-            and _RELEASE_FOLDER.findall(str(path))[-1:] in ([], [release])
+            if discovery.ud_name(path)
+            and _RELEASE_FOLDER.findall(path.as_posix())[-1:] in ([], [release])
         ]
+
+    @cached_property
+    def closed(self) -> bool:
+        """Whether they hold treebanks and name no mirror, so that nothing is to be downloaded."""
+        return not self.mirrors and any(map(discovery.ud_name, self.files))
 
     def local(self, name: str) -> Path:
         """A folder with the content of a folder, an archive or an archive's URL."""
@@ -84,8 +83,9 @@ def _unpack(name: str, target: Path) -> None:
     from ud_treebanks.download import download  # Importing requests is slow, and rarely needed.
 
     archive = target.with_suffix(".download")
+    known = {at_lindat(it.archive): it.sha256 for it in map(facts, built_in())}.get(name)
     try:
-        download(name, archive, lambda path: name not in _SHA256 or _sha256(path) == _SHA256[name])
+        download(name, archive, lambda path: not known or _sha256(path) == known)
         archives.unpack(archive, target, name)
     finally:
         archive.unlink(missing_ok=True)
@@ -105,7 +105,7 @@ def _conllu_files(root: Path) -> list[Path]:
             continue
         seen.add(real)
         folders[:] = sorted(name for name in folders if not name.startswith("."))
-        found += [Path(folder, name) for name in sorted(names) if name.endswith(".conllu")]
+        found += [Path(folder, name) for name in sorted(names) if conllu.stem(name)]
     return found
 
 

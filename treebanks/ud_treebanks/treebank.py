@@ -1,9 +1,12 @@
 """What is known about a treebank before its files are read."""
 
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 SPLITS = ("train", "dev", "test")
+#: The groups that a treebank falls into by its splits alone.
+SPLIT_GROUPS = ("big", "small", "test-only")
 
 
 @dataclass(frozen=True)
@@ -19,7 +22,7 @@ class ReleaseFile:
 
 @dataclass(frozen=True)
 class Treebank:
-    """One treebank of a release, or a user's folder. Unknown facts are empty."""
+    """One treebank of a release, or a user's folder or file. Unknown facts are empty."""
 
     release: str
     code: str
@@ -40,9 +43,24 @@ class Treebank:
     folder: str = ""
     #: The files that the catalogue knows by their content.
     files: tuple[ReleaseFile, ...] = ()
-    #: The user's folder, if this is one.
+    #: The user's folder or file, if this is one.
     path: Path | None = None
+    #: Whether `path` is one file, not yet split. It then stands as the test set.
+    unsplit: bool = False
+    #: False while its splits, size and group are unknown. `Library.survey` finds them out.
+    surveyed: bool = True
+    #: False if it is distributed with `_` in place of its words.
+    has_words: bool = True
 
     def has(self, split: str) -> bool:
         """Whether there is a "train", "dev" or "test" set."""
         return {"train": self.has_train, "dev": self.has_dev, "test": True}[split]
+
+    @property
+    def split_group(self) -> str:
+        return "test-only" if not self.has_train else "big" if self.has_dev else "small"
+
+    def with_splits(self, splits: Collection[str], train_words: int) -> "Treebank":
+        """The treebank once its files have been seen."""
+        seen = replace(self, has_train="train" in splits, has_dev="dev" in splits, surveyed=True)
+        return replace(seen, train_words=train_words, group=self.group or seen.split_group)

@@ -1,0 +1,78 @@
+"""Which treebanks are related, and whose models serve one that has no training set."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from difflib import get_close_matches
+
+from ud_treebanks.errors import DataError
+from ud_treebanks.listing import of_any_release, pinned
+from ud_treebanks.treebank import Treebank
+
+#: Gives a treebank its splits and size, as `Library.survey` does, perhaps by downloading it.
+Survey = Callable[[Treebank], Treebank]
+
+
+def as_listed(treebank: Treebank) -> Treebank:
+    """The `Survey` that fetches nothing."""
+    return treebank
+
+
+def circles(treebank: Treebank, others: Iterable[Treebank]) -> list[list[Treebank]]:
+    """Those of the same language, of the same genus and of the same family."""
+    others = list(others)
+    family = [other for other in others if treebank.family and other.family == treebank.family]
+    return [
+        [other for other in others if treebank.iso and other.iso == treebank.iso],
+        [other for other in family if treebank.genus and other.genus == treebank.genus],
+        family,
+    ]
+
+
+def trainable(treebanks: Iterable[Treebank], survey: Survey) -> list[Treebank]:
+    """Those that have a training set with words in it."""
+    surveyed = [survey(treebank) for treebank in treebanks if treebank.has_words]
+    return [treebank for treebank in surveyed if treebank.has_train and treebank.has_words]
+
+
+def parent(
+    treebank: Treebank,
+    candidates: Iterable[Treebank] | Mapping[str, Treebank],
+    survey: Survey = as_listed,
+) -> Treebank | None:
+    """Whose models to use for a treebank with no training set.
+
+    The rule of Kırnap et al. (2018): the largest of the same language, else of the same genus,
+    else of the same family. Their own choice comes first, unless it is of another language and
+    the treebank's language has since got a training set. Only the circles needed are surveyed.
+    """
+    every = candidates.values() if isinstance(candidates, Mapping) else candidates
+    others = [other for other in every if other.code != treebank.code]
+    language, genus, family = circles(treebank, others)
+    listed = [other for other in others if other.code == treebank.listed_parent]
+    for circle in ([it for it in listed if it in language], language, listed, genus, family):
+        if found := trainable(circle, survey):
+            return max(found, key=lambda other: (other.train_words, other.code))
+    return None
+
+
+def in_language(treebank: Treebank, language: str) -> Treebank:
+    """The treebank, said to be of a language that UD has, or else of a genus or a family."""
+    known = [*of_any_release(), *pinned("demo").values()]
+    wanted = language.strip().replace("_", " ").casefold()
+    for it in known:
+        if wanted in (it.iso, it.language.casefold()):
+            return replace(
+                treebank, language=it.language, iso=it.iso, family=it.family, genus=it.genus
+            )
+    for it in known:
+        if wanted and wanted in (it.family.casefold(), it.genus.casefold()):
+            genus = "" if wanted == it.family.casefold() else it.genus
+            return replace(treebank, family=it.family, genus=genus)
+    names = {name for it in known for name in (it.language, it.family, it.genus)}
+    near = get_close_matches(language.title(), sorted(names))
+    raise DataError(
+        f"unknown language {language!r}; "
+        + (f"did you mean {' or '.join(near)}? " if near else "")
+        + "Give a name or code as UD has it (Turkish or tr). For a language that UD lacks, give "
+        "its nearest relative, its genus or its family (Celtic, Turkic)"
+    )
