@@ -24,27 +24,50 @@ FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
     show_default=True,
     help="The official metrics, or LA, UAS and LAS with subtypes on gold words.",
 )
+@click.option("--enhanced", is_flag=True, help="Add ELAS and EULAS, which score the DEPS column.")
+@click.option(
+    "--lenient",
+    is_flag=True,
+    help="Count an invalid, altered or missing sentence as wrong; score the rest. Not official.",
+)
 @click.option("--confidence", is_flag=True, help="Add a 95% bootstrap interval for each F1.")
 @options.format()
-def command(gold: Path, system: Path, scoring: "Scoring", confidence: bool, format: str) -> None:
+def command(
+    gold: Path,
+    system: Path,
+    scoring: "Scoring",
+    enhanced: bool,
+    lenient: bool,
+    confidence: bool,
+    format: str,
+) -> None:
     """Score the CoNLL-U file SYSTEM against GOLD."""
     from harness.analysis.statistics import intervals
     from harness.scoring import score_files
 
-    scores = score_files(gold, system, scoring)
+    scores = score_files(gold, system, scoring, enhanced, lenient)
     rows = {metric: counts.as_dict() for metric, counts in scores.items()}
     if confidence:
         for metric, estimate in intervals(scores).items():
             rows[metric] |= {"f1_low": estimate.low, "f1_high": estimate.high}
     if scores.non_trees:
         click.echo(f"Sentences that are not trees: {scores.non_trees}", err=True)
+    if lenient and scores.official:
+        click.echo("Lenient scoring: 0 sentences are broken; the figures are official.", err=True)
+    if format in ("json", "csv"):  # Data has no room for a note, yet must carry the mark.
+        for note in scores.notes:
+            click.echo(f"Warning: {note}", err=True)
+        if not scores.official:
+            mark = {"official": False, "broken_sentences": scores.broken_sentences}
+            rows = {metric: row | mark for metric, row in rows.items()}
 
     if format == "json":
         click.echo(json.dumps(rows, indent=2))
     elif format == "text":
-        click.echo(_text(rows))
+        click.echo("\n\n".join([_text(rows), *scores.notes]))
     else:
-        click.echo(_document(rows, f"{system} against {gold}, {scoring} scoring", format))
+        title = f"{system} against {gold}, {scoring} scoring"
+        click.echo(_document(rows, title, scores.notes, format))
 
 
 def _text(rows: dict[str, dict[str, float]]) -> str:
@@ -59,11 +82,11 @@ def _text(rows: dict[str, dict[str, float]]) -> str:
     )
 
 
-def _document(rows: dict[str, dict[str, float]], title: str, format: str) -> str:
+def _document(rows: dict[str, dict[str, float]], title: str, notes: list[str], format: str) -> str:
     import pandas as pd
 
     from ud_reports.render import render
     from ud_reports.tables import Table
 
     frame = pd.DataFrame({"metric": metric, **row} for metric, row in rows.items())
-    return render([Table(title, frame)], format)
+    return render([Table(title, frame, notes=notes)], format)

@@ -1,6 +1,6 @@
 """Pair the system's words with the gold words, as the CoNLL 2018 shared task did."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
 from typing import Self
@@ -12,6 +12,7 @@ from harness.errors import HarnessError
 from harness.scoring.corpus import ROOT, SPACES, Corpus
 from harness.scoring.counts import Flags, Ints, Scoring
 from harness.scoring.mismatch import require_same_text, require_same_words
+from harness.scoring.subsequence import common_subsequence
 
 UNALIGNED = -2
 
@@ -30,8 +31,8 @@ class Alignment:
     @classmethod
     def of(
         cls,
-        gold_sentences: Sequence[TokenList],
-        system_sentences: Sequence[TokenList],
+        gold_sentences: Iterable[TokenList],
+        system_sentences: Iterable[TokenList],
         scoring: Scoring,
         names: tuple[str, str] = ("gold", "system"),
     ) -> Self:
@@ -76,12 +77,12 @@ class _Cursor:
         tokens = corpus.token_of_word
         # One more word, beyond the end of the text, spares every step a bounds check.
         beyond = int(corpus.token_bounds[-1]) + 1
-        self.starts: list[int] = [*corpus.token_bounds[tokens].tolist(), beyond]
-        self.ends: list[int] = [*corpus.token_bounds[tokens + 1].tolist(), beyond]
-        multiword = np.isin(tokens, list(corpus.multiword_tokens))
-        self.multiword: list[bool] = [*multiword.tolist(), False]
+        # A view reads as fast as a list, and needs no object for each number.
+        self.starts = np.append(corpus.token_bounds[tokens], beyond).data
+        self.ends = np.append(corpus.token_bounds[tokens + 1], beyond).data
+        self.multiword = np.append(np.isin(tokens, list(corpus.multiword_tokens)), False).data
         #: For each word, the first word of the next surface token.
-        self.next_tokens: list[int] = np.searchsorted(tokens, tokens, side="right").tolist()
+        self.next_tokens = np.searchsorted(tokens, tokens, side="right").data
 
     def within(self, end: int) -> bool:
         """Whether the current word belongs to a stretch that reaches to character `end`."""
@@ -89,9 +90,9 @@ class _Cursor:
 
     def forms(self, first: int) -> list[str]:
         """What is compared of the words from `first` to here. Only surface tokens lose spaces."""
-        words, multiword = self.corpus.words, self.multiword
+        forms, multiword = self.corpus.column("form"), self.multiword
         return [
-            (words[i]["form"] if multiword[i] else SPACES.sub("", words[i]["form"])).lower()
+            (forms[i] if multiword[i] else SPACES.sub("", forms[i])).lower()
             for i in range(first, self.at)
         ]
 
@@ -129,23 +130,4 @@ def _stretch_pairs(gold: _Cursor, system: _Cursor) -> Iterator[tuple[int, int]]:
     forms = gold.forms(gold_first), system.forms(system_first)
     if forms[0] == forms[1]:
         return zip(range(gold_first, gold.at), range(system_first, system.at), strict=True)
-    return ((gold_first + g, system_first + s) for g, s in _common_subsequence(*forms))
-
-
-def _common_subsequence(gold: list[str], system: list[str]) -> Iterator[tuple[int, int]]:
-    """The positions of a longest common subsequence, skipping the gold item on a tie."""
-    # longest[g][s] is the length for gold[g:] and system[s:].
-    longest = [[0] * (len(system) + 1) for _ in range(len(gold) + 1)]
-    for g in reversed(range(len(gold))):
-        row, below = longest[g], longest[g + 1]
-        for s in reversed(range(len(system))):
-            row[s] = below[s + 1] + 1 if gold[g] == system[s] else max(below[s], row[s + 1])
-    g = s = 0
-    while longest[g][s]:
-        if gold[g] == system[s]:
-            yield g, s
-            g, s = g + 1, s + 1
-        elif longest[g + 1][s] == longest[g][s]:
-            g += 1
-        else:
-            s += 1
+    return ((gold_first + g, system_first + s) for g, s in common_subsequence(*forms))

@@ -17,6 +17,8 @@ METRICS = (
 )
 #: The metrics that each scoring gives.
 METRICS_OF = {"conll18": METRICS, "attachment": ("LA", "UAS", "LAS")}
+#: The metrics of the enhanced graph, which are given on request.
+ENHANCED = ("ELAS", "EULAS")
 
 
 def _percent(part: int, whole: int) -> float:
@@ -58,6 +60,12 @@ class Scores(Mapping[str, Counts]):
         self.by_sentence = by_sentence
         #: How many of the system's sentences are not trees. Only `attachment` scoring allows any.
         self.non_trees = non_trees
+        #: The gold sentences that lenient scoring counted as wholly wrong.
+        self.broken_sentences = 0
+        #: Whether the official rules would score the output as it is.
+        self.official = True
+        #: What a reader of these scores must be told.
+        self.notes: list[str] = []
 
     def __getitem__(self, metric: str) -> Counts:
         return Counts(*self.by_sentence[metric].sum(axis=0).tolist())

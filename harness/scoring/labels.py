@@ -1,15 +1,28 @@
 """Warn about relation labels that are scored, but probably not as their author meant."""
 
-import logging
 from collections import Counter
 
 import numpy as np
 
 from harness.scoring.corpus import ROOT, Corpus
 from harness.scoring.counts import Flags
+from harness.scoring.logs import log
 from ud_treebanks.relations import UNIVERSAL, universal
 
-log = logging.getLogger(__name__)
+
+def merged_labels(gold: Corpus, system: Corpus) -> list[str]:
+    """A note, if the official metrics cut relations of another scheme down to the same one."""
+    gold_labels = set(gold.column("deprel"))
+    foreign = set(map(universal, gold_labels)).difference(UNIVERSAL)
+    labels = sorted(gold_labels.union(system.column("deprel")))
+    for relation in sorted(foreign):
+        merged = [label for label in labels if universal(label) == relation]
+        if len(merged) > 1:
+            return [
+                f"The relations are not UD's, and the official metrics drop subtypes: {merged[0]} "
+                f"and {merged[1]} both count as {relation}. Attachment scoring keeps them apart."
+            ]
+    return []
 
 
 def warn_about_labels(gold: Corpus, system: Corpus, content_words_matter: bool) -> None:
@@ -22,6 +35,8 @@ def warn_about_labels(gold: Corpus, system: Corpus, content_words_matter: bool) 
             "a relation outside UD v2, which CLAS, MLAS and BLEX leave out",
         )
     known = {*UNIVERSAL, *gold_labels}
+    if any(sentence.penalty for sentence in system.sentences):
+        known.add("_")  # The label in a placeholder of lenient scoring.
     _warn(
         system,
         np.array([label not in known for label in labels]),
@@ -36,4 +51,5 @@ def _warn(corpus: Corpus, marked: Flags, what: str) -> None:
     counts = Counter(corpus.column("deprel")[marked])
     listed = ", ".join(f"{label!r} on {count}" for label, count in counts.most_common(5))
     place = corpus.word_place(int(marked.argmax()))
-    log.warning("%s: %s (%s of %d words)", place, what, listed, len(marked))
+    # Warnings are summed up by their format string, so the kind is part of it.
+    log.warning(f"%s: {what} (%s of %d words)", place, listed, len(marked))

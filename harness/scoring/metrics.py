@@ -99,8 +99,8 @@ def _word_counts(
     right = alignment.gold_words[correct]
     if counted:
         right = right[counted[0][right]]
-        return _tally(alignment.gold, gold[right], gold[counted[0]], system[counted[1]])
-    return _tally(alignment.gold, gold[right], gold, system)
+        return tally(alignment.gold, gold[right], gold[counted[0]], system[counted[1]])
+    return tally(alignment.gold, gold[right], gold, system)
 
 
 def _span_counts(gold: Corpus, gold_bounds: Ints, system_bounds: Ints) -> Ints:
@@ -109,9 +109,9 @@ def _span_counts(gold: Corpus, gold_bounds: Ints, system_bounds: Ints) -> Ints:
     shared = system_bounds[rank] == gold_bounds
     correct = shared[:-1] & shared[1:] & (np.diff(rank) == 1)
     sentences = gold.sentence_at(gold_bounds[:-1])
-    return _tally(gold, sentences[correct], sentences, gold.sentence_at(system_bounds[:-1]))
+    return tally(gold, sentences[correct], sentences, gold.sentence_at(system_bounds[:-1]))
 
 
-def _tally(gold: Corpus, *sentences: Ints) -> Ints:
+def tally(gold: Corpus, *sentences: Ints) -> Ints:
     """[gold sentences, 3], from the sentence of every correct, gold and system item."""
     return np.stack([np.bincount(s, minlength=len(gold.sentences)) for s in sentences], axis=1)

@@ -65,7 +65,8 @@ def _first_difference(gold: Sequence[object], system: Sequence[object]) -> int:
 
 
 def _numbered_forms(corpus: Corpus) -> list[tuple[int, str]]:
-    return [(word["id"], word["form"]) for word in corpus.words]
+    ids = np.arange(len(corpus.words)) - corpus.first_words[corpus.sentence_of_word] + 1
+    return list(zip(ids.tolist(), corpus.column("form"), strict=True))
 
 
 def _token_at(corpus: Corpus, character: int) -> int:
@@ -85,7 +86,7 @@ def _cause(gold: Corpus, system: Corpus, gold_text: str, system_text: str, at: i
 
     token = _token_at(gold, at)
     if token in gold.multiword_tokens and _token_at(system, at) not in system.multiword_tokens:
-        form = gold.tokens[token]["form"]
+        form = gold.tokens[token]
         return f"; the gold multiword token {form!r} has no range line in the system"
 
     # A skipped sentence may begin as the next one does, so compare from the sentence's start.

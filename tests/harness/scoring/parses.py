@@ -2,7 +2,7 @@
 
 from itertools import pairwise
 
-from ud_treebanks.conllu import loads
+from ud_treebanks.conllu import dumps, loads
 
 LETTERS = "abAß"  # Few, so that forms collide and the subsequence search has ties to break.
 RELATIONS = ["nsubj", "obj", "nmod", "nmod:poss", "det", "case", "aux:pass", "punct", "dobj"]
@@ -73,3 +73,17 @@ def _sentence(tokens, rng, variety):
         if rng.random() < 0.03:
             lines.append(f"{word}.1\tgap" + "\t_" * 8)
     return "\n".join(lines) + "\n\n"
+
+
+def with_deps(text, rng, share=1):
+    """The same CoNLL-U, with random DEPS on a share of its words and empty nodes."""
+    labels = ["nmod", "nmod:poss", "nmod:of", "conj:and>obl", "conj>obl:for", "root"]
+    sentences = loads(text)
+    for sentence in sentences:
+        size = sum(isinstance(token["id"], int) for token in sentence)
+        for token in sentence:
+            if rng.random() < share:
+                heads = [token["head"] or 0] * 4 + [rng.randint(0, size), "1.1"]
+                edges = [f"{rng.choice(heads)}:{rng.choice(labels)}" for _ in range(3)]
+                token["deps"] = "|".join(edges[: rng.randint(0, 3)]) or "_"
+    return dumps(sentences)

@@ -152,3 +152,11 @@ def test_ud_1_labels_draw_a_warning_only_where_they_distort_a_metric(tmp_path, c
     assert not caplog.text
     score_files(path, path)
     assert "CLAS, MLAS and BLEX leave out ('nsubjpass' on 2 of 6 words)" in caplog.text
+
+
+def test_relations_of_another_scheme_that_the_official_metrics_merge_get_a_note():
+    gold, system = (parse(GOLD.replace("nsubj", label)) for label in ("comp:obj", "comp:obl"))
+    (note,) = score(gold, system).notes
+    assert "comp:obj and comp:obl both count as comp" in note
+    assert not score(gold, system, "attachment").notes
+    assert not score(parse(GOLD), parse(GOLD.replace("nmod:poss", "nmod"))).notes

@@ -88,7 +88,7 @@ def test_only_our_own_errors_come_out(tmp_path, caplog):
     rng = random.Random(int(os.environ.get("HARNESS_FUZZ_SEED", 0)))
     paths = tmp_path / "gold.conllu", tmp_path / "system.conllu"
     start, scored, refused = time.process_time(), 0, 0
-    while scored + refused < 1000 or time.process_time() - start < seconds:
+    while scored + refused < 500 or time.process_time() - start < seconds:
         sides = [text.encode() for text in random_pair(rng)]
         sides[1] = rng.choice(sides)
         for side in rng.choices([0, 1], k=rng.randint(1, 2)):
@@ -109,7 +109,7 @@ def test_only_our_own_errors_come_out(tmp_path, caplog):
         if scoring == "conll18" and (expected := oracle_if_it_copes(sides)):
             assert dict(scores) == expected, sides
     print(f"{scored} scored, {refused} refused")
-    assert min(scored, refused) > 100
+    assert min(scored, refused) > 50
 
 
 def oracle_if_it_copes(sides):

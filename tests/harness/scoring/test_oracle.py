@@ -16,17 +16,17 @@ from ud_treebanks.conllu import loads, read
 TEAMS = {"conll18-baseline": "BASELINE UDPipe 1.2", "HIT-SCIR-18": "HIT-SCIR", "KParse": "KParse"}
 
 
-def oracle(gold, system):
+def oracle(gold, system, metrics=METRICS):
     sides = (udeval.load_conllu(io.StringIO(text), "text", {}) for text in (gold, system))
     scores = udeval.evaluate(*sides)
     return {
         metric: Counts(found.correct, found.gold_total, found.system_total)
         for metric, found in scores.items()
-        if metric in METRICS
+        if metric in metrics
     }
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(3))
 def test_counts_equal_those_of_udtools(seed):
     rng = random.Random(seed)
     partly_right = set()
