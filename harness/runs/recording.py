@@ -35,6 +35,7 @@ def record_prediction(
                 raise HarnessError(f"{describe(sentence, number)} is not a tree: {fault}.")
     scores = score_files(test.path, path, result.scoring)
     result.counts = dict(scores)
+    result.notes = [*result.notes, *scores.notes]
     result.sentences, result.non_trees = len(sentences), scores.non_trees
     result.prediction_bytes = path.stat().st_size
     result.finished = datetime.now(UTC).isoformat(timespec="seconds")

@@ -18,6 +18,7 @@ from harness.scoring.salvage import check_sentences
 from harness.scoring.trees import check_tree
 from ud_treebanks import conllu
 from ud_treebanks.errors import DataError
+from ud_treebanks.files import open_data
 
 __all__ = [
     "METRICS",
@@ -95,8 +96,8 @@ def score_output(
         if not lenient:
             raise
         log.warning("the official rules refuse %s", fault)
-        with path.open("rb") as file:
-            sentences = mend(gold, file, scoring, enhanced)
+        with open_data(path) as file:
+            sentences = mend(gold, conllu.standard_lines(file, names[1]), scoring, enhanced)
         scores = score(gold, sentences, scoring, names, enhanced, warn=True)
     return sentences, scores if lenient else _official(scores, names[1])
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from io import BytesIO
 from typing import cast
 
 from conllu import TokenList
@@ -31,7 +32,7 @@ class Attempt:
     def sentence(self, scoring: Scoring, enhanced: bool) -> TokenList | None:
         """The sentence, if the rules of `scoring` allow it."""
         try:
-            (sentence,) = stream([*self.comments, *self.rows, b"\n"], "")
+            (sentence,) = stream(BytesIO(b"".join([*self.comments, *self.rows, b"\n\n"])), "")
             check_sentences([sentence], "", scoring, enhanced)
         except (DataError, HarnessError):
             return None
