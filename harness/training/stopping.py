@@ -30,12 +30,15 @@ class DevSet:
         if self.metric == "segmentation":
             return self._segmentation(learner)
         predicted = predict(learner, sentences, self.columns)
+        columns = {"UAS": ("head",), "LAS": ("head", "deprel")}.get(self.metric, self.columns)
+        # A word is judged on what is annotated of it.
         right = [
-            self._answer(gold) == self._answer(word)
+            all(self._answer(gold, column) == self._answer(word, column) for column in known)
             for pair in zip(self.gold, predicted, strict=True)
             for gold, word in zip(*map(words, pair), strict=True)
+            if (known := [column for column in columns if gold[column] is not None])
         ]
-        return 100 * sum(right) / len(right)
+        return 100 * sum(right) / max(1, len(right))
 
     def better(self, score: float, than: float | None) -> bool:
         return than is None or (score < than if self.metric == "loss" else score > than)
@@ -45,12 +48,10 @@ class DevSet:
         scores = score(_flat(self.gold), _flat(predicted))
         return (scores["Words"].f1 + scores["Sentences"].f1) / 2
 
-    def _answer(self, word: Token) -> object:
-        if self.metric == "UAS":
-            return word["head"]
-        if self.metric == "LAS":
-            return word["head"], universal(word["deprel"])
-        return [sorted(features(word)) if c == "feats" else word[c] for c in self.columns]
+    def _answer(self, word: Token, column: str) -> object:
+        if column == "deprel" and self.metric == "LAS":
+            return universal(word[column])
+        return sorted(features(word)) if column == "feats" else word[column]
 
 
 def _flat(sentences: list[TokenList]) -> list[TokenList]:
