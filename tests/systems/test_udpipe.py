@@ -4,7 +4,7 @@ from harness.contract import Context, HarnessError
 from harness.scoring import score
 from ud_systems.udpipe import MODEL_FILE, Parser, Tagger, Tokenizer
 from ud_treebanks import demo
-from ud_treebanks.sentences import blank
+from ud_treebanks.sentences import blank, copy, from_forms, words
 from ud_treebanks.text import raw_text
 
 TRAIN, TEST = demo.gold("demo_big", "train"), demo.gold("demo_big", "test")
@@ -41,3 +41,26 @@ def test_udpipes_own_errors_become_ours(tmp_path):
     (tmp_path / MODEL_FILE).write_bytes(b"junk")
     with pytest.raises(HarnessError, match="not a UDPipe model"):
         Tagger().load(tmp_path, Context())
+
+
+def test_what_udpipe_refuses_is_handled(tmp_path):
+    train, warnings = list(map(copy, TRAIN[:20])), []
+    for word in (word for sentence in train for word in words(sentence)):
+        word.update(xpos=f"{word['upos']} common", deprel="_" if word["head"] else "Pred", misc="")
+    words(train[0])[0].update(lemma="", feats="")
+    words(train[1])[0].update(form="é" * 128)
+    words(train[2])[0].update(feats="A=" + "b" * 250)
+    next(token for s in train for token in s if isinstance(token["id"], tuple))["upos"] = "X"
+    train[3] = from_forms("abc")
+    for word, head, deprel in zip(train[3], [3, 0, 2], ["root", "Pred", "_"], strict=True):
+        word.update(head=head, deprel=deprel, upos="X", xpos="X common")
+    sentences = list(map(blank, train))
+    for stage in (Tagger(iterations=1), Parser(iterations=1, options="hidden_layer=4")):
+        stage.fit(train, [], tmp_path, Context(warn=warnings.append))
+        sentences = stage.load(tmp_path, Context()).predict(sentences)
+    found = [word for sentence in sentences for word in words(sentence)]
+    assert all(word["xpos"] == f"{word['upos']} common" for word in found)
+    assert {word["deprel"] for word in found if not word["head"]} == {"Pred"}
+    assert {word["deprel"] for word in found if word["head"]} - {"root"} == {"_"}
+    assert "leaves out 2 of the 20" in warnings[0]
+    assert "non-projective" in warnings[1]

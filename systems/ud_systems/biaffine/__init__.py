@@ -18,6 +18,7 @@ class Biaffine(NeuralStage):
     """Character filters and two BiLSTM layers: tags from the first, the tree from both."""
 
     writes = ("lemma", "upos", "xpos", "feats", "head", "deprel")
+    learns_from_gaps = True
 
     #: The name of a stage, an encoder or a language model, whose vectors are added to the input.
     vectors: str = ""

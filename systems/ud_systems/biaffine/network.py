@@ -6,7 +6,7 @@ import torch
 from conllu import Token
 from torch import Tensor, nn
 
-from harness.contract import Context, HarnessError, best_tree
+from harness.contract import Context, HarnessError
 from ud_systems.biaffine import Biaffine
 from ud_systems.biaffine.tagger import Tagger, tag_symbols
 from ud_systems.encoder.vectors import EncoderVectors, TunedEncoder
@@ -14,8 +14,8 @@ from ud_systems.neural import Symbols
 from ud_systems.neural.directions import Directions
 from ud_systems.neural.dropout import Dropout
 from ud_systems.neural.forest import ForestLSTM
-from ud_systems.neural.network import Batch, Network, gather, indices
-from ud_systems.neural.spanning import relation_symbols, tree_relations
+from ud_systems.neural.network import Batch, Network, cross_entropy, gather, indices
+from ud_systems.neural.spanning import best_trees, relation_symbols, tree_relations
 from ud_systems.neural.spelling import Spelling, character_symbols
 from ud_systems.neural.vectors import WordVectors
 
@@ -26,7 +26,7 @@ MAX_DISTANCE = 10
 
 def collect_symbols(words: list[Token]) -> Symbols:
     characters = character_symbols(word["form"] for word in words)
-    return {"characters": characters, "relations": relation_symbols(words), **tag_symbols(words)}
+    return {"characters": characters, **relation_symbols(words), **tag_symbols(words)}
 
 
 class Reader(nn.Module):
@@ -113,7 +113,7 @@ class ArcScorer(nn.Module):
 class BiaffineNetwork(Network):
     def __init__(self, stage: Biaffine, symbols: Symbols, context: Context) -> None:
         super().__init__()
-        self.relations = symbols["relations"]
+        self.symbols, self.relations = symbols, symbols["relations"]
         self.relation_numbers = {relation: i for i, relation in enumerate(self.relations)}
         size = 2 * stage.hidden_size
         self.reader = Reader(stage, symbols["characters"], context)
@@ -150,21 +150,20 @@ class BiaffineNetwork(Network):
         words = [word for sentence in batch for word in sentence]
         tagging, states = self.encode(batch)
         arcs = self.arcs(states, list(map(len, batch)))
-        labels = self.label(states, [[word["head"] for word in sentence] for sentence in batch])
+        labels = self.label(states, [[word["head"] or 0 for word in s] for s in batch])
         heads = [word["head"] for word in words]
-        relations = [self.relation_numbers[word["deprel"]] for word in words]
-        loss = self.tagger.loss(tagging, words)
-        for logits, gold in ((arcs, heads), (labels, relations)):
-            loss = loss + nn.functional.cross_entropy(logits, indices(gold, arcs), reduction="sum")
-        return loss / len(words)
+        # A relation is learnt only where its head is annotated too.
+        numbers = self.relation_numbers
+        relations = [None if w["head"] is None else numbers.get(w["deprel"]) for w in words]
+        loss = self.tagger.loss(tagging, words) + cross_entropy(arcs, heads)
+        return (loss + cross_entropy(labels, relations)) / len(words)
 
     def annotate(self, batch: Batch) -> None:
         words, lengths = [word for sentence in batch for word in sentence], list(map(len, batch))
         tagging, states = self.encode(batch)
         self.tagger.annotate(tagging, words)
-        scores = self.arcs(states, lengths).cpu().split(lengths)
-        trees = [best_tree(arcs.numpy()[:, : len(arcs) + 1]) for arcs in scores]
+        trees = best_trees(self.arcs(states, lengths), lengths)
         heads = [head for tree in trees for head in tree]
-        relations = tree_relations(self.label(states, trees), indices(heads, states))
+        relations = tree_relations(self.label(states, trees), heads, self.symbols)
         for word, head, relation in zip(words, heads, relations.tolist(), strict=True):
             word["head"], word["deprel"] = head, self.relations[relation]

@@ -6,7 +6,7 @@ from torch import Tensor, nn
 
 from ud_systems.neural import Symbols
 from ud_systems.neural.lemmas import Lemmatizer, edit_rule
-from ud_systems.neural.network import indices
+from ud_systems.neural.network import cross_entropy
 from ud_systems.neural.vocabulary import frequent
 
 COLUMNS = ("upos", "xpos", "feats")
@@ -15,8 +15,9 @@ LEMMA_WORDS = 256
 
 
 def tag_symbols(words: list[Token]) -> Symbols:
-    rules = frequent(edit_rule(word["form"], word["lemma"]) for word in words)
-    values = {column: frequent(word[column] for word in words) for column in COLUMNS}
+    rules = frequent(edit_rule(w["form"], w["lemma"]) for w in words if w["lemma"] is not None)
+    # A fold may have nothing but gaps in a column.
+    values = {c: frequent(w[c] for w in words if w[c] is not None) or ["_"] for c in COLUMNS}
     return values | {"rules": rules}
 
 
@@ -47,11 +48,10 @@ class Tagger(nn.Module):
         return [upos, xpos, bundles + features @ self.membership]
 
     def loss(self, states: Tensor, words: list[Token]) -> Tensor:
-        """Summed over the words, which must come from the training set."""
+        """Summed over what is annotated of the words, which must come from the training set."""
         loss = self.lemmatizer.loss(states, words)
         for column, numbers, logits in zip(COLUMNS, self.numbers, self(states), strict=True):
-            gold = indices([numbers[word[column]] for word in words], logits)
-            loss = loss + nn.functional.cross_entropy(logits, gold, reduction="sum")
+            loss = loss + cross_entropy(logits, [numbers.get(word[column]) for word in words])
         return loss
 
     def annotate(self, states: Tensor, words: list[Token]) -> None:

@@ -9,7 +9,7 @@ import torch
 from conllu import Token
 from torch import Tensor, nn
 
-from ud_systems.neural.network import gather, indices
+from ud_systems.neural.network import cross_entropy, gather, indices
 
 
 class Rule(NamedTuple):
@@ -88,10 +88,10 @@ class Lemmatizer(nn.Module):
         return logits + mask, columns
 
     def loss(self, states: Tensor, words: list[Token]) -> Tensor:
-        """Summed over the words, which must come from the training set."""
+        """Summed over the words that have a lemma. They must come from the training set."""
         logits, columns = self(states, words)
-        gold = [columns[self.numbers[edit_rule(word["form"], word["lemma"])]] for word in words]
-        return nn.functional.cross_entropy(logits, indices(gold, logits), reduction="sum")
+        rules = (None if w["lemma"] is None else edit_rule(w["form"], w["lemma"]) for w in words)
+        return cross_entropy(logits, [columns[self.numbers[r]] if r else None for r in rules])
 
     def annotate(self, states: Tensor, words: list[Token]) -> None:
         logits, columns = self(states, words)

@@ -36,6 +36,12 @@ def gather(rows: Tensor, positions: Sequence[int]) -> Tensor:
     return rows.index_select(0, indices(positions, rows))
 
 
+def cross_entropy(logits: Tensor, gold: Sequence[int | None]) -> Tensor:
+    """Summed over the rows whose gold class is known."""
+    classes = indices([-1 if number is None else number for number in gold], logits)
+    return nn.functional.cross_entropy(logits, classes, ignore_index=-1, reduction="sum")
+
+
 def initialise(network: nn.Module, scheme: str) -> None:
     """Draw every matrix, by the "small" scheme of Kırnap et al. or by "xavier".
 

@@ -8,11 +8,10 @@ from conllu import Token
 from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
-from harness.contract import best_tree
 from ud_systems.neural import Symbols
 from ud_systems.neural.directions import Directions
-from ud_systems.neural.network import Batch, Network, gather, indices
-from ud_systems.neural.spanning import relation_symbols, tree_relations
+from ud_systems.neural.network import Batch, Network, cross_entropy, gather, indices
+from ud_systems.neural.spanning import best_trees, relation_symbols, tree_relations
 from ud_systems.pointer import Pointer
 from ud_systems.pointer.gru import GRU, BiGRU
 from ud_systems.pointer.readers import READERS, Attributes, reader_symbols
@@ -30,7 +29,7 @@ def framed(batch: Batch) -> list[Token]:
 
 def collect_symbols(stage: Pointer, train: Batch) -> Symbols:
     relations = relation_symbols(word for sentence in train for word in sentence)
-    return reader_symbols(stage, framed(train)) | {"relations": relations}
+    return reader_symbols(stage, framed(train)) | relations
 
 
 class Rows:
@@ -80,7 +79,7 @@ class PointerNetwork(Network):
     def __init__(self, stage: Pointer, symbols: Symbols) -> None:
         super().__init__()
         self.stage = stage
-        self.relations = symbols["relations"]
+        self.symbols, self.relations = symbols, symbols["relations"]
         self.relation_numbers = {relation: i for i, relation in enumerate(self.relations)}
         self.attributes = Attributes(symbols)
         size = stage.hidden_size
@@ -129,14 +128,14 @@ class PointerNetwork(Network):
         ]
         soft = self.stage.attention == "soft"
         heads = _expected_heads(upper, rows, scores) if soft else gather(upper, rows.of(gold))
-        # A held-out word's relation may be unseen; cross-entropy passes over -100.
-        relations = [self.relation_numbers.get(word["deprel"], -100) for word in words]
-        labelling = _cross_entropy(self.label(upper, rows, heads), indices(relations, upper))
+        # A held-out word's relation may be unseen.
+        relations = [self.relation_numbers.get(word["deprel"]) for word in words]
+        labelling = cross_entropy(self.label(upper, rows, heads), relations)
         loss = HEAD_LOSS * torch.stack(pointing).sum() + LABEL_LOSS * labelling
         if self.tags:
             logits = self.tags(gather(lower, rows.words)).split(self.attributes.sizes, dim=1)
-            tags = indices(self.attributes.encode(words), lower).unbind(1)
-            tagging = torch.stack(list(map(_cross_entropy, logits, tags))).mean()
+            tags = zip(*self.attributes.encode(words), strict=True)
+            tagging = torch.stack(list(map(cross_entropy, logits, tags))).mean()
             loss = loss + self.stage.tag_loss * tagging
         return loss / len(batch)
 
@@ -145,13 +144,17 @@ class PointerNetwork(Network):
         _, states = self.encode(batch, rows)
         scores = self.scorer(states, rows)
         tree = self.stage.decoding == "tree"
-        chosen = [best_tree(s.cpu().numpy()) if tree else s.argmax(1).tolist() for s in scores]
+        if tree:
+            padded = [nn.functional.pad(s, (0, max(rows.lengths) - len(s))) for s in scores]
+            chosen = best_trees(torch.cat(padded), rows.lengths)
+        else:
+            chosen = [sentence.argmax(1).tolist() for sentence in scores]
         if self.stage.attention == "soft" and not tree:
             logits = self.label(states, rows, _expected_heads(states, rows, scores))
         else:
             logits = self.label(states, rows, gather(states, rows.of(chosen)))
         heads = [head for sentence in chosen for head in sentence]
-        relations = tree_relations(logits, indices(heads, logits)) if tree else logits.argmax(1)
+        relations = tree_relations(logits, heads, self.symbols) if tree else logits.argmax(1)
         words = (word for sentence in batch for word in sentence)
         for word, head, relation in zip(words, heads, relations.tolist(), strict=True):
             word["head"], word["deprel"] = head, self.relations[relation]
@@ -161,7 +164,3 @@ def _expected_heads(states: Tensor, rows: Rows, scores: list[Tensor]) -> Tensor:
     """Soft attention: for each word, the heads' states weighted by their probabilities."""
     sentences = zip(scores, torch.split(states, rows.framed_lengths), strict=True)
     return torch.cat([sentence.exp() @ heads[:-1] for sentence, heads in sentences])
-
-
-def _cross_entropy(logits: Tensor, gold: Tensor) -> Tensor:
-    return nn.functional.cross_entropy(logits, gold, reduction="sum")

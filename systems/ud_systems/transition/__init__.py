@@ -10,6 +10,7 @@ from harness.contract import Context
 from ud_systems.neural import NeuralStage, Rate, Symbols
 from ud_systems.neural.vocabulary import frequent
 from ud_systems.transition.noise import swap_tags
+from ud_systems.trees import root_relation, warn_of_crossing_arcs
 from ud_treebanks.relations import UNIVERSAL, universal
 from ud_treebanks.sentences import features, words
 
@@ -46,6 +47,12 @@ class TransitionParser(NeuralStage):
         return [sentence for sentence in train if 2 <= len(words(sentence)) <= self.max_length]
 
     def symbols(self, train: list[TokenList], context: Context) -> Symbols:
+        warn_of_crossing_arcs(self.examples(train, context), context)
+        if long := sum(len(words(sentence)) > self.max_length for sentence in train):
+            context.warn(
+                f"{long:,} of the {len(train):,} training trees are left out, as they have more "
+                f"words than the parser's max_length of {self.max_length}."
+            )
         tokens = [word for sentence in train for word in words(sentence)]
         seen = {universal(word["deprel"]) for word in tokens if word["head"] != 0}
         standard = set(UNIVERSAL) - {"root"}
@@ -53,6 +60,7 @@ class TransitionParser(NeuralStage):
             "upos": frequent(word["upos"] for word in tokens),
             "features": frequent(feature for word in tokens for feature in features(word)),
             "relations": sorted(standard if seen <= standard else seen),
+            "root relations": [root_relation(train, context)],
         }
 
     def add_noise(self, dev: list[TokenList], seed: int) -> None:

@@ -47,6 +47,8 @@ class TransitionNetwork(Network):
         self.stage = stage
         self.upos = Vocabulary(symbols["upos"])
         self.relations = symbols["relations"]
+        # A model stored without this list follows UD.
+        [self.root] = symbols.get("root relations", ["root"])
         self.relation_numbers = {relation: j for j, relation in enumerate(self.relations)}
         self.moves = 1 + 2 * len(self.relations)
         self.lexicon = Lexicon(stage, context.needs["lm"])
@@ -136,4 +138,4 @@ class TransitionNetwork(Network):
         for sentence, parse in zip(batch, parses.configurations, strict=True):
             for word, head, relation in zip(sentence, parse.heads, parse.relations, strict=True):
                 word["head"] = head + 1
-                word["deprel"] = "root" if head == NO_HEAD else self.relations[relation]
+                word["deprel"] = self.root if head == NO_HEAD else self.relations[relation]
