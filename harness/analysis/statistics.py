@@ -4,6 +4,7 @@ The unit that is resampled is the gold sentence. Every system's counts are filed
 sentences, so the pairing holds however the systems split the text.
 """
 
+import math
 import zlib
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -16,6 +17,7 @@ from harness.scoring.counts import Counts, Ints, Scores
 
 ALPHA = 0.05
 RESAMPLES = 1_000
+_TESTS_PER_RESAMPLES = 10  # So that the least corrected p is 0.02.
 _CHUNK = 100  # Resamples drawn at once, which bounds the memory.
 
 Floats = NDArray[np.float64]
@@ -49,7 +51,7 @@ class Comparison:
 
 
 @dataclass(frozen=True)
-class _Sample:
+class Sample:
     """One system on one treebank."""
 
     by_seed: dict[int, float]
@@ -70,14 +72,30 @@ def compare(
     pairs: Mapping[str, tuple[Runs, Runs]], resamples: int = RESAMPLES
 ) -> tuple[dict[str, Comparison], Comparison]:
     """Test two systems on each treebank of `pairs`, and on the macro-average."""
-    samples = {}
-    for treebank, (a, b) in pairs.items():
-        # Seeded by name, a treebank's figures do not depend on which others are compared.
-        rng = np.random.default_rng(zlib.crc32(treebank.encode()))
-        resampled = _resample([*a.values(), *b.values()], resamples, rng)
-        samples[treebank] = _sample(a, resampled[: len(a)]), _sample(b, resampled[len(a) :])
-    by_treebank = {treebank: _test([pair]) for treebank, pair in samples.items()}
-    return by_treebank, _test(list(samples.values()))
+    both = {code: samples(code, pair, resamples) for code, pair in pairs.items()}
+    by_treebank = {code: paired([(a, b)]) for code, (a, b) in both.items()}
+    return by_treebank, paired([(a, b) for a, b in both.values()])
+
+
+def samples(treebank: str, systems: Sequence[Runs], resamples: int = RESAMPLES) -> list[Sample]:
+    """Every system on the same resampled test sets, which do not depend on who the systems are."""
+    # Seeded by name, a treebank's figures do not depend on which others are compared.
+    rng = np.random.default_rng(zlib.crc32(treebank.encode()))
+    rows = iter(_resample([counts for runs in systems for counts in runs.values()], resamples, rng))
+    return [_sample(runs, np.array([next(rows) for _ in runs])) for runs in systems]
+
+
+def holm(ps: Sequence[float]) -> list[float]:
+    """Each p, adjusted by Holm (1979) so that ALPHA bounds the chance of any false finding."""
+    order = np.argsort(ps, kind="stable")
+    adjusted = np.empty(len(ps))
+    adjusted[order] = np.maximum.accumulate(np.take(ps, order) * np.arange(len(ps), 0, -1))
+    return [min(float(p), 1.0) for p in adjusted]
+
+
+def resamples_for(tests: int) -> int:
+    """Enough for a clear difference to survive the correction: no p is below 2 / resamples."""
+    return RESAMPLES * math.ceil(max(tests, 1) / _TESTS_PER_RESAMPLES)
 
 
 def _resample(counts: Sequence[Ints], resamples: int, rng: np.random.Generator) -> Floats:
@@ -93,12 +111,13 @@ def _resample(counts: Sequence[Ints], resamples: int, rng: np.random.Generator) 
     return np.asarray(100 * (2 * correct / np.maximum(gold + system, 1)))
 
 
-def _sample(runs: Runs, resampled: Floats) -> _Sample:
+def _sample(runs: Runs, resampled: Floats) -> Sample:
     by_seed = {seed: Counts(*counts.sum(axis=0).tolist()).f1 for seed, counts in runs.items()}
-    return _Sample(by_seed, resampled.mean(axis=0))
+    return Sample(by_seed, resampled.mean(axis=0))
 
 
-def _test(pairs: Sequence[tuple[_Sample, _Sample]]) -> Comparison:
+def paired(pairs: Sequence[tuple[Sample, Sample]]) -> Comparison:
+    """Test the macro-average of A against that of B, given both on each treebank."""
     rng = np.random.default_rng(0)
     (a, a_draws), (b, b_draws) = (_average(side, rng) for side in zip(*pairs, strict=True))
     draws = a_draws - b_draws
@@ -108,15 +127,15 @@ def _test(pairs: Sequence[tuple[_Sample, _Sample]]) -> Comparison:
     return Comparison(a, b, Estimate(a.value - b.value, *_interval(draws)), p)
 
 
-def _average(samples: Sequence[_Sample], rng: np.random.Generator) -> tuple[Estimate, Floats]:
+def _average(each: Sequence[Sample], rng: np.random.Generator) -> tuple[Estimate, Floats]:
     """One system's mean over treebanks and seeds, and [resamples] draws of it."""
     # Treebanks can share a seed's model, so their luck with that seed is summed, not averaged out.
     shares: dict[tuple[int, ...], Floats] = defaultdict(lambda: np.zeros(1))
-    for sample in samples:
+    for sample in each:
         seeds = tuple(sorted(sample.by_seed))
-        shares[seeds] = shares[seeds] + [sample.by_seed[seed] / len(samples) for seed in seeds]
+        shares[seeds] = shares[seeds] + [sample.by_seed[seed] / len(each) for seed in seeds]
 
-    draws = np.mean([sample.resampled for sample in samples], axis=0)
+    draws = np.mean([sample.resampled for sample in each], axis=0)
     variances = {seeds: share.var(ddof=1) for seeds, share in shares.items() if len(seeds) > 1}
     for seeds, variance in variances.items():
         # Resampling a handful of seeds would understate their variance. Student's t does not.

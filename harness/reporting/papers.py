@@ -14,6 +14,7 @@ from ud_treebanks.catalogue import Treebank, catalogue
 from ud_treebanks.errors import DataError
 from ud_treebanks.fetch import Library
 from ud_treebanks.sentences import words
+from ud_treebanks.tasks import DEFAULT_RELEASE
 from ud_treebanks.treebank import SPLITS
 
 log = logging.getLogger(__name__)
@@ -65,6 +66,7 @@ def _scope(request: Request, paper: PaperTable) -> Scope:
         quick=is_quick(release, request.quick),
         input=request.input,
         seeds=request.seeds,
+        release_options=lambda its: ["--release", its] * (its != DEFAULT_RELEASE),
         options=request.data_options,
         size=partial(_size, request, by_code),
     )

@@ -8,12 +8,12 @@ from matplotlib.figure import Figure
 
 from harness.errors import HarnessError
 from harness.parsing.pipeline import Pipeline
+from harness.recipes.overrides import print_value
 from harness.recipes.reading import system_name
 from harness.recipes.system import SUPPLIED
 from harness.reporting.request import Request
 from harness.runs.results import Result, is_quick
 from ud_reports.figures.trees import head_probabilities, trees
-from ud_reports.runs import split_overrides
 from ud_treebanks import conllu
 from ud_treebanks.fetch import Library
 from ud_treebanks.sentences import blank, from_forms, words
@@ -133,7 +133,7 @@ def _parse(request: Request, sentence: TokenList) -> tuple[TokenList, object, st
         run.model_treebank or treebank,
         release=release,
         workdir=request.workdir,
-        settings=split_overrides(run.overrides, code)[0],
+        settings={key: print_value(value) for key, value in run.settings.items()},
         seed=run.seed,
         quick=run.quick,
         device=request.device,

@@ -1,72 +1,63 @@
-"""The table that ends a run: each system on each treebank, beside the results of 2018."""
+"""The table that ends a run: each system on each treebank, beside the published figures."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
 from ud_reports import published
+from ud_reports.published.rivals import Rivals
 from ud_reports.runs import (
-    HEADLINE,
     by_conditions,
+    caveats,
     conditions,
-    in_task,
-    mismatches,
+    groups,
+    headline,
     non_trees,
-    remarks,
+    on,
     signature,
     source,
     summarise,
     tidy,
-    variants,
+    unrivalled,
 )
-from ud_reports.tables import Row, Table, frame_of
-
-PUBLISHED = "published, raw text"
+from ud_reports.tables import Row, Table, frame_of, listed
 
 
-def comparison(results: pd.DataFrame) -> list[Table]:
-    """One table for each release, scoring, input and --quick among the results."""
-    return [_table(runs) for runs in by_conditions(tidy(results))]
+def comparison(results: pd.DataFrame, metrics: Sequence[str] = ()) -> list[Table]:
+    """One table for each set of conditions among the results; by default of its main metrics."""
+    each = by_conditions(tidy(results))
+    return [_table(runs, shown) for runs in each if (shown := headline(runs, metrics))]
 
 
-def _table(runs: pd.DataFrame) -> Table:
-    metrics = HEADLINE[runs["scoring"].iloc[0]]
+def _table(runs: pd.DataFrame, metrics: Sequence[str]) -> Table:
     systems = {str(label): own for label, own in runs.groupby("label", sort=False)}
-    official = set(runs["treebank"][in_task(runs)])
+    rivals = published.beside(runs)
     treebanks = sorted(set(runs["treebank"]))
-    averages = list(_averages(runs))
+    of_release = groups(runs).get("all", set())
+    averages = list(_averages(runs, rivals))
 
     records = {(source(own), label): own.to_dict("records") for label, own in systems.items()}
     rows = []
     for name, codes in [*((code, {code}) for code in treebanks), *averages]:
+        there = {column: on(own, codes) for column, own in records.items()}
         for metric in metrics:
             row: Row = {("", "treebank"): name, ("", "metric"): metric}
-            for column, own in records.items():
-                there = [run for run in own if run["treebank"] in codes]
-                covered = {run["treebank"] for run in there} == codes
-                row[column] = summarise(there, metric) if covered else None
-            if codes <= official:
-                teams = published.standings(metric, codes)
-                row[PUBLISHED, "KParse"] = teams[published.KPARSE]
-                row[PUBLISHED, "baseline"] = teams[published.BASELINE]
-                row[PUBLISHED, "best"] = teams.max()
+            row |= {key: summarise(own, metric) if own else None for key, own in there.items()}
+            if rivals and codes <= of_release:
+                row |= _published(rivals, metric, codes)
             rows.append(row)
 
-    notes = mismatches(runs) + variants(runs) + remarks(runs)
+    notes = caveats(runs)
     shares = [f"{name} {non_trees(own):.1f}%" for name, own in systems.items() if non_trees(own)]
     if shares:
         notes.append(f"Sentences whose output is not a tree: {', '.join(shares)}.")
     if averages and any(set(own["treebank"]) != set(treebanks) for own in systems.values()):
         notes.append("A system shows an average only if it ran on all of that row's treebanks.")
-    if official:
-        notes.append(f'{published.CREDIT} "best" is the best of its 26 teams in that row.')
-    if official and averages and official != set(published.groups()):
-        notes.append(
-            "Every average in a row is over the same treebanks. One over part of a group is not"
-            " comparable with the official average."
-        )
+    if averages and len(of_release) not in (0, len(treebanks)):
+        notes.append("Treebanks of your own are in none of the release's averages.")
+    notes += _credit(rivals, of_release, bool(averages)) if rivals else unrivalled(runs)
     return Table(
-        f"{metrics[0]}, {metrics[1]} and {metrics[2]}: {conditions(runs)}",
+        f"{listed(metrics)}: {conditions(runs)}",
         frame_of(rows),
         notes,
         signature(runs),
@@ -75,16 +66,46 @@ def _table(runs: pd.DataFrame) -> Table:
     )
 
 
-def _averages(runs: pd.DataFrame) -> Iterator[tuple[str, set[str]]]:
+def _averages(runs: pd.DataFrame, rivals: Rivals | None) -> Iterator[tuple[str, set[str]]]:
     """The name and treebanks of each average: per group and overall, for each set that was run."""
-    if runs["treebank"].nunique() == 1:
-        return
-    groups = [group for group in published.GROUPS if group in set(runs["group"])]
-    official = set(runs["treebank"][in_task(runs)])
-    for group in [*groups, "all"]:
-        members = runs if group == "all" else runs[runs["group"] == group]
-        sets = dict.fromkeys(frozenset(own["treebank"]) for _, own in members.groupby("label"))
+    every = groups(runs)
+    ran = [frozenset(own["treebank"]) for _, own in runs.groupby("label")]
+    for group, members in every.items():
+        if len(members if group == "own" else every["all"]) == 1:
+            continue
+        sets = dict.fromkeys(codes & members for codes in ran if codes & members)
+        whole = ""
+        if rivals and group != "own":
+            # A published system may lack a treebank. It is then compared on the rest.
+            sets |= dict.fromkeys(filter(None, (frozenset(rivals.shared(its)) for its in sets)))
+            whole = f"/{len(rivals.members(group))}" if rivals.groups else ""
         for codes in sorted(sets, key=len):
             if len(codes) > 1 or len(sets) == 1:
-                whole = f"/{len(published.members(group))}" if codes <= official else ""
                 yield f"{group} ({len(codes)}{whole})", set(codes)
+
+
+def _published(rivals: Rivals, metric: str, codes: set[str]) -> Row:
+    heading = f"published, {'raw text' if rivals.input == 'raw' else rivals.input}"
+    cells = rivals.cells(metric, codes)
+    shown = rivals.featured or {system: system for system in rivals.systems}
+    row: Row = {(heading, name): cells[it] for name, it in shown.items() if it in cells}
+    if rivals.featured and cells:
+        team, best = next(iter(cells.items()))
+        row |= {(heading, "best"): best, (heading, "by"): team}
+    return row
+
+
+def _credit(rivals: Rivals, codes: set[str], averages: bool) -> list[str]:
+    notes = [rivals.credit, *rivals.notes(codes)]
+    if rivals.featured:
+        notes[0] += f' "best" is the best of its {len(rivals.systems)} teams in that row.'
+    if lacking := codes - set(rivals.figures.index.unique("treebank")):
+        notes.append(f"Nothing is published for {', '.join(sorted(lacking))}.")
+    if averages and not rivals.groups:
+        notes.append("Every average in a row is over the same treebanks.")
+    elif averages and codes != set(rivals.groups):
+        notes.append(
+            "Every average in a row is over the same treebanks. One over part of a group is not"
+            " comparable with the official average."
+        )
+    return notes

@@ -1,138 +1,287 @@
-"""Our systems among the 26 teams of 2018, all averaged over the same treebanks."""
+"""Our systems among the published ones, or a task's teams, all averaged over the same treebanks."""
 
+from collections import defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
 import pandas as pd
 
 from ud_reports import published
+from ud_reports.identity import CONDITIONS, Record
+from ud_reports.published.rivals import Rivals
 from ud_reports.runs import (
-    GOLD,
     HEADLINE,
+    INPUTS,
+    by_conditions,
+    caveats,
     conditions,
-    in_task,
+    groups,
+    headline,
     mismatches,
+    on,
     published_signature,
-    remarks,
     signature,
     source,
     summarise,
     tidy,
+    unrivalled,
     variants,
 )
-from ud_reports.tables import Row, Score, Table, frame_of
+from ud_reports.significance import Contrast, Test, limits, p_value
+from ud_reports.tables import Mark, Row, Score, Table, frame_of
 
 #: A row of a leaderboard is a system with its overrides and its input.
 ENTRY = ["label", "input"]
+AHEAD = Mark("†", "significant", "differs significantly from the next row.")
 
 
 def leaderboard(
-    results: pd.DataFrame, metrics: Sequence[str] = (), treebanks: Collection[str] | None = None
+    results: pd.DataFrame,
+    metrics: Sequence[str] = (),
+    treebanks: Collection[str] | None = None,
+    release: str | None = None,
+    test: Test | None = None,
 ) -> list[Table]:
-    """A table for each metric, by default the three main ones.
+    """A table for each metric, by default the main ones, under each set of conditions.
 
-    With no result on the task's test sets, the teams stand alone on `treebanks` (default: all 82).
-    Other results, such as quick ones, are ranked only among themselves.
+    Results that no published figure applies to, such as quick ones, are ranked among themselves.
+    If all are such, the published systems of `release` (default: 2018's) first stand alone on
+    `treebanks` (default: all). On a user's task, `test` tells whether each row beats the next.
     """
     runs = tidy(results)
-    official = in_task(runs) & ~runs["quick"].astype(bool)
-    codes = {code for code in published.groups() if treebanks is None or code in treebanks}
-    tables = _boards(runs[official], metrics, codes) if codes else []
-    for _, same in runs[~official].groupby(["release", "scoring", "quick"], sort=False):
-        tables += _boards(same, metrics, set())
-    return tables
+    parts = defaultdict(list)
+    for same in by_conditions(runs):
+        for own, part in same.groupby("own"):
+            run = part.iloc[0]
+            rivals = None if run["quick"] or run["lenient"] else published.beside(part)
+            shared = [run[name] for name in CONDITIONS if name != "input"]
+            parts[rivals and rivals.input, own, *shared].append(part)
+    boards = [_Board.of(pd.concat(same).sort_index(), bool(key[0])) for key, same in parts.items()]
+    boards.sort(key=lambda board: not board.rivals)
+    if not any(board.rivals or board.is_task for board in boards):
+        boards = _alone(release, treebanks) + boards
+    return [table for board in boards for table in board.tables(metrics, test)]
 
 
-def _boards(runs: pd.DataFrame, metrics: Sequence[str], task: set[str]) -> list[Table]:
-    """The boards on the most treebanks that an entry ran on; with the teams, given a `task`."""
-    scoring = runs["scoring"].iloc[0] if len(runs) else "conll18"
-    known = published.metrics() if scoring == "conll18" else HEADLINE[scoring]
-    metrics = [metric for metric in metrics or HEADLINE[scoring] if metric in known]
-    entries = [entry for _, entry in runs.groupby(ENTRY, sort=False)]
-    sets = [set(entry["treebank"]) for entry in entries]
-    codes = max(sets, key=lambda its: (len(its), sets.count(its), sorted(its)), default=task)
-    whole = [entry for entry, its in zip(entries, sets, strict=True) if its == codes]
-    others = [entry for entry, its in zip(entries, sets, strict=True) if its != codes]
-    tables = [_board(whole, metric, codes, teams=bool(task)) for metric in metrics]
-    return [*tables, _others(others, metrics, teams=bool(task))] if others and tables else tables
+def _alone(release: str | None, codes: Collection[str] | None) -> list["_Board"]:
+    release = release or published.shared_task().release
+    boards = []
+    for rivals in published.rivals():
+        if rivals.release == release:
+            asked = (rivals.groups or rivals.scores("LAS").columns) if codes is None else codes
+            boards.append(_Board(tidy(pd.DataFrame()), rivals, rivals.shared(asked)))
+    return [board for board in boards if board.codes]
 
 
-def _board(entries: list[pd.DataFrame], metric: str, codes: set[str], teams: bool) -> Table:
-    runs = pd.concat(entries) if entries else tidy(pd.DataFrame())
-    group_of = published.groups() if teams else runs.set_index("treebank")["group"].to_dict()
-    groups = {name: {c for c in codes if group_of[c] == name} for name in published.GROUPS}
-    groups = {"all": codes} | {name: its for name, its in groups.items() if its and its != codes}
+@dataclass
+class _Line:
+    system: str
+    source: str
+    #: A published system has none.
+    runs: list[Record] = field(default_factory=list)
+    ranked: bool = True
+    #: By the heading of their column. The first is the overall score.
+    scores: dict[str, Score] = field(default_factory=dict)
 
-    ours: list[Row] = [_names(entry) for entry in entries]
-    order = list(published.standings(metric, codes).index) if teams else []
-    theirs: list[Row] = [{("", "system"): team, ("", "source"): "published"} for team in order]
-    for name, members in groups.items():
-        column = ("", f"{name} ({len(members)})")
-        scores = [summarise(entry[entry["treebank"].isin(members)], metric) for entry in entries]
-        rivals = [score.value or 0 for score in scores if GOLD not in score.marks]
-        if teams:
-            rivals = published.standings(metric, members)[order].tolist()
-            for row, value in zip(theirs, rivals, strict=True):
-                row[column] = _placed(Score(value), rivals)
-        for row, score in zip(ours, scores, strict=True):
-            row[column] = _placed(score, rivals)
+    @property
+    def overall(self) -> Score:
+        return next(iter(self.scores.values()))
 
-    def overall(row: Row) -> Score:
-        return next(cell for cell in row.values() if isinstance(cell, Score))
+    @property
+    def row(self) -> Row:
+        cells = {"system": self.system, "source": self.source, **self.scores}
+        return {("", heading): cell for heading, cell in cells.items()}
 
-    rows = sorted(theirs + ours, key=lambda row: -round(overall(row).value or 0, 2))
-    gold = [row for row in rows if GOLD in overall(row).marks]
-    ranked = [row for row in rows if GOLD not in overall(row).marks]
 
-    notes = mismatches(runs) + variants(runs) + remarks(runs)
-    if gold:
-        notes.append("Gold input is listed apart, and is not ranked.")
-    if teams:
-        notes.append(
-            "In brackets: a team's rank among the 26, or the rank that a measured score would have"
-            f" had among them. {published.CREDIT}"
+@dataclass(frozen=True)
+class _Board:
+    """Runs that may be ranked together, and the treebanks that they are ranked on."""
+
+    runs: pd.DataFrame
+    rivals: Rivals | None
+    codes: set[str]
+
+    @classmethod
+    def of(cls, runs: pd.DataFrame, rivalled: bool) -> "_Board":
+        """On the most treebanks that an entry ran on, less any that a rival lacks."""
+        if runs["task_metrics"].iloc[0] and (runs["treebank"] == runs["code"]).all():
+            runs = _with_missing(runs)
+        sets = [set(entry["treebank"]) for _, entry in runs.groupby(ENTRY)]
+        codes = max(sets, key=lambda its: (len(its), sets.count(its), sorted(its)))
+        rivals = published.beside(runs) if rivalled else None
+        shared = rivals.shared(codes) if rivals else set()
+        return cls(runs, rivals if shared else None, shared or codes)
+
+    @property
+    def is_task(self) -> bool:
+        return any(self.runs["task_metrics"])
+
+    @property
+    def teams(self) -> Rivals | None:
+        """The rivals, if their ranking is official and so closed to others."""
+        return self.rivals if self.rivals and self.rivals.groups else None
+
+    def tables(self, asked: Sequence[str], test: Test | None) -> list[Table]:
+        if self.runs.empty and self.rivals:
+            known = [it for it in self.rivals.metrics if self.rivals.cells(it, self.codes)]
+            metrics = [metric for metric in asked or HEADLINE["conll18"] if metric in known]
+        else:
+            metrics = headline(self.runs, asked)
+        entries = [entry.to_dict("records") for _, entry in self.runs.groupby(ENTRY, sort=False)]
+        whole = [there for entry in entries if (there := on(entry, self.codes))]
+        others = [entry for entry in entries if not on(entry, self.codes)]
+        tables = [self._table(whole, metric, test if self.is_task else None) for metric in metrics]
+        return [*tables, self._others(others, metrics)] if others and tables else tables
+
+    def _table(self, entries: list[list[Record]], metric: str, test: Test | None) -> Table:
+        runs = pd.DataFrame([run for entry in entries for run in entry], columns=self.runs.columns)
+        theirs = self.rivals.standings(metric, self.codes).index if self.rivals else []
+        # An imported output that gave the published figures needs no second row.
+        imported = {entry[0]["label"] for entry in entries if self._is_published(entry)}
+        lines = [_Line(system, "published") for system in theirs if system not in imported]
+        lines += map(self._line, entries)
+        for group, codes in self._groups(runs).items():
+            self._score(lines, f"{group} ({len(codes)})", metric, codes)
+        # Published scores tie with ours at their two decimals.
+        decimals = 2 if self.rivals else 10
+        lines.sort(key=lambda line: (not line.ranked, -round(line.overall.value or 0, decimals)))
+        ranked = [line for line in lines if line.ranked]
+
+        notes = caveats(runs)
+        if len(ranked) < len(lines):
+            notes.append("Gold input is listed apart, and is not ranked.")
+        notes += self._notes()
+        if test and len(ranked) > 1:
+            notes += _test_neighbours(ranked, metric, test)
+        return Table(
+            f"Leaderboard, {metric}: {self._title()}",
+            frame_of([line.row for line in lines]),
+            notes,
+            signature(runs) if entries else self._signature(),
+            rules=[len(ranked)] if ranked else [],
+            highlights=[at for at, line in enumerate(lines) if self.rivals and line.runs],
         )
-    else:
-        notes.append("In brackets: the rank among these systems. No published figure applies.")
-    if not teams or len(codes) < len(published.groups()):
-        notes.append(f"Every row is averaged over the same treebanks: {', '.join(sorted(codes))}.")
-    where = f"{len(codes)} of the 82 treebanks of 2018" if teams else conditions(runs)
-    return Table(
-        f"Leaderboard, {metric}: {where}",
-        frame_of(ranked + gold),
-        notes,
-        signature(runs) if entries else published_signature("2.2", "raw", "conll18", codes),
-        rules=[len(ranked)] if ranked else [],
-        highlights=[at for at, row in enumerate(ranked + gold) if teams and row in ours],
-    )
+
+    def _score(self, lines: list[_Line], heading: str, metric: str, codes: set[str]) -> None:
+        """Give each line its score on those treebanks, and its rank."""
+        cells = self.rivals.cells(metric, codes) if self.rivals else {}
+        for line in lines:
+            own = on(line.runs, codes)
+            line.scores[heading] = summarise(own, metric) if own else cells[line.system]
+        ranked = [line for line in lines if line.ranked]
+        among = cells.values() if self.teams else [line.scores[heading] for line in ranked]
+        values = [score.value or 0 for score in among]
+        for line in ranked:
+            line.scores[heading] = _placed(line.scores[heading], values)
+
+    def _groups(self, runs: pd.DataFrame) -> dict[str, set[str]]:
+        if self.teams:
+            every = {name: self.codes & {*self.teams.members(name)} for name in published.GROUPS}
+        else:
+            every = groups(runs)
+        parts = {name: codes for name, codes in every.items() if codes and codes != self.codes}
+        return {"all": self.codes} | parts
+
+    def _line(self, entry: list[Record]) -> _Line:
+        """It is not ranked if it was given gold annotation that others were not."""
+        label, input = entry[0]["label"], entry[0]["input"]
+        least = self.rivals.input if self.rivals else min(self.runs["input"], key=INPUTS.index)
+        return _Line(
+            label if input == "raw" else f"{label}, {input}",
+            "imported, as published" if self._is_published(entry) else source(entry),
+            entry,
+            ranked=input == least or not input.startswith("gold"),
+        )
+
+    def _is_published(self, entry: list[Record]) -> bool:
+        if not (self.rivals and entry[0]["imported"] and entry[0]["input"] == self.rivals.input):
+            return False
+        return all((run["label"], run["treebank"]) in self.rivals.reproduced for run in entry)
+
+    def _title(self) -> str:
+        if not self.rivals:
+            return conditions(self.runs)
+        count, rivals = len(self.codes), self.rivals
+        if self.teams:
+            return f"{count} of the {len(rivals.groups)} treebanks of {rivals.name}"
+        return f"{count} of the treebanks of {rivals.name}, {rivals.input} input"
+
+    def _signature(self) -> str:
+        assert self.rivals, "A board has runs or rivals."
+        return published_signature(self.rivals.release, self.rivals.input, "conll18", self.codes)
+
+    def _notes(self) -> list[str]:
+        if self.teams:
+            notes = [
+                f"In brackets: a team's rank among the {len(self.teams.systems)}, or the rank that"
+                f" a measured score would have had among them. {self.teams.credit}"
+            ]
+        elif self.rivals:
+            notes = [f"In brackets: the rank among these systems. {self.rivals.credit}"]
+            notes += self.rivals.notes(self.codes)
+            ran = set(self.runs["treebank"])
+            if lacking := ran - self.rivals.shared(ran):
+                notes.append(f"Left out, as a rival has no figure: {', '.join(sorted(lacking))}.")
+        else:
+            notes = ["In brackets: the rank among these systems. No published figure applies."]
+            notes += unrivalled(self.runs)
+        if not self.teams or len(self.codes) < len(self.teams.groups):
+            codes = ", ".join(sorted(self.codes))
+            notes.append(f"Every row is averaged over the same treebanks: {codes}.")
+        return notes
+
+    def _others(self, entries: list[list[Record]], metrics: Sequence[str]) -> Table:
+        """Scores on different treebanks must not be set side by side, so only ranks are given."""
+        rows = []
+        for entry in entries:
+            codes = sorted({run["treebank"] for run in entry})
+            line = self._line(entry)
+            where = ", ".join(codes) if len(codes) <= 2 else f"{len(codes)} treebanks"
+            row = line.row | {("", "treebanks"): where}
+            for metric in metrics if self.teams else ():
+                score = summarise(entry, metric)
+                if self.teams and line.ranked:
+                    score = _placed(score, self.teams.standings(metric, codes))
+                instead = score.instead or ("" if score.rank else "unranked")
+                row["rank", metric] = Score(
+                    score.rank, marks=score.marks, instead=instead, decimals=0
+                )
+            rows.append(row)
+        runs = pd.DataFrame([run for entry in entries for run in entry])
+        notes = mismatches(runs) + variants(runs)
+        if self.teams:
+            teams = len(self.teams.systems)
+            notes.append(f"A rank is among the {teams} teams, on that row's own treebanks.")
+        notes.append("To put a system on the board, name its treebanks with --treebank.")
+        title = "Leaderboard: systems that did not run on all of those treebanks"
+        return Table(title, frame_of(rows), notes, signature(runs))
 
 
-def _others(entries: list[pd.DataFrame], metrics: Sequence[str], teams: bool) -> Table:
-    """Scores on different treebanks must not be set side by side, so only ranks are given."""
-    rows = []
-    for entry in entries:
-        codes = sorted(set(entry["treebank"]))
-        row = _names(entry)
-        row["", "treebanks"] = ", ".join(codes) if len(codes) <= 2 else f"{len(codes)} treebanks"
-        for metric in metrics if teams else ():
-            score = _placed(summarise(entry, metric), published.standings(metric, codes))
-            instead = score.instead or ("" if score.rank else "unranked")
-            row["rank", metric] = Score(score.rank, None, score.marks, instead=instead, decimals=0)
-        rows.append(row)
-    runs = pd.concat(entries)
-    notes = ["A rank is among the 26 teams, on that row's own treebanks."] if teams else []
-    notes.append("To put a system on the board, name its treebanks with --treebank.")
-    title = "Leaderboard: systems that did not run on all of those treebanks"
-    return Table(title, frame_of(rows), mismatches(runs) + variants(runs) + notes, signature(runs))
+def _with_missing(runs: pd.DataFrame) -> pd.DataFrame:
+    """A task's runs, and a failure wherever an entry has no output for one of its treebanks."""
+    group_of = dict(zip(runs["treebank"], runs["group"], strict=True))
+    failure = {"status": "failed", "error": "there is no output", "notes": (), "sentences": 0}
+    failure |= {"broken_sentences": 0, "parent": "", "sources": ()}
+    missing = [
+        entry.iloc[0].to_dict() | failure | {"treebank": code, "code": code, "group": group}
+        for _, entry in runs.groupby(ENTRY)
+        for code, group in group_of.items()
+        if code not in set(entry["treebank"])
+    ]
+    return pd.DataFrame([*runs.to_dict("records"), *missing])
 
 
-def _names(entry: pd.DataFrame) -> Row:
-    run = entry.iloc[0]
-    name = run["label"] if run["input"] == "raw" else f"{run['label']}, {run['input']}"
-    return {("", "system"): name, ("", "source"): source(entry)}
+def _test_neighbours(lines: list[_Line], metric: str, test: Test) -> list[str]:
+    """Mark each line that differs from the next, and return the notes on how that was found."""
+    contrasts = [Contrast(a.runs, b.runs, metric) for a, b in pairwise(lines)]
+    verdicts = test(contrasts)
+    for line, p, significant in zip(lines[:-1], verdicts.p, verdicts.significant, strict=True):
+        if significant:
+            line.scores[next(iter(line.scores))] = line.overall.marked(AHEAD)
+        line.scores["p against next"] = p_value(p)
+    return [verdicts.method, *limits(contrasts)]
 
 
-def _placed(score: Score, rivals: Collection[float]) -> Score:
-    if GOLD in score.marks or score.instead:
-        return score
-    return replace(score, rank=published.rank(score.value or 0, rivals))
+def _placed(score: Score, among: Collection[float]) -> Score:
+    return score if score.instead else replace(score, rank=published.rank(score.value or 0, among))

@@ -1,12 +1,11 @@
 """From runs to scores: which runs may be averaged, how, and what must be said beside the number.
 
-`runs` holds the flat records that `harness results` prints.
+`runs` holds the flat records that `harness results` prints, after `tidy`.
 """
 
 import hashlib
-import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from importlib.metadata import version
 from statistics import fmean, stdev
 from typing import Any
@@ -14,61 +13,41 @@ from typing import Any
 import pandas as pd
 
 from ud_reports import published
+from ud_reports.identity import CONDITIONS, Record, named
+from ud_reports.published.rivals import as_published
 from ud_reports.tables import MEASURED, Mark, Score
 
 #: A frame, or its records: they are much faster where a table has hundreds of cells.
-Runs = pd.DataFrame | list[dict[Any, Any]]
+Runs = pd.DataFrame | list[Record]
 
-#: Runs that differ in one of these never share a table of averages.
-CONDITIONS = ["release", "scoring", "input", "quick"]
 HEADLINE = {"conll18": ("LAS", "MLAS", "BLEX"), "attachment": ("LA", "UAS", "LAS")}
+#: From the nearest to raw text to the furthest.
+INPUTS = ["raw", "official-tokens", "official-tags", "gold-tokens", "gold-tags"]
 
+CROSS_VALIDATED = Mark("c", "cross-validated", "cross-validated, not scored on a test set.")
+DEV = Mark("d", "dev", "scored on development data: for tuning, not for reporting.")
 FAILED = Mark("f", "failed", "a run failed, and counts 0.")
 GOLD = Mark("g", "gold-input", "from gold tokens or tags, so not comparable with raw text.")
 INPUT = Mark("i", "official-input", "from the organisers' predicted tokens or tags, not raw text.")
+LENIENT = Mark("l", "lenient", "not official: broken sentences count as wrong (--lenient).")
 MULTI_SOURCE = Mark("m", "multi-source", "trained on samples of other treebanks.")
 OVERRIDES = Mark("o", "overrides", "with settings changed by --set.")
 PARENT = Mark("p", "other-parent", "parsed by the model of a parent chosen with --parent.")
 QUICK = Mark("q", "quick", "small models and few epochs (--quick): a trial, not a result.")
 RESOURCES = Mark("r", "outside-resources", "uses resources that the 2018 task did not allow.")
+SAMPLE = Mark("s", "sample", "trained on a sample of the training set (--train-words).")
 UNVERIFIED = Mark("u", "unverified-data", "on files that are not verified as the release's own.")
-
-# What a record may lack, and what that means.
-DEFAULTS: dict[str, Any] = {
-    "overrides": "",
-    "seed": "",
-    "group": "",
-    "error": "",
-    "version": "",
-    "model_treebank": "",
-    "test_hash": "",
-    "settings_hash": "",
-    "quick": False,
-    "imported": False,
-    "outside_resources": False,
-    "unverified_data": False,
-    "sources": (),
-    "non_trees": 0,
-    "sentences": 0,
-}
 
 
 def tidy(results: pd.DataFrame) -> pd.DataFrame:
-    """The results with every field present, and `label` naming a system with its overrides."""
-    fields = ["system", "treebank", "status", "train_words", "cpu_seconds", *CONDITIONS]
-    absent = [name for name in {*fields, *DEFAULTS} if name not in results]
-    runs = results.reindex(columns=[*results.columns, *absent]).reset_index(drop=True)
-    for name, default in DEFAULTS.items():
-        cells = zip(runs[name], runs[name].isna(), strict=True)
-        runs[name] = [default if blank else cell for cell, blank in cells]
-    if "label" in runs:  # A part of a frame keeps the numbers that it had in the whole.
-        return runs
-    changes = list(dict.fromkeys(overrides for overrides in runs["overrides"] if overrides))
-    runs["label"] = [
-        f"{system} [{changes.index(overrides) + 1}]" if overrides else system
-        for system, overrides in zip(runs["system"], runs["overrides"], strict=True)
-    ]
-    return runs
+    """The results with their names (see `identity`), and each run only once."""
+    if "label" in results:  # A part of a frame keeps the names that it had in the whole.
+        return results.reset_index(drop=True)
+    runs = named(results)
+    # Format 1 stored a run twice if its settings were spelled in two ways.
+    last = runs.sort_values("finished", kind="stable")
+    last = last.drop_duplicates(["label", "treebank", "seed", *CONDITIONS], keep="last")
+    return last.sort_index().reset_index(drop=True)
 
 
 def by_conditions(runs: pd.DataFrame) -> Iterator[pd.DataFrame]:
@@ -79,43 +58,72 @@ def conditions(runs: pd.DataFrame) -> str:
     """What the runs have in common, in words for a title."""
     run = runs.iloc[0]
     release = {"demo": "synthetic demo data"}.get(run["release"], run["release"])
-    words = [f"UD {release}" if release[0].isdigit() else release]
-    words += [f"{' or '.join(runs['input'].unique())} input", f"{run['scoring']} scoring"]
-    return ", ".join([*words, "quick"] if run["quick"] else words)
+    data = f"UD {release}" if release[:1].isdigit() else release
+    words = [
+        f"task {run['task']}" if _is_other_task(run) else data,
+        "dev sets" * bool((runs["split"] == "dev").any()),
+        *(f"{folds}-fold cross-validation" for folds in runs["folds"].unique() if folds),
+        f"{' or '.join(runs['input'].unique())} input",
+        f"{'lenient ' * bool(run['lenient'])}{run['scoring']} scoring",
+        "quick" * bool(run["quick"]),
+    ]
+    return ", ".join(filter(None, words))
+
+
+def _is_other_task(run: "Record | pd.Series[Any]") -> bool:
+    """Whether its release alone does not say what its task is."""
+    shared = published.shared_task()
+    return bool(
+        run["task_metrics"] or (run["release"] == shared.release and run["task"] != shared.task)
+    )
+
+
+def headline(runs: pd.DataFrame, asked: Sequence[str] = ()) -> list[str]:
+    """Those of the metrics `asked` that the runs have; by default the main ones of their task."""
+    run, done = runs.iloc[0], runs[runs["status"] == "ok"]
+    metrics = asked or run["task_metrics"] or HEADLINE[run["scoring"]]
+    return [metric for metric in metrics if metric in runs and done[metric].notna().all()]
 
 
 def in_task(runs: pd.DataFrame) -> "pd.Series[bool]":
     """Which runs were scored as, and on a test set of, the 2018 task."""
-    same = (runs["release"] == "2.2") & (runs["scoring"] == "conll18")
-    return same & runs["treebank"].isin(list(published.groups()))
+    task = published.shared_task()
+    return task.applies_to(runs) & runs["treebank"].isin(list(task.groups))
 
 
-def source(runs: pd.DataFrame) -> str:
-    return "imported" if runs["imported"].all() else MEASURED
+def groups(runs: pd.DataFrame) -> dict[str, set[str]]:
+    """The treebanks that may be averaged: each group, then "all", then the user's own."""
+    own = runs["own"].astype(bool)
+    members: dict[str, set[str]] = {group: set() for group in published.GROUPS}
+    for code, group in zip(runs["treebank"][~own], runs["group"][~own], strict=True):
+        members.setdefault(group, set()).add(code)
+    members.pop("all", None)
+    members["all"] = set(runs["treebank"][~own])
+    members["own"] = members.get("own", set()) | set(runs["treebank"][own])
+    return {group: codes for group, codes in members.items() if group and codes}
 
 
-def split_overrides(overrides: str, treebank: str) -> tuple[dict[str, str], str]:
-    """The --set values by STAGE.KEY, and the parent that --parent gave `treebank`, if any."""
-    key = rf"(?:{re.escape(treebank)}|[^\s=]+)"  # The name of a user's folder may hold spaces.
-    settings = dict(re.findall(rf"({key})=(.*?)(?= {key}=|$)", overrides))
-    parent = settings.pop(treebank, "")
-    return settings, parent
+def source(runs: Runs) -> str:
+    return "imported" if all(run["imported"] for run in _records(runs)) else MEASURED
 
 
 def marks(runs: Runs) -> tuple[Mark, ...]:
     """Every caveat that holds for any of the runs."""
     found = set()
     for run in _records(runs):
-        settings, parent = split_overrides(run["overrides"], run["treebank"])
         holds = {
+            CROSS_VALIDATED: run["split"] == "cross-validation",
+            DEV: run["split"] == "dev",
             FAILED: run["status"] != "ok",
             GOLD: run["input"].startswith("gold"),
             INPUT: run["input"].startswith("official"),
+            LENIENT: run["lenient"],
             MULTI_SOURCE: run["sources"],
-            OVERRIDES: settings,
-            PARENT: parent,
+            OVERRIDES: run["settings"],
+            PARENT: run["parent"],
             QUICK: run["quick"],
             RESOURCES: run["outside_resources"],
+            SAMPLE: run["train_limit"],
             UNVERIFIED: run["unverified_data"],
         }
         found |= {mark for mark, true in holds.items() if true}
@@ -140,15 +148,14 @@ def summarise(runs: Runs, metric: str) -> Score:
     )
 
 
-def _records(runs: Runs) -> list[dict[Any, Any]]:
+def on(runs: list[Record], treebanks: set[str]) -> list[Record]:
+    """The runs on those treebanks, or none if they do not cover them all."""
+    there = [run for run in runs if run["treebank"] in treebanks]
+    return there if {run["treebank"] for run in there} == treebanks else []
+
+
+def _records(runs: Runs) -> list[Record]:
     return runs.to_dict("records") if isinstance(runs, pd.DataFrame) else runs
-
-
-def variants(runs: pd.DataFrame) -> list[str]:
-    """Notes that say what the numbers in the labels stand for."""
-    changed = runs[runs["overrides"] != ""].drop_duplicates("overrides")
-    pairs = zip(changed["label"], changed["overrides"], strict=True)
-    return [f"{label.split()[-1]} {overrides}" for label, overrides in pairs]
 
 
 def non_trees(runs: pd.DataFrame) -> float:
@@ -156,8 +163,18 @@ def non_trees(runs: pd.DataFrame) -> float:
     return float(100 * runs["non_trees"].sum() / max(runs["sentences"].sum(), 1))
 
 
+def caveats(runs: pd.DataFrame) -> list[str]:
+    """All that must be said under a table of the runs."""
+    return mismatches(runs) + variants(runs) + remarks(runs)
+
+
+def variants(runs: pd.DataFrame) -> list[str]:
+    """Notes that say what the numbers in the labels stand for."""
+    return [variant for variant in runs["variant"].unique() if variant]
+
+
 def remarks(runs: pd.DataFrame) -> list[str]:
-    """Notes on the spreads and the failures."""
+    """Notes on the spreads, the failures, and whatever else was recorded of a run."""
     notes = []
     if runs["seed"].nunique() > 1:
         notes.append("A score over several seeds is their mean ± their standard deviation.")
@@ -166,53 +183,77 @@ def remarks(runs: pd.DataFrame) -> list[str]:
     for (label, cause), same in failed.groupby(["label", causes], sort=False):
         where = ", ".join(same["treebank"].unique())
         notes.append(f"{label} failed on {where}" + (f": {cause}" if cause else "."))
-    return notes
+    for label, own in runs[runs["lenient"].astype(bool)].groupby("label", sort=False):
+        broken = own.groupby("treebank")["broken_sentences"].sum()
+        where = ", ".join(f"{count} on {code}" for code, count in broken.items())
+        notes.append(f"Broken sentences of {label}: {where}.")
+    return notes + _recorded_notes(runs)
+
+
+def _recorded_notes(runs: pd.DataFrame) -> list[str]:
+    """Each note once, after the systems and treebanks that it is about."""
+    treebanks = defaultdict(set)
+    for label, code, notes in zip(runs["label"], runs["treebank"], runs["notes"], strict=True):
+        for note in notes:
+            treebanks[note, label].add(code)
+    labels = defaultdict(list)
+    for (note, label), codes in treebanks.items():
+        labels[note, ", ".join(sorted(codes))].append(label)
+    return [f"{'; '.join(who)} on {where}: {note}" for (note, where), who in labels.items()]
 
 
 def mismatches(runs: pd.DataFrame) -> list[str]:
     """Notes on runs that share a name but not what it stood for, as after an edit between them."""
-    done = runs[runs["status"] == "ok"]
-    data = done.drop_duplicates(["treebank", "test_hash", "train_words"])
-    same_system = ["system", "overrides", "input"]
-    recipes = done.drop_duplicates([*same_system, "settings_hash"])
+    data = runs[runs["status"] == "ok"].drop_duplicates(["treebank", "test_hash", "train_words"])
+    changed = data["treebank"][data.duplicated("treebank")].unique()
     return [
-        f"Not comparable: the runs {which}. Repeat the older ones."
-        for which in [
-            *(
-                f"on {code} used different versions of its files"
-                for code in data["treebank"][data.duplicated("treebank")].unique()
-            ),
-            *(
-                f"of {system} used different versions of its recipe"
-                for system in recipes["system"][recipes.duplicated(same_system)].unique()
-            ),
-        ]
+        *dict.fromkeys(note for notes in runs["namesakes"] for note in notes),
+        *(
+            f"Not comparable: the runs on {code} used different versions of its files. Repeat the"
+            " older ones."
+            for code in changed
+        ),
     ]
+
+
+def unrivalled(runs: pd.DataFrame) -> list[str]:
+    """A note on where published figures are, if the runs lack them only by release or input."""
+    if published.beside(runs) or not as_published(runs).any():
+        return []
+    return published.elsewhere(runs["release"].iloc[0])
 
 
 def published_signature(release: str, input: str, scoring: str, treebanks: Iterable[str]) -> str:
     """The signature of a table that holds no run."""
-    common = {"release": release, "input": input, "scoring": scoring}
-    rows = [{**common, "treebank": code, "version": version("ud-harness")} for code in treebanks]
-    return signature(tidy(pd.DataFrame(rows)))
+    fields = {"harness": version("ud-harness"), "release": release, "input": input}
+    return _signed(fields | {"scoring": scoring, "treebanks": _treebank_set(treebanks)})
 
 
 def signature(runs: pd.DataFrame) -> str:
     """What a reader needs to tell whether two tables can be compared, as sacreBLEU prints it."""
     fields = {
         "harness": _listed(runs["version"]),
+        "task": _listed(run["task"] for run in _records(runs) if _is_other_task(run)),
         "release": _listed(runs["release"]),
+        "split": _listed(runs["split"]) if (runs["split"] != "test").any() else "",
+        "folds": _listed(runs["folds"][runs["folds"] > 0]),
         "input": _listed(runs["input"]),
         "scoring": _listed(runs["scoring"]),
+        "lenient": "yes" if runs["lenient"].any() else "",
         "seeds": _listed(runs["seed"]),
         "treebanks": _treebank_set(runs["treebank"]),
+        "train-words": _listed(runs["train_limit"][runs["train_limit"] > 0]),
         "quick": "yes" if runs["quick"].any() else "",
     }
+    return _signed(fields)
+
+
+def _signed(fields: Mapping[str, str]) -> str:
     return "|".join(f"{name}:{value}" for name, value in fields.items() if value)
 
 
-def _listed(values: "pd.Series[str]") -> str:
-    return ",".join(str(value) for value in sorted(set(values)) if value != "")
+def _listed(values: Iterable[Any]) -> str:
+    return ",".join(str(value) for value in sorted(set(values)))
 
 
 def _treebank_set(treebanks: Iterable[str]) -> str:

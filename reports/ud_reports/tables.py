@@ -1,8 +1,9 @@
 """What a table is, apart from how it is shown."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import groupby
 from numbers import Real
 from typing import NamedTuple
 
@@ -11,6 +12,8 @@ from rich.cells import cell_len
 
 GAP = 2
 MEASURED = "measured"
+#: What stands for bold in plain text.
+STAR = "*"
 
 #: Cells by (group, name) of their column.
 Row = dict[tuple[str, str], object]
@@ -36,6 +39,11 @@ class Score:
     #: A word to show in place of the value.
     instead: str = ""
     decimals: int = 2
+    #: Whether it is the best of its row: bold, where the format has bold.
+    best: bool = False
+
+    def marked(self, mark: Mark) -> "Score":
+        return replace(self, marks=(*self.marks, mark))
 
 
 MISSING = Score(None, instead="missing")
@@ -48,6 +56,7 @@ class Shown(NamedTuple):
     spread: str = ""
     rank: str = ""
     marks: str = ""
+    bold: bool = False
 
     @property
     def suffix(self) -> str:
@@ -76,7 +85,8 @@ class Column:
     @cached_property
     def lines(self) -> list[str]:
         """The name and the cells, all of one width, with the digits under each other."""
-        cells = [Shown(self.name), *self.shown]
+        starred = (cell._replace(marks=STAR * cell.bold + cell.marks) for cell in self.shown)
+        cells = [Shown(self.name), *starred]
         digits = [len(cell.text) for cell in cells[1:] if cell.text[-1:].isdigit()]
         point = max(digits, default=0) if self.numeric else 0
         lines = [" " * (point - cell_len(cell.text)) + cell.text + cell.suffix for cell in cells]
@@ -109,6 +119,8 @@ class Table:
     rules: Sequence[int] = ()
     #: The positions of the rows that a reader is looking for.
     highlights: Sequence[int] = ()
+    #: What a paper's caption must say after the title. Elsewhere it is the first note.
+    caption: str = ""
 
     @property
     def columns(self) -> list[Column]:
@@ -120,10 +132,11 @@ class Table:
 
     @property
     def footnotes(self) -> list[str]:
-        """The legend of the marks in use, then the notes."""
+        """The caption, the legend of the marks in use, then the notes."""
         cells = (cell for column in self.columns for cell in column.cells)
         marks = {mark for cell in cells if isinstance(cell, Score) for mark in cell.marks}
-        return [*(f"{mark.letter}: {mark.meaning}" for mark in sorted(marks)), *self.notes]
+        legend = [f"{mark.letter}: {mark.meaning}" for mark in sorted(marks)]
+        return [*filter(None, [self.caption]), *legend, *self.notes]
 
     def panels(self, width: int) -> Iterator[list[Column]]:
         """The columns in runs of about `width` characters, each led by those that name the rows."""
@@ -133,13 +146,25 @@ class Table:
             keys[0] = _without_repeats(keys[0])
         panel: list[Column] = []
         for column in rest:
-            if panel and sum(c.width + GAP for c in (*keys, *panel, column)) - GAP > width:
+            if panel and width_of([*keys, *panel, column]) > width:
                 # Keep a group whole if it can move to the next panel.
                 whole = [c for c in panel if c.group != column.group or not c.group] or panel
                 yield keys + whole
                 panel = [c for c in panel if not any(c is other for other in whole)]
             panel.append(column)
         yield keys + panel
+
+
+def width_of(columns: Sequence[Column]) -> int:
+    """In characters. A heading may be wider than the columns under it."""
+    groups = groupby(columns, key=lambda column: column.group)
+    widths = (max(cell_len(name) + GAP, sum(c.width + GAP for c in its)) for name, its in groups)
+    return sum(widths) - GAP
+
+
+def listed(words: Sequence[str]) -> str:
+    """As in "LAS, MLAS and BLEX"."""
+    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
 
 
 def frame_of(rows: Sequence[Row]) -> pd.DataFrame:
@@ -166,6 +191,7 @@ def show(cell: object) -> Shown:
             "" if cell.spread is None else f"±{cell.spread:.{cell.decimals}f}",
             "" if cell.rank is None else f"({cell.rank})",
             "".join(mark.letter for mark in cell.marks),
+            cell.best,
         )
     return Shown(f"{cell:.2f}" if isinstance(cell, float) else " ".join(str(cell).splitlines()))
 

@@ -3,6 +3,7 @@ import pytest
 from click.testing import CliRunner
 
 from harness.cli import main
+from harness.runs.results import Result
 from ud_reports import published
 
 
@@ -13,23 +14,20 @@ def results():
     def record(system, treebank, las, fields=None):
         failed = las is None
         scores = {"LAS": 0, "MLAS": -10, "BLEX": -5, "UAS": 4, "LA": 6}
-        return {
+        given = {
             "system": system,
-            "overrides": "",
             "release": "2.2",
             "treebank": treebank,
-            "input": "raw",
-            "scoring": "conll18",
-            "seed": 1,
-            "quick": False,
             "status": "failed" if failed else "ok",
             "model_treebank": treebank,
             "group": published.groups().get(treebank, "big"),
             "version": "0.1.0",
             "sentences": 200,
-            **({} if failed else {name: las + gap for name, gap in scores.items()}),
             **(fields or {}),
         }
+        stored = {name: value for name, value in given.items() if name in Result.model_fields}
+        scored = {} if failed else {name: las + gap for name, gap in scores.items()}
+        return Result(**stored).flat() | scored | given
 
     return lambda *runs: pd.DataFrame([record(*run) for run in runs])
 

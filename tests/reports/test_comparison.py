@@ -7,7 +7,6 @@ import pytest
 from ud_reports import published
 from ud_reports.comparison import comparison
 from ud_reports.render import render
-from ud_reports.runs import split_overrides
 
 
 def las(table):
@@ -26,6 +25,7 @@ def test_scores_stand_beside_the_official_ones(results):
             "published, raw text KParse": 68.18,
             "published, raw text baseline": 66.76,
             "published, raw text best": 82.66,
+            "published, raw text by": "HIT-SCIR",
         }
     }
     assert table.signature == (
@@ -78,21 +78,39 @@ def test_seeds_give_a_mean_and_a_spread(results):
 
 @pytest.mark.parametrize(
     "other",
-    [{"quick": True}, {"input": "gold-tokens"}, {"release": "2.10"}, {"scoring": "attachment"}],
+    [
+        {"quick": True},
+        {"input": "gold-tokens"},
+        {"release": "2.10"},
+        {"scoring": "attachment"},
+        {"split": "dev"},
+        {"lenient": True},
+        {"task": "ud2.2"},
+    ],
 )
 def test_runs_under_other_conditions_get_a_table_of_their_own(results, other):
     tables = comparison(results(("a", "hu_szeged", 70.0), ("a", "sv_lines", 10.0, other)))
     assert [list(las(table)) for table in tables] == [["hu_szeged"], ["sv_lines"]]
 
 
-def test_overrides_and_missing_treebanks_never_enter_an_average(results):
-    parent = {"overrides": "sv_pud=sv_lines", "model_treebank": "sv_lines"}
-    runs = [("a", "hu_szeged", 70.0), ("a", "sv_lines", 80.0), ("a", "sv_pud", 9.0, parent)]
+def test_other_settings_and_missing_treebanks_never_enter_an_average(results):
+    changed = {"overrides": "parser.x=1"}
+    runs = [("a", "hu_szeged", 70.0), ("a", "sv_lines", 80.0), ("a", "sv_pud", 9.0, changed)]
     [table] = comparison(results(*runs, ("b", "sv_lines", 99.0)))
     rows = las(table)
     means = [rows["all (2/82)"][f"measured {name}"] for name in ("a", "a [1]", "b")]
     assert means == [75, None, None]
-    assert "[1] sv_pud=sv_lines" in table.notes
+    assert "[1] parser.x=1" in table.notes
+
+
+def test_a_chosen_parent_stands_for_the_system_only_if_nothing_else_does(results):
+    runs = [("a", "hu_szeged", 70.0), ("a", "fo_oft", 30.0, {"parent": "sv_lines"})]
+    mean = las(*comparison(results(*runs)))["all (2/82)"]
+    assert (mean["measured a"], mean["measured a marks"]) == (50, "other-parent")
+
+    rows = las(*comparison(results(*runs, ("a", "fo_oft", 40.0))))
+    assert rows["all (2/82)"]["measured a"] == 55
+    assert rows["fo_oft"]["measured a, parent sv_lines"] == 30
 
 
 @pytest.mark.parametrize(
@@ -107,6 +125,10 @@ def test_overrides_and_missing_treebanks_never_enter_an_average(results):
         ({"unverified_data": True}, "unverified-data"),
         ({"outside_resources": True}, "outside-resources"),
         ({"sources": ["fi_tdt"]}, "multi-source"),
+        ({"split": "dev"}, "dev"),
+        ({"split": "cross-validation", "folds": 5}, "cross-validated"),
+        ({"lenient": True}, "lenient"),
+        ({"train_limit": 500}, "sample"),
     ],
 )
 def test_every_caveat_is_marked_and_explained(results, fields, marks):
@@ -116,18 +138,28 @@ def test_every_caveat_is_marked_and_explained(results, fields, marks):
 
 
 @pytest.mark.parametrize(
-    "fields", [{"release": "demo"}, {"release": "2.10"}, {"scoring": "attachment"}]
+    "fields",
+    [
+        {"release": "demo"},
+        {"release": "2.10"},
+        {"scoring": "attachment"},
+        {"split": "dev"},
+        {"split": "cross-validation", "folds": 10},
+        {"task": "ud2.2"},
+        {"task": "mine", "task_metrics": ["LAS"]},
+    ],
 )
 def test_official_figures_stand_only_beside_the_task_itself(results, fields):
-    assert "published" not in render(comparison(results(("a", "hu_szeged", 70.0, fields))))
+    assert "KParse" not in render(comparison(results(("a", "hu_szeged", 70.0, fields))))
 
 
-def test_a_folder_of_ones_own_keeps_official_figures_out_of_the_average(results):
-    rows = las(
-        *comparison(results(("a", "hu_szeged", 70.0), ("a", "mine", 50.0, {"group": "own"})))
-    )
-    assert rows["all (2)"]["measured a"] == 60
-    assert rows["all (2)"]["published, raw text KParse"] is None
+def test_a_folder_of_ones_own_joins_no_average_of_the_release(results):
+    runs = [("a", "hu_szeged", 70.0), ("a", "sv_lines", 80.0)]
+    runs += [("a", name, 50.0, {"group": "own"}) for name in ("mine", "yours")]
+    rows = las(*comparison(results(*runs)))
+    assert (rows["all (2/82)"]["measured a"], rows["own (2)"]["measured a"]) == (75, 50)
+    assert rows["own (2)"]["published, raw text KParse"] is None
+    assert list(rows)[4:] == ["big (2/61)", "all (2/82)", "own (2)"]
 
 
 def test_attachment_scoring_shows_its_own_metrics_and_the_non_trees(results):
@@ -137,19 +169,13 @@ def test_attachment_scoring_shows_its_own_metrics_and_the_non_trees(results):
     assert "Sentences whose output is not a tree: a 1.5%." in table.notes
 
 
-@pytest.mark.parametrize("systems", [4, 15])
+@pytest.mark.parametrize("systems", [3, 15])
 def test_it_fits_100_columns_and_loses_no_score(results, systems):
     runs = [(f"system-{n}", c, 40.25 + n) for n in range(systems) for c in ("kk_ktb", "hu_szeged")]
     text = render(comparison(results(*runs)))
     assert max(map(len, text.splitlines())) <= 100
     assert all(f"{40.25 + n}" in text for n in range(systems))
-    assert (text.count("treebank   ") == 1) == (systems == 4)
-
-
-def test_overrides_may_hold_spaces():
-    overrides = "lm.corpus=a b.txt my data=hu_szeged parser.x=1"
-    settings = {"lm.corpus": "a b.txt", "parser.x": "1"}
-    assert split_overrides(overrides, "my data") == (settings, "hu_szeged")
+    assert (text.count("treebank   ") == 1) == (systems == 3)
 
 
 def test_no_results_give_no_table():

@@ -27,7 +27,7 @@ def test_the_published_figures_alone_give_the_official_order():
 @pytest.mark.parametrize("group", ["all", *published.GROUPS])
 def test_the_groups_give_the_official_averages(group):
     scores = published.official("LAS")
-    means = scores[published.members(group)].mean(axis=1)
+    means = scores[published.shared_task().members(group)].mean(axis=1)
     assert (means - scores[f"@{group.lower()}"]).abs().max() < 0.011
 
 

@@ -134,10 +134,10 @@ def test_a_tree_may_cross_itself_have_cycles_or_leave_its_sentence():
 
 
 def test_a_figure_warns_of_a_recipe_that_changed_between_runs(results):
-    old = ("mine", "hu_szeged", 50.0, {"settings_hash": "old"})
+    old = ("mine", "hu_szeged", 50.0, {"system_id": "old"})
     for later, warns in [("old", False), ("new", True)]:
-        runs = tidy(results(old, ("mine", "ga_idt", 60.0, {"settings_hash": later})))
-        assert ("Not comparable" in scores.caption(runs)) == warns
+        runs = tidy(results(old, ("mine", "ga_idt", 60.0, {"system_id": later})))
+        assert ("never averaged" in scores.caption(runs)) == warns
 
 
 def test_a_variant_keeps_its_number_in_a_part_of_the_results(results):

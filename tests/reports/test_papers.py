@@ -6,7 +6,6 @@ import pytest
 from ud_reports import published
 from ud_reports.papers import TABLES, kirnap
 from ud_reports.papers.cells import Cells, Scope
-from ud_reports.papers.kirnap import FEATURES_ABOVE
 from ud_reports.render import render
 from ud_reports.runs import tidy
 from ud_systems.treestack import FEATURE_THRESHOLD
@@ -50,7 +49,12 @@ def test_a_cell_takes_the_nearest_run_and_marks_what_differs(results):
         {"quick": True},
         {"release": "2.10"},
         ATTACHMENT,
-        {"overrides": "sv_pud=sv_lines", "model_treebank": "sv_lines"},
+        {"own_recipe": True},
+        {"imported": True},
+        {"lenient": True},
+        {"split": "dev"},
+        {"train_limit": 1000},
+        {"task": "mine", "task_metrics": ["LAS"]},
     ],
 )
 @pytest.mark.parametrize("name", ["kirnap2018-table4", "kirnap2018-table5"])
@@ -58,6 +62,13 @@ def test_these_runs_never_fill_a_cell(results, name, fields):
     table = build(name, results(("treestack", "sv_pud", 70.0, fields)))[0]
     assert row(table, "sv_pud")["measured LAS marks"] == "missing"
     assert "--treebank sv_pud" in table["commands"][0]
+
+
+def test_another_parent_fills_table_5_with_a_mark_but_not_the_table_of_parents(results):
+    runs = results(("treestack", "sv_pud", 70.0, {"parent": "sv_lines"}))
+    assert row(build("kirnap2018-table4", runs)[0], "sv_pud")["measured LAS"] is None
+    cell = row(build("kirnap2018-table5", runs)[0], "sv_pud")
+    assert (cell["measured LAS"], cell["measured LAS marks"]) == (70, "other-parent")
 
 
 def test_a_gain_is_only_between_runs_with_the_same_input(results):
@@ -139,20 +150,17 @@ def test_greedy_decoding_is_preferred_and_trees_are_marked(results):
 def test_variants_on_another_treebank_get_a_table_without_published_figures(results):
     runs = [("pointer", "hu_szeged", 70.0, GREEDY), ("pointer-words", "hu_szeged", 50.0, GREEDY)]
     runs.append(("pointer-gold-tags", "hu_szeged", 60.0, GREEDY))  # Not on gold tags.
-    paper, ours = build("chorowski2016-table2", results(*runs))
+    paper, ours = build("chorowski2016-table2", results(*runs), patterns=["all"])
     assert row(paper, "pl", "pointer-soft")["published UAS"] == 90.4
     assert [own["measured LAS"] for own in ours["rows"]] == [None, 50, None, None, 70]
     assert "published LAS" not in ours["rows"][0]
 
 
-def test_a_changed_recipe_is_noted_but_the_papers_own_contrast_is_not(results):
-    always = {"overrides": "parser.features=always", "settings_hash": "with"}
-    runs = [("treestack", "got_proiel", 50.0, {"settings_hash": "old"})]
-    runs.append(("treestack", "got_proiel", 51.0, always))
-    assert "Not comparable" not in str(build("kirnap2018-table3", results(*runs)))
-    runs.append(("treestack", "ko_gsd", 70.0, {"settings_hash": "new"}))
-    assert "different versions of its recipe" in str(build("kirnap2018-table3", results(*runs)))
-
-
-def test_table_3_has_the_parsers_own_threshold_for_features():
-    assert FEATURES_ABOVE == FEATURE_THRESHOLD
+def test_a_cell_takes_the_latest_version_and_no_mean_mixes_two(results):
+    old = {"system_id": "a" * 24, "finished": "2026-01-01"}
+    new = {"system_id": "b" * 24, "finished": "2026-02-01", "seed": 2}
+    runs = [("treestack", "hu_szeged", 60.0, new), ("treestack", "hu_szeged", 70.0, old)]
+    table, _ = build("kirnap2018-table5", results(*runs, ("treestack", "sv_lines", 80.0, old)))
+    assert [row(table, code)["measured LAS"] for code in ("hu_szeged", "sv_lines")] == [60, 80]
+    assert len(table["rows"]) == 82
+    assert "treestack#aaaaaa is shown on sv_lines." in table["notes"]

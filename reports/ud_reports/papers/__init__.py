@@ -26,27 +26,16 @@ class PaperTable:
         return [codes[language] for language in figures["language"].unique()]
 
 
+_BUILDERS = {
+    "kirnap2018-table2": kirnap.table2,
+    "kirnap2018-table3": kirnap.table3,
+    "kirnap2018-table4": kirnap.table4,
+    "kirnap2018-table5": kirnap.table5,
+    "chorowski2016-table1": chorowski.table1,
+    "chorowski2016-table2": chorowski.table2,
+    "chorowski2016-table3": chorowski.table3,
+}
 TABLES = {
-    table.name: table
-    for table in [
-        PaperTable(
-            "kirnap2018-table2", "The tree-stack against the 2017 parser", "2.2", kirnap.table2
-        ),
-        PaperTable(
-            "kirnap2018-table3", "With and without morphological features", "2.2", kirnap.table3
-        ),
-        PaperTable(
-            "kirnap2018-table4", "Parents of treebanks with no training set", "2.2", kirnap.table4
-        ),
-        PaperTable(
-            "kirnap2018-table5", "Scores and ranks on all 82 treebanks", "2.2", kirnap.table5
-        ),
-        PaperTable("chorowski2016-table1", "The size of the treebanks", "1.2", chorowski.table1),
-        PaperTable(
-            "chorowski2016-table2", "Five variants of the pointer parser", "1.2", chorowski.table2
-        ),
-        PaperTable(
-            "chorowski2016-table3", "The pointer parser on seven languages", "1.3", chorowski.table3
-        ),
-    ]
+    row["name"]: PaperTable(row["name"], row["description"], row["release"], _BUILDERS[row["name"]])
+    for row in published.figures("papers").to_dict("records")
 }

@@ -4,25 +4,25 @@ import shlex
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import pandas as pd
 
 from ud_reports import published
+from ud_reports.identity import print_settings
 from ud_reports.runs import (
     GOLD,
+    INPUTS,
     mismatches,
     published_signature,
     remarks,
     signature,
-    split_overrides,
     summarise,
 )
 from ud_reports.tables import MISSING, Row, Score, Table, frame_of
 
 PUBLISHED = "published"
-#: From the nearest to raw text to the furthest.
-INPUTS = ["raw", "official-tokens", "official-tags", "gold-tokens", "gold-tags"]
 #: A command that would name more treebanks than this repeats the user's own choice instead.
 MOST_NAMED = 8
 
@@ -49,6 +49,8 @@ class Scope:
     #: The only input to accept in place of the paper's raw text.
     input: str | None = None
     seeds: Sequence[int] = ()
+    #: The options that choose a release, if any are needed.
+    release_options: Callable[[str], Sequence[str]] = lambda release: ()
     #: Options that every command must repeat, such as `--workdir`.
     options: Sequence[str] = ()
     #: A treebank's size by its code, or None if its data is not at hand.
@@ -84,43 +86,59 @@ class Cells:
         """Whether the paper's figures for `among` include this very treebank."""
         return self.scope.release == self.release and treebank in among
 
+    @cached_property
+    def eligible(self) -> pd.DataFrame:
+        """The runs that may fill a cell: our own systems, fully trained, on the official terms."""
+        runs = self.runs
+        apart = runs[["own_recipe", "imported", "lenient", "train_limit"]].astype(bool).any(axis=1)
+        apart |= runs["task_metrics"].map(bool).astype(bool)
+        return runs[(runs["split"] == "test") & (runs["quick"] == self.scope.quick) & ~apart]
+
     def candidates(self, treebank: str, scoring: str) -> pd.DataFrame:
-        runs, scope = self.runs, self.scope
-        same = (runs["release"] == scope.release) & (runs["quick"] == scope.quick)
-        return runs[same & (runs["treebank"] == treebank) & (runs["scoring"] == scoring)]
+        runs = self.eligible
+        same = (runs["release"] == self.scope.release) & (runs["scoring"] == scoring)
+        return runs[same & (runs["code"] == treebank)]
 
     def find(
         self,
         need: Need,
         treebank: str,
-        fits: Callable[[dict[str, str]], bool] | None = None,
+        fits: Callable[[dict[str, Any]], bool] | None = None,
+        any_parent: bool = False,
     ) -> pd.DataFrame:
         """The seeds of the run nearest to `need`, among those whose `--set` values fit.
 
-        Their `overrides` keep only what `need` does not ask for, and `as_needed` says whether they
-        had all that it does.
+        Of several versions, it is the latest. Their `settings` and `parent` keep only what departs
+        from `need` and the paper, and `as_needed` says whether they had all that it asks for.
         """
         inputs = [need.input]
         if need.input == "raw":
             inputs = [self.scope.input] if self.scope.input else INPUTS
         runs = self.candidates(treebank, need.scoring)
         runs = runs[(runs["system"] == need.system) & runs["input"].isin(inputs)]
-        listed = published.parents().get(treebank)
+        runs = runs.sort_values("finished", ascending=False, kind="stable")
         found = []
-        for (input, overrides), same in runs.groupby(["input", "overrides"]):
-            settings, parent = split_overrides(str(overrides), treebank)
-            if parent in ("", listed) and (fits is None or fits(settings)):
-                extra = [f"{k}={v}" for k, v in settings.items() if (k, v) not in need.settings]
-                lacking = set(need.settings) - set(settings.items())
+        for _, same in runs.groupby(["task", "input", "label", "treebank"], sort=False):
+            run = same.iloc[0]
+            settings = run["settings"]
+            parent = "" if run["parent"] == published.parents().get(treebank) else run["parent"]
+            if (any_parent or not parent) and (fits is None or fits(settings)):
+                extra = {k: v for k, v in settings.items() if (k, v) not in need.settings}
+                lacking = [key for key, value in need.settings if settings.get(key) != value]
                 distance = (
                     (same["status"] != "ok").all(),
-                    str(input).startswith("gold"),
+                    run["input"].startswith("gold"),
+                    bool(parent),
                     len(extra),
                     len(lacking),
-                    INPUTS.index(str(input)),
+                    INPUTS.index(run["input"]),
                 )
                 nearest = same.assign(
-                    overrides=" ".join(extra), as_needed=not lacking, label=need.system
+                    settings=pd.Series([extra] * len(same), same.index),
+                    variant=print_settings(extra),
+                    parent=parent,
+                    as_needed=not lacking,
+                    label=need.system,
                 )
                 found.append((distance, nearest))
         chosen = min(found, key=lambda pair: pair[0])[1] if found else runs.iloc[:0]
@@ -137,8 +155,12 @@ class Cells:
         """The table of the cells found so far."""
         scope, used = self.scope, self.used
         if len(used):
-            as_stored = self.runs.loc[used.index]
-            notes = [*mismatches(as_stored), *_departures(used), *remarks(used), *notes]
+            notes = [
+                *_versions(self.runs.loc[used.index]),
+                *_departures(used),
+                *remarks(used),
+                *notes,
+            ]
             signed = signature(used)
         else:
             need = list(self.missing)[-1]
@@ -153,7 +175,7 @@ class Cells:
         if len(named) > MOST_NAMED and scope.patterns:
             named = list(scope.patterns)
         words = ["harness", name, *options]
-        words += ["--release", scope.release] * (scope.release != "2.2")
+        words += scope.release_options(scope.release)
         words += [word for treebank in named for word in ("--treebank", treebank)]
         return shlex.join([*words, *scope.options])
 
@@ -188,15 +210,23 @@ def score(runs: pd.DataFrame, metric: str) -> Score:
     return cell
 
 
+def _versions(used: pd.DataFrame) -> list[str]:
+    """Notes on the cells that had several versions of a system to choose from."""
+    chosen = used[used["name"] != used["system"]].groupby("name")["treebank"].unique()
+    shown = [f"{name} is shown on {', '.join(codes)}." for name, codes in chosen.items()]
+    return mismatches(used) + shown
+
+
 def _departures(used: pd.DataFrame) -> list[str]:
     """Notes that say which input or settings each mark stands for."""
     other_input = used[(used["input"] != "raw") & (used["scoring"] == "conll18")]
-    changed = used[used["overrides"] != ""]
+    changed = used[used["variant"] != ""]
     return [
         f"{system} ran with {option} {value} on {', '.join(same['treebank'].unique())}."
         for option, name, runs in [
             ("--input", "input", other_input),
-            ("--set", "overrides", changed),
+            ("--set", "variant", changed),
+            ("--parent", "parent", used[used["parent"] != ""]),
         ]
         for (system, value), same in runs.groupby(["system", name], sort=False)
     ]

@@ -66,10 +66,10 @@ def table1(cells: Cells) -> list[Table]:
 def table2(cells: Cells) -> list[Table]:
     """The variants; then the same table for any other treebank that several have run on."""
     tables = [_variants(cells)]
-    runs = cells.runs[cells.runs["system"].isin(list(VARIANTS.values()))]
-    runs = runs[(runs["scoring"] == "attachment") & (runs["quick"] == cells.scope.quick)]
-    if cells.scope.release == cells.release and not cells.scope.patterns:
-        for (release, code), same in runs.groupby(["release", "treebank"]):
+    runs = cells.eligible[cells.eligible["system"].isin(list(VARIANTS.values()))]
+    runs = runs[runs["scoring"] == "attachment"]
+    if cells.scope.release == cells.release and set(cells.scope.patterns) <= {"all"}:
+        for (release, code), same in runs.groupby(["release", "code"]):
             if release != cells.release and same["system"].nunique() > 1:
                 scope = replace(cells.scope, release=str(release), treebanks={str(code): str(code)})
                 tables.append(_variants(Cells(cells.runs, scope, cells.release)))
@@ -154,7 +154,7 @@ def _measured(
     row: Row = {}
     for metric in metrics:
         cell = score(runs, metric)
-        row[MEASURED, metric] = replace(cell, marks=(*cell.marks, TREES)) if trees else cell
+        row[MEASURED, metric] = cell.marked(TREES) if trees else cell
     scored = (runs["status"] == "ok").any()
     row[MEASURED, "not trees"] = Score(non_trees(runs), decimals=1) if scored else None
     return row

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import pandas as pd
 
@@ -94,10 +95,10 @@ def table5(cells: Cells) -> list[Table]:
                 rank=int(official[code][f"{metric}_rank"]),
                 marks=(MISPRINT,) if (code, metric) in wrong else (),
             )
-        runs = cells.find(TREESTACK, code)
+        runs = cells.find(TREESTACK, code, any_parent=True)
         rows.append(row | {(MEASURED, metric): _ranked(runs, metric) for metric in METRICS})
-        found += [] if runs.empty else [runs]
-    groups = pd.concat(found).groupby(["input", "overrides"]) if found else ()
+        found += [] if runs.empty or runs["own"].any() else [runs]
+    groups = pd.concat(found).groupby(["task", "input", "variant", "name"]) if found else ()
     means = [_mean(runs) for _, runs in groups if runs["treebank"].nunique() > 1]
 
     notes = _own_tags(cells)
@@ -118,9 +119,9 @@ def table5(cells: Cells) -> list[Table]:
     return tables
 
 
-def _has_features(wanted: str, train_words: int, settings: dict[str, str]) -> bool:
+def _has_features(wanted: str, train_words: int, settings: dict[str, Any]) -> bool:
     if settings.get(FEATURES, "auto") != "auto":
-        return settings[FEATURES] == wanted
+        return bool(settings[FEATURES] == wanted)
     # With no training words of its own, a treebank follows its parent, whose size is not known.
     return train_words > 0 and wanted == ("always" if train_words > FEATURES_ABOVE else "never")
 
@@ -138,7 +139,7 @@ def _measured_pair(found: dict[str, pd.DataFrame]) -> Row:
     both = pd.concat(found.values())
     gain = None
     if before.value is not None and after.value is not None:
-        alike = both["input"].nunique() == both["overrides"].nunique() == 1
+        alike = both["input"].nunique() == both["variant"].nunique() == 1
         if alike and (both["status"] == "ok").all():
             gain = Score(after.value - before.value, marks=after.marks)
     return {(MEASURED, name): cell for name, cell in {**scores, "gain": gain}.items()}
@@ -175,7 +176,7 @@ def _misprints(misprints: pd.DataFrame, signature: str) -> Table:
         for fix in misprints.to_dict("records")
     ]
     title = f"{PAPER}, Table 5: misprints"
-    return Table(title, pd.DataFrame(rows), [published.CREDIT], signature)
+    return Table(title, pd.DataFrame(rows), [published.shared_task().credit], signature)
 
 
 def _own_tags(cells: Cells) -> list[str]:

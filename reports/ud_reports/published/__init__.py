@@ -1,40 +1,109 @@
 """Figures that others published. None of them is a measurement of ours.
 
+- `sources.toml` says which of these files stand beside which runs.
 - `conll18-*.tsv`: Zeman et al. (2018), CoNLL 2018 Shared Task: Multilingual Parsing from Raw Text
   to Universal Dependencies. A treebank named `@GROUP` holds the official average of that group.
+- `later-systems.tsv`: what the makers of UDPipe 2 (Straka 2018), Stanza (Qi et al. 2020) and
+  Trankit (Nguyen et al. 2021) publish for their models. A row is `doubtful` if its note says that
+  it is not on the official test set, or looks faulty.
+- `papers.tsv` lists the papers' tables, each with the release that it was measured on.
 - `kirnap2018-*.tsv`: Kırnap, Dayanık and Yuret (2018), Tree-Stack LSTM in Transition Based
   Dependency Parsing. The misprints are the cells of its Table 5 that differ from Zeman et al.
 - `chorowski2016-*.tsv`: Chorowski, Zapotoczny and Rychlikowski (2016), Read, Tag, and Parse All
   at Once, or Fully-neural Dependency Parsing.
 """
 
-from collections.abc import Collection
+import tomllib
+from collections.abc import Collection, Mapping
 from functools import cache
 from pathlib import Path
 
 import pandas as pd
 
+from ud_reports.published.rivals import Rivals
+
+FOLDER = Path(__file__).parent
 KPARSE = "KParse"
 BASELINE = "BASELINE UDPipe 1.2"
 GROUPS = ("big", "small", "PUD", "low-resource")
-CREDIT = "Published figures: the official results of the CoNLL 2018 task (Zeman et al. 2018)."
 
 
 def figures(name: str) -> pd.DataFrame:
     """One of the files in this folder, such as "kirnap2018-table2"."""
-    return pd.read_csv(Path(__file__).parent / f"{name}.tsv", sep="\t")
+    return pd.read_csv(FOLDER / f"{name}.tsv", sep="\t", dtype={"release": str})
 
 
 @cache
-def groups() -> dict[str, str]:
+def rivals() -> list[Rivals]:
+    """Every set of figures that may stand beside ours: one for each release and input."""
+    found = []
+    for file, source in tomllib.loads((FOLDER / "sources.toml").read_text("utf-8")).items():
+        frame = figures(file).rename(columns={"team": "system"})
+        frame = frame.assign(**{key: source[key] for key in ("release", "input") if key in source})
+        said = frame.reindex(columns=["note", "doubtful"]).astype(object)
+        frame = frame.assign(note=said["note"].fillna(""), doubtful=said["doubtful"] == "yes")
+        if "groups" in source:
+            source["groups"] = figures(source["groups"]).set_index("treebank")["group"].to_dict()
+        for (release, input), same in frame.groupby(["release", "input"]):
+            scores = same.drop(columns=["release", "input"]).set_index(["system", "treebank"])
+            fields = {"name": f"UD {release}", "release": release, "input": input} | source
+            found.append(Rivals(scores, **fields))
+    return found
+
+
+def beside(runs: pd.DataFrame) -> Rivals | None:
+    """The figures that may stand beside runs under one set of conditions."""
+    found = next((its for its in rivals() if its.applies_to(runs).any()), None)
+    return found and found.with_imported(runs)
+
+
+def elsewhere(release: str) -> list[str]:
+    """A note on what was published, for runs on a release that `beside` found nothing for."""
+    if same := [its for its in rivals() if its.release == release]:
+        terms = [f"the task {its.task}" if its.task else f"{its.input} input" for its in same]
+        return [f"The published figures for UD {release} are only for {' and '.join(terms)}."]
+    if not release.replace(".", "").isdigit():
+        return []
+    releases = sorted({release, *(its.release for its in rivals())}, key=_numbers)
+    place = releases.index(release)
+    near = [other for other in releases[max(place - 1, 0) : place + 2] if other != release]
+    return [
+        f"There are no published figures for UD {release}. The nearest are for UD"
+        f" {' and '.join(near)}, and are not comparable: annotation and splits change."
+    ]
+
+
+def _numbers(release: str) -> list[int]:
+    return [int(number) for number in release.split(".") if number]
+
+
+def rank(score: float, rivals: Collection[float]) -> int:
+    """The place of `score` among `rivals`, at the two decimals that were published."""
+    return 1 + sum(round(float(rival), 2) > round(score, 2) for rival in rivals)
+
+
+def shared_task() -> Rivals:
+    """The official results of 2018, which the functions below are about."""
+    return next(its for its in rivals() if its.groups)
+
+
+def groups() -> Mapping[str, str]:
     """The group of each of the task's 82 treebanks."""
-    frame = figures("conll18-groups")
-    return dict(zip(frame["treebank"], frame["group"], strict=True))
+    return shared_task().groups
 
 
-def members(group: str) -> list[str]:
-    """The task's treebanks in a group, or in "all"."""
-    return [code for code, its in groups().items() if group in ("all", its)]
+def metrics() -> list[str]:
+    return shared_task().metrics
+
+
+def official(metric: str) -> pd.DataFrame:
+    """The F1 of the 26 teams (rows) on each treebank (columns)."""
+    return shared_task().scores(metric)
+
+
+def standings(metric: str, treebanks: Collection[str]) -> "pd.Series[float]":
+    """Each team's mean over `treebanks`, best first."""
+    return shared_task().standings(metric, treebanks)
 
 
 @cache
@@ -42,35 +111,3 @@ def parents() -> dict[str, str]:
     """The parents that Kırnap et al. list."""
     frame = figures("kirnap2018-table4")
     return dict(zip(frame["treebank"], frame["parent"], strict=True))
-
-
-@cache
-def metrics() -> list[str]:
-    return list(figures("conll18-official").columns[2:])
-
-
-@cache
-def official(metric: str) -> pd.DataFrame:
-    """The F1 of the 26 teams (rows) on each treebank (columns)."""
-    return figures("conll18-official").pivot(index="team", columns="treebank", values=metric)
-
-
-def standings(metric: str, treebanks: Collection[str]) -> "pd.Series[float]":
-    """Each team's mean over `treebanks`, best first."""
-    scores = official(metric)
-    codes = scores.columns.tolist()
-    # In a fixed order, so that a mean on the edge between two roundings always falls one way.
-    chosen = scores.to_numpy()[:, sorted(map(codes.index, treebanks))]
-    means = pd.Series(chosen.mean(axis=1), scores.index).sort_values(ascending=False, kind="stable")
-    # The organisers averaged before they rounded, so their own averages are the more exact.
-    for group in ("all", *GROUPS):
-        if set(treebanks) == set(members(group)):
-            return scores[f"@{group.lower()}"][means.index].sort_values(
-                ascending=False, kind="stable"
-            )
-    return means
-
-
-def rank(score: float, rivals: Collection[float]) -> int:
-    """The place of `score` among `rivals`, at the two decimals that were published."""
-    return 1 + sum(round(float(rival), 2) > round(score, 2) for rival in rivals)

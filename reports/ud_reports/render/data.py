@@ -5,6 +5,8 @@ import io
 import json
 from collections.abc import Sequence
 
+import pandas as pd
+
 from ud_reports.tables import Score, Table, is_blank
 
 
@@ -22,7 +24,7 @@ def to_json(tables: Sequence[Table]) -> str:
     return json.dumps(records, indent=2, ensure_ascii=False, default=str)
 
 
-def to_csv(tables: Sequence[Table]) -> str:
+def to_frame(tables: Sequence[Table]) -> pd.DataFrame:
     """One rectangle, however many tables: a first column then says whose row it is."""
     rows = []
     for table in tables:
@@ -34,15 +36,21 @@ def to_csv(tables: Sequence[Table]) -> str:
             rows.append(title | row | signature | notes)
     names = [column.full_name for table in tables for column in table.columns]
     names = list(dict.fromkeys([*(name for row in rows for name in row), *names]))
+    cells = [[row.get(name) for name in names] for row in rows]
+    return pd.DataFrame(cells, columns=names, dtype=object)
+
+
+def to_csv(tables: Sequence[Table]) -> str:
+    frame = to_frame(tables)
     output = io.StringIO()
     writer = csv.writer(output, lineterminator="\n")
-    writer.writerow(map(_inert, names))
-    writer.writerows([_inert(row.get(name)) for name in names] for row in rows)
+    writer.writerow(map(_inert, frame.columns))
+    writer.writerows(map(_inert, row) for row in frame.to_numpy())
     return output.getvalue()
 
 
 def _rows(table: Table) -> list[dict[str, object]]:
-    """Flat records. A column is followed by "NAME sd", "NAME rank" or "NAME marks" if any."""
+    """Flat records. A column NAME is followed by "NAME sd", "rank", "marks" or "best", if any."""
     fields: dict[str, Sequence[object]] = {}
     for column in table.columns:
         name = column.full_name
@@ -56,6 +64,8 @@ def _rows(table: Table) -> list[dict[str, object]]:
         marks = [" ".join(mark.name for mark in score.marks) or score.instead for score in scores]
         if any(marks):
             fields[f"{name} marks"] = marks
+        if any(score.best for score in scores):
+            fields[f"{name} best"] = [score.best for score in scores]
     return [dict(zip(fields, row, strict=True)) for row in zip(*fields.values(), strict=True)]
 
 

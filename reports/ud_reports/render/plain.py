@@ -7,7 +7,7 @@ from itertools import groupby
 
 from rich.cells import cell_len
 
-from ud_reports.tables import GAP, Column, Table
+from ud_reports.tables import GAP, STAR, Column, Shown, Table
 
 WIDTH = 100
 FILL = "To fill the missing cells:"
@@ -22,9 +22,12 @@ def _text_lines(table: Table) -> Iterator[str]:
     for panel in table.panels(WIDTH):
         yield ""
         yield from (line.rstrip() for line in _grid(panel, table))
-    if table.footnotes or table.commands or table.signature:
+    notes = table.footnotes
+    if any(cell.bold for column in table.columns for cell in column.shown):
+        notes.append(f"{STAR}: the best of its row.")
+    if notes or table.commands or table.signature:
         yield ""
-    for note in table.footnotes:
+    for note in notes:
         yield from _wrap(note)
     if table.commands:
         yield FILL
@@ -72,7 +75,7 @@ def _markdown_lines(table: Table) -> Iterator[str]:
     yield _row(_escape(f"{c.name} ({c.group})" if c.group else c.name) for c in columns)
     yield _row("---:" if column.numeric else ":---" for column in columns)
     for position, cells in enumerate(zip(*(column.shown for column in columns), strict=True)):
-        first, *rest = (_escape(cell.text + cell.suffix) for cell in cells)
+        first, *rest = map(_cell, cells)
         yield _row([f"**{first}**" if position in table.highlights else first, *rest])
     if table.footnotes:
         yield ""
@@ -82,6 +85,12 @@ def _markdown_lines(table: Table) -> Iterator[str]:
         yield from (f"    {command}" for command in table.commands)
     if table.signature:
         yield f"\nSignature: {_escape(table.signature)}"
+
+
+def _cell(cell: Shown) -> str:
+    if cell.bold:
+        return f"**{_escape(cell.text)}** {_escape(cell.suffix)}".rstrip()
+    return _escape(cell.text + cell.suffix)
 
 
 def _row(cells: Iterable[str]) -> str:

@@ -1,0 +1,121 @@
+"""What a frame of results must hold, and the names that tell its runs apart."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import pandas as pd
+
+Record = dict[Any, Any]
+
+#: The columns of a frame of results, besides one for each metric, and what None stands for in each.
+COLUMNS: dict[str, Any] = {
+    **dict.fromkeys(("system", "system_id", "settings", "parent", "language", "own_recipe")),
+    **dict.fromkeys(("task", "task_metrics", "release", "treebank", "treebank_id", "split")),
+    **dict.fromkeys(("input", "scoring", "lenient", "seed", "quick", "status", "imported")),
+    **dict.fromkeys(("sources", "outside_resources", "unverified_data", "notes", "version")),
+    **dict.fromkeys(("sentences", "non_trees", "broken_sentences")),
+    **dict.fromkeys(("group", "model_treebank", "test_hash", "error", "finished"), ""),
+    **dict.fromkeys(("train_limit", "folds", "train_words", "trained_words", "cpu_seconds"), 0),
+}
+#: The columns that `named` adds.
+NAMES = {
+    "name": 'The system: "toy", or "toy#3fa2c1" if it has namesakes.',
+    "variant": 'Its settings, in print, after the number that stands for them: "[1] a.b=2".',
+    "system_label": 'The two together: "toy [1]".',
+    "series": "The same, with the parent or language if that tells two runs on a treebank apart.",
+    "label": "The same, with the size of the training sample. One label may be averaged.",
+    "code": 'The treebank as it was stored. `treebank` gains "#3fa2c1" if it has namesakes.',
+    "own": "Whether the treebank is the user's own, and no part of the task.",
+    "namesakes": "Notes on the systems and treebanks that share its names.",
+}
+#: Runs that differ in one of these never share a table of averages.
+CONDITIONS = ["task", "release", "split", "folds", "scoring", "lenient", "input", "quick"]
+#: As many digits as `--system` and `--treebank` take after "#".
+SHORT_ID = 6
+
+
+def named(results: pd.DataFrame) -> pd.DataFrame:
+    """The results, checked against `COLUMNS`, with those of `NAMES`."""
+    if results.empty:
+        return pd.DataFrame(columns=list(dict.fromkeys([*results.columns, *COLUMNS, *NAMES])))
+    if absent := [name for name in COLUMNS if name not in results]:
+        raise ValueError(f"The results lack the columns {', '.join(absent)}.")
+    runs = results.to_dict("records")
+    numbers: dict[str, int] = {}
+    for run in runs:
+        for name, blank in COLUMNS.items():
+            if blank is not None and pd.isna(run[name]):
+                run[name] = blank
+        printed = print_settings(run["settings"])
+        number = printed and f"[{numbers.setdefault(printed, len(numbers) + 1)}]"
+        run.update(
+            train_limit=int(run["train_limit"]),
+            folds=int(run["folds"]),
+            name=run["system"],
+            variant=f"{number} {printed}".strip(),
+            code=run["treebank"],
+            own=not run["task_metrics"] and (run["group"] == "own" or bool(run["treebank_id"])),
+            namesakes=(),
+        )
+    for same in _grouped(runs, "system", "variant", *CONDITIONS):
+        _tell_apart(same, "name", "system_id", "its recipe or code")
+    for same in _grouped(runs, "code", "task", "release"):
+        _tell_apart(same, "treebank", "treebank_id", "its files")
+    for same in _grouped(runs, "name", "variant", *CONDITIONS):
+        for there in _grouped(same, "treebank"):
+            _label(there)
+    return pd.DataFrame(runs)
+
+
+def print_settings(settings: Mapping[str, Any]) -> str:
+    return " ".join(
+        f"{key}={value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}"
+        for key, value in sorted(settings.items())
+    )
+
+
+def _grouped(runs: Iterable[Record], *names: str) -> Iterable[list[Record]]:
+    groups = defaultdict(list)
+    for run in runs:
+        groups[tuple(run[name] for name in names)].append(run)
+    return groups.values()
+
+
+def _tell_apart(runs: list[Record], name: str, id: str, difference: str) -> None:
+    """Add the start of its `id` to the `name` of each run, if they have more than one."""
+    # A run that failed before it had an id counts against the version that ran last.
+    known = [run for run in runs if run[id] or run["status"] == "ok"]
+    if not known:
+        return
+    last = max(known, key=lambda run: run["finished"])
+    for run in runs:
+        run[id] = run[id] or ("" if run["status"] == "ok" else last[id])
+    if len({run[id] for run in runs}) == 1:
+        return
+    shared = last[name]
+    for run in runs:
+        run[name] += run[id] and f"#{run[id][:SHORT_ID]}"
+        if name == "treebank" and run["model_treebank"] == shared:
+            run["model_treebank"] = run[name]
+    versions = ", ".join(sorted({run[name] for run in runs}))
+    note = (
+        f"{versions}: versions of {shared} that differ in {difference}, and are never averaged as"
+        f" one. {last[name]} ran last."
+    )
+    for run in runs:
+        run["namesakes"] += (note,)
+
+
+def _label(runs: list[Record]) -> None:
+    """Label the runs of one system, with one set of settings, on one treebank."""
+    # A treebank's only run stands for the system, even if it needed a --parent or a --language.
+    choices = [name for name in ("parent", "language") if len({run[name] for run in runs}) > 1]
+    for run in runs:
+        words = [run["name"], "(own recipe)" * run["own_recipe"], run["variant"].partition(" ")[0]]
+        run["system_label"] = " ".join(filter(None, words))
+        chosen = [f"{name} {run[name]}" for name in choices if run[name]]
+        run["series"] = ", ".join([run["system_label"], *chosen])
+        size = [f"{run['train_limit']} words"] if run["train_limit"] else []
+        run["label"] = ", ".join([run["series"], *size])
