@@ -18,6 +18,7 @@ COMMANDS = {
     "parse": "Annotate text or CoNLL-U with a trained system.",
     "download": "Fetch treebanks ahead of a run.",
     "treebanks": "List the treebanks of a release.",
+    "split": "Divide one CoNLL-U file into train, dev and test.",
     "systems": "List the systems, or show their settings.",
     "import-runs": "Score and store outputs that were made elsewhere.",
     "check-system": "Try a plug-in on the demo release.",

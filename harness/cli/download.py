@@ -1,20 +1,18 @@
 """`harness download`: fetch now what a later run will need."""
 
-from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 import click
 
 from harness.cli import options
 from ud_treebanks.errors import DataError
 
-if TYPE_CHECKING:
-    from ud_treebanks.catalogue import Treebank
-
 
 @click.command("download")
 @options.treebanks
-@options.release
+@options.task
+@click.option("--release", help="A UD release, such as 2.17, or demo. Default: the task's.")
+@click.option("--language", metavar="CODE", help="The language of a treebank of your own.")
 @options.input
 @options.parents
 @click.option(
@@ -24,47 +22,23 @@ if TYPE_CHECKING:
 )
 @options.sources
 @options.workdir
-def command(
-    treebanks: tuple[str, ...],
-    release: str,
-    input: str | None,
-    parents: dict[str, str],
-    official_runs: bool,
-    sources: tuple[str, ...],
-    workdir: Path,
-) -> None:
+def command(**asked: Any) -> None:
     """Fetch and verify the files that `run-all` needs with the same options; print their paths."""
-    from harness.runs.workdir import Workdir
-    from ud_treebanks.catalogue import parent, select
-    from ud_treebanks.fetch import Library
+    from harness.tasks.data import download
 
-    store = Workdir(workdir)
-    library = Library(store.data, sources)
-
-    def named(*patterns: str) -> list["Treebank"]:
-        return select(release, patterns, sources, store.data)
-
-    def trainer(treebank: "Treebank") -> "Treebank | None":
-        if treebank.code in parents:
-            return named(parents[treebank.code])[0]
-        return treebank if treebank.has_train else parent(treebank, named("all"))
-
-    chosen = named(*treebanks) if treebanks or not official_runs else []
-    store.create()
-    if official_runs:
-        click.echo(library.official_runs())
-    failed = []
-    for treebank in chosen:
-        try:
-            files = [*library.files(treebank, "test")]
-            if trained := trainer(treebank):
-                files += library.files(trained, "train") + library.files(trained, "dev")
-            if input and input.startswith("official"):
-                files.append(library.official_input(treebank))
-        except DataError as error:
-            click.echo(f"{treebank.code}: {error}", err=True)
-            failed.append(treebank.code)
-        else:
-            click.echo("\n".join(str(file.path) for file in files))
-    if failed:
-        raise DataError(f"{len(failed)} of {len(chosen)} treebanks lack files: {' '.join(failed)}")
+    done = download(**asked)
+    if done.official_runs:
+        click.echo(done.official_runs)
+    for paths in done.files.values():
+        click.echo("\n".join(map(str, paths)))
+    if done.unverified:
+        click.echo(
+            f"Unverified: no checksum known in advance vouches for {len(done.unverified)} of "
+            "these files.",
+            err=True,
+        )
+    for code, cause in done.failures.items():
+        click.echo(f"{code}: {cause}", err=True)
+    if failed := done.failures:
+        total = len(failed) + len(done.files)
+        raise DataError(f"{len(failed)} of {total} treebanks lack files: {' '.join(failed)}")

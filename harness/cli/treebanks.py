@@ -1,73 +1,54 @@
 """`harness treebanks`: the catalogue."""
 
 import json
-from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 import click
 
 from harness.cli import options
 
-if TYPE_CHECKING:
-    from ud_treebanks.catalogue import Treebank
-
 
 @click.command("treebanks")
 @options.treebanks
-@options.release
+@options.task
+@click.option("--release", help="A UD release, such as 2.17, or demo. Default: the task's.")
+@click.option("--language", metavar="CODE", help="The language of a treebank of your own.")
 @options.sources
 @options.workdir
 @options.format()
-def command(
-    treebanks: tuple[str, ...], release: str, sources: tuple[str, ...], workdir: Path, format: str
-) -> None:
-    """List the treebanks of a release, with the parent of each that has no training set."""
-    from harness.runs.workdir import Workdir
-    from ud_treebanks.catalogue import catalogue, parent, select
+def command(format: str, **asked: Any) -> None:
+    """List the treebanks of a task, with the parent of each that has no training set."""
+    from harness.tasks.data import list_treebanks
 
-    folder = Workdir(workdir).data
-    known = catalogue(release, sources, folder)
-    records = [
-        _record(treebank, None if treebank.has_train else parent(treebank, known))
-        for treebank in select(release, treebanks, sources, folder)
-    ]
+    records = list_treebanks(**asked)
     if format == "json":
         click.echo(json.dumps(records, indent=2, ensure_ascii=False))
     else:
-        click.echo(_document(records, release, format))
+        click.echo(_document(records, format))
 
 
-def _record(treebank: "Treebank", parent: "Treebank | None") -> dict[str, object]:
-    return {
-        "release": treebank.release,
-        "code": treebank.code,
-        "language": treebank.language,
-        "iso": treebank.iso,
-        "family": treebank.family,
-        "genus": treebank.genus,
-        "group": treebank.group,
-        "train_words": treebank.train_words,
-        "train_words_estimated": treebank.estimated,
-        "has_train": treebank.has_train,
-        "has_dev": treebank.has_dev,
-        "parent": parent and parent.code,
-        "licence": treebank.licence,
-    }
-
-
-def _document(records: list[dict[str, object]], release: str, format: str) -> str:
+def _document(records: list[dict[str, Any]], format: str) -> str:
     import pandas as pd
 
     from ud_reports.render import render
     from ud_reports.tables import Table
 
-    frame = pd.DataFrame(records, dtype=object)
+    frame, release = pd.DataFrame(records, dtype=object), records[0]["release"]
     title = "Treebanks of " + ("the synthetic demo" if release == "demo" else f"UD {release}")
     if format == "csv":
         return render([Table(title, frame)], format)
     estimated = [record["code"] for record in records if record["train_words_estimated"]]
     notes = [f"The training words of {code} are an estimate." for code in estimated]
-    frame = frame[["code", "language", "group", "train_words", "parent", "licence"]]
+    if wordless := [record["code"] for record in records if not record["has_words"]]:
+        notes.append(f"Distributed without words, and so left out of runs: {', '.join(wordless)}.")
+    if frame["train_words"].isna().any():
+        notes.append("Groups, sizes and parents depend on a treebank's files: give --source.")
+    if not all(frame["licence"]):
+        notes.append(
+            "A blank licence is unknown to us, not absent: see the treebank's LICENSE.txt."
+        )
+    by_files = ["group", "train_words", "parent"] if frame["train_words"].notna().any() else []
+    frame = frame[["code", "language", "family", *by_files, "licence"]]
     return render(
         [Table(title, frame.rename(columns={"train_words": "train words"}), notes)], format
     )

@@ -1,21 +1,21 @@
 """Multi-source training: which treebanks lend a small one their sentences, and how many."""
 
+import logging
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
-from ud_treebanks.catalogue import Treebank
+from ud_treebanks.kin import Survey, as_listed, circles, trainable
+from ud_treebanks.treebank import Treebank
+
+log = logging.getLogger(__name__)
 
 
-def borrowed_words(target: Treebank, pool: Sequence[Treebank], cap: int) -> dict[Treebank, int]:
+def borrowed_words(
+    target: Treebank, pool: Sequence[Treebank], cap: int, survey: Survey = as_listed
+) -> dict[Treebank, int]:
     """How many words each treebank lends: the nearest relatives first, until `cap` is reached."""
-    circles = [
-        [other for other in pool if target.iso and other.iso == target.iso],
-        [o for o in pool if target.genus and (o.family, o.genus) == (target.family, target.genus)],
-        [other for other in pool if target.family and other.family == target.family],
-        [other for other in pool if other.code == target.listed_parent],
-    ]
     lent: dict[Treebank, int] = {}
-    for circle in circles if any(circles) else [list(pool)]:
+    for circle in _circles(target, pool, survey):
         languages: dict[str, dict[str, Treebank]] = defaultdict(dict)
         for other in circle:
             if other not in lent:
@@ -24,7 +24,30 @@ def borrowed_words(target: Treebank, pool: Sequence[Treebank], cap: int) -> dict
         totals = {iso: sum(own.values()) for iso, own in sizes.items()}
         for iso, quota in _share(cap - sum(lent.values()), totals).items():
             lent |= {languages[iso][code]: n for code, n in _share(quota, sizes[iso]).items()}
+        if sum(lent.values()) == cap:
+            break
     return {other: lent[other] for other in sorted(lent, key=lambda t: t.code) if lent[other]}
+
+
+def _circles(
+    target: Treebank, pool: Sequence[Treebank], survey: Survey
+) -> Iterator[list[Treebank]]:
+    """Who can lend, nearest first. A circle is surveyed, and so fetched, only once reached."""
+    listed = [other for other in pool if other.code == target.listed_parent]
+    has_kin = False
+    for circle in [*circles(target, pool), listed]:
+        if found := trainable(circle, survey):
+            has_kin = True
+            yield found
+    if not has_kin:
+        if unknown := sum(not other.surveyed for other in pool):
+            log.warning(
+                "%s has no relative with a training set, so the whole pool lends: that takes the "
+                "files of %d treebanks. --set multi_source.pool=CODE,CODE names fewer.",
+                target.code,
+                unknown,
+            )
+        yield trainable(pool, survey)
 
 
 def _share(total: int, sizes: Mapping[str, int]) -> dict[str, int]:

@@ -9,9 +9,10 @@ from harness.contract import LENDER
 from harness.errors import HarnessError
 from harness.recipes.multi_source import MultiSource
 from harness.training.lenders import borrowed_words
-from ud_treebanks.catalogue import Treebank, parent
 from ud_treebanks.fetch import DataFile
 from ud_treebanks.folds import holdout
+from ud_treebanks.kin import Survey, as_listed, circles, parent, trainable
+from ud_treebanks.treebank import Treebank
 
 
 @dataclass(frozen=True)
@@ -56,33 +57,51 @@ class TrainingSetChooser:
     #: The treebanks of the release that some patterns name.
     select: Callable[[Sequence[str]], list[Treebank]]
     files: Callable[[Treebank, str], list[DataFile]]
+    #: `Library.survey`. It is asked only about the treebanks that the rules have to compare.
+    survey: Survey = as_listed
 
     def for_stages(
-        self, names: Sequence[str], treebank: Treebank, policy: MultiSource | None
+        self,
+        names: Sequence[str],
+        treebank: Treebank,
+        policy: MultiSource | None,
+        target: Treebank | None = None,
     ) -> Mapping[str, TrainingData]:
-        """The data of each of these stages, all of which train."""
+        """The data of each of these stages, all of which train.
+
+        `target` is the treebank to be parsed, if that is another. It lends nothing.
+        """
         if not names:
             return {}
-        found = treebank if treebank.has_train else parent(treebank, self.select(["all"]))
+        treebank = self.survey(treebank)
+        barred = [treebank, target or treebank]
+        found = treebank if treebank.has_train else None
         data = {}
-        if policy and _borrows(treebank, found, policy) and (pool := self._pool(treebank, policy)):
-            lent = borrowed_words(treebank, pool, policy.cap)
-            for name in set(names) & set(policy.stages):
-                data[name] = self._data(treebank, lent, policy.repeat)
-            if data and not treebank.has_train:
-                found = parent(treebank, pool) or max(lent, key=lambda other: other.train_words)
+        if policy and set(names) & set(policy.stages) and self._borrows(treebank, policy):
+            named = self.select(policy.patterns(treebank.release))
+            pool = _without(barred, named)
+            if lent := borrowed_words(treebank, pool, policy.cap, self.survey):
+                for name in set(names) & set(policy.stages):
+                    data[name] = self._data(treebank, lent, policy.repeat)
+                found = found or parent(treebank, pool, self.survey)
+                found = found or max(lent, key=lambda other: other.train_words)
+            elif not trainable(named, self.survey):
+                raise HarnessError(
+                    "No treebank of the multi-source pool has a training set. Add one to the "
+                    "data, or name others with --set multi_source.pool=CODE,CODE."
+                )
+        found = found or parent(treebank, _without(barred, self.select(["all"])), self.survey)
         if not found:
-            raise HarnessError(
-                f"{treebank.code} has no training set and no related treebank. "
-                f"Choose one with --parent {treebank.code}=TREEBANK."
-            )
+            raise HarnessError(_orphan(treebank))
         return {name: data.get(name) or self._data(found, {}, 1) for name in names}
 
-    def _pool(self, target: Treebank, policy: MultiSource) -> list[Treebank]:
-        named = self.select(policy.patterns(target.release))
-        if not any(other.has_train for other in named):
-            raise HarnessError("No treebank of the multi-source pool has a training set.")
-        return [other for other in named if other.has_train and other.code != target.code]
+    def _borrows(self, treebank: Treebank, policy: MultiSource) -> bool:
+        # A whole treebank of the same language is better than any sample, and is trained anyway.
+        if not treebank.has_train:
+            same_language = circles(treebank, self.select(["all"]))[0]
+            if found := parent(treebank, same_language, self.survey):
+                return found.train_words < policy.cap and policy.below > 0
+        return treebank.train_words < policy.below
 
     def _data(self, own: Treebank, lent: Mapping[Treebank, int], repeat: int) -> TrainingData:
         train, dev = self.files(own, "train"), self.files(own, "dev")
@@ -98,8 +117,17 @@ class TrainingSetChooser:
         return TrainingData(own.code, hashes, train, dev, loans, repeat, size)
 
 
-def _borrows(treebank: Treebank, found: Treebank | None, policy: MultiSource) -> bool:
-    # A whole treebank of the same language is better than any sample, and is trained anyway.
-    if found and found is not treebank and found.iso == treebank.iso:
-        return found.train_words < policy.cap and policy.below > 0
-    return treebank.train_words < policy.below
+def _without(barred: Sequence[Treebank], treebanks: Sequence[Treebank]) -> list[Treebank]:
+    codes, paths = {it.code for it in barred}, {it.path for it in barred if it.path}
+    return [it for it in treebanks if it.code not in codes and it.path not in paths]
+
+
+def _orphan(treebank: Treebank) -> str:
+    if treebank.family:
+        remedy = f"add a treebank of the {treebank.family} family to the task or to --source"
+    else:
+        remedy = "say what language it is with --language"
+    return (
+        f"{treebank.code} has no training set and no related treebank that has one. "
+        f"Choose one with --parent {treebank.code}=TREEBANK, or {remedy}."
+    )

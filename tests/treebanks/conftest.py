@@ -3,7 +3,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from ud_treebanks import download, fetch, sources
+from ud_treebanks import download, fetch, servers, sources
 
 
 class Server(ThreadingHTTPServer):
@@ -21,7 +21,8 @@ class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.asked.append(self.path)
         answers = self.server.answers.get(self.path, [404])
-        match answers.pop(0) if answers[1:] else answers[0]:
+        answer = answers.pop(0) if answers[1:] else answers[0]
+        match answer() if callable(answer) else answer:
             case bytes(body):
                 self.answer(200, body, {"Content-Length": len(body)})
             case int(status):
@@ -51,8 +52,7 @@ class Handler(BaseHTTPRequestHandler):
         pass
 
 
-@pytest.fixture(scope="session")
-def running_server():
+def serving():
     with Server() as server:
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
         yield server
@@ -60,17 +60,52 @@ def running_server():
         server.shutdown()
 
 
+@pytest.fixture(scope="session")
+def running_server():
+    yield from serving()
+
+
+@pytest.fixture(scope="session")
+def second_server():
+    yield from serving()
+
+
 @pytest.fixture(autouse=True)
-def server(running_server, monkeypatch):
+def server(running_server, second_server, monkeypatch):
     """Stands in for GitHub and LINDAT in every test here, so that none can reach them."""
-    running_server.answers.clear()
-    running_server.asked.clear()
+    for each in (running_server, second_server):
+        each.answers.clear()
+        each.asked.clear()
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    monkeypatch.setattr(fetch, "GITHUB", running_server.url + "/github")
+    monkeypatch.setattr(servers, "GITHUB", running_server.url + "/github")
+    monkeypatch.setattr(servers, "GITHUB_FILES", running_server.url + "/raw")
     monkeypatch.setattr(fetch, "OFFICIAL_RUNS", running_server.url + "/lindat/runs.tgz")
-    monkeypatch.setattr(sources, "LINDAT", running_server.url + "/lindat")
-    monkeypatch.setattr(download, "PAUSES", (0, 0))
+    monkeypatch.setattr(sources, "LINDAT", second_server.url + "/lindat")
     return running_server
+
+
+@pytest.fixture
+def lindat(server, second_server):
+    return second_server
+
+
+class Clock:
+    def __init__(self):
+        self.time, self.pauses = 0, []
+
+    def sleep(self, seconds):
+        self.time += seconds
+        self.pauses.append(seconds)
+
+
+@pytest.fixture(autouse=True)
+def clock(monkeypatch):
+    """The downloader's time, which passes only when it sleeps."""
+    clock = Clock()
+    monkeypatch.setattr(
+        download, "DOWNLOADER", download.Downloader(lambda: clock.time, clock.sleep)
+    )
+    return clock
 
 
 @pytest.fixture

@@ -1,3 +1,4 @@
+import gzip
 import shutil
 from collections import Counter
 from dataclasses import replace
@@ -180,3 +181,27 @@ def test_training_needs_no_test_file(folder, tmp_path, own):
     [treebank] = select("9.9", [str(place) if own else "xx_y"], [place])
     library = Library(tmp_path / "data", [place])
     assert len(read_files(library.files(treebank, "train") + library.files(treebank, "dev"))) == 4
+
+
+@pytest.mark.parametrize("own", [True, False])
+@pytest.mark.parametrize(
+    ("used", "unused"),
+    [
+        (["train.conll", "valid.conllup", "test.conllu.gz"], ["tune.conll", "train.conllx"]),
+        (["train.conllu", "devel.conllu", "test.conllu"], ["train.conllu.gz", "test.conll"]),
+        (["train-a.conllu", "train-ca.conll", "train-wt0.conllu", "test.conllu"], ["dev.tsv"]),
+    ],
+)
+def test_files_as_people_name_them(folder, tmp_path, sample, caplog, own, used, unused):
+    place = folder("UD_X", *(f"xx_y-ud-{name}" for name in used + unused), "README.md")
+    for path in place.glob("*.gz"):
+        path.write_bytes(gzip.compress(path.read_bytes()))
+    (place / "xx_y-ud-test.txt").write_text("UD ships the text too.")
+    [treebank] = select("9.9", [str(place) if own else "xx_y"], [place])
+    library = Library(tmp_path / "data", [place])
+    files = [file for split in ("train", "dev", "test") for file in library.files(treebank, split)]
+    assert [file.path.name.removeprefix("xx_y-ud-") for file in files] == used
+    assert read_files(files) == conllu.loads(sample) * len(used)
+    assert treebank.train_words == 7 * sum(name.startswith("train") for name in used)
+    warned = [record.args[0].name.removeprefix("xx_y-ud-") for record in caplog.records]
+    assert sorted(warned) == sorted(unused)

@@ -60,3 +60,33 @@ def test_official_runs_alone_fetches_no_treebank(harness, server):
     result = harness("download", "--official-runs")
     assert result.exit_code == 1 and "HTTP 404" in result.stderr and "--source" in result.stderr
     assert server.asked == ["/lindat/runs.tgz"]
+
+
+def test_a_later_release_is_listed_offline(harness, server):
+    records = json.loads(harness("treebanks", "--task", "ud2.17", "--format", "json").stdout)
+    [wolof] = [record for record in records if record["code"] == "wo_wtb"]
+    assert len(records) == 339 and (wolof["family"], wolof["has_train"]) == ("Niger-Congo", None)
+    output = harness("treebanks", "--release", "2.17", "--treebank", "ar_*").stdout
+    assert "Afro-Asiatic" in output and "left out of runs: ar_nyuad" in output
+    assert not server.asked
+
+
+def test_split_loses_nothing_and_overwrites_nothing(tmp_path):
+    newline = "\r\n"
+    header = "# global.columns = FORM MY:NOTE" + newline
+    sentences = [f"# n = {n}\n" + f"w{n}\tx\n" * 100 + "\n" for n in range(300)]
+    sentences = [sentence.replace("\n", newline) for sentence in sentences]
+    (tmp_path / "all.conllup").write_bytes((header + "".join(sentences)).encode())
+    arguments = ["split", str(tmp_path / "all.conllup"), "-o", str(tmp_path / "mine")]
+    assert "100 sentences, 10,000 words" in CliRunner().invoke(main, arguments).stdout
+    assert "already holds dev.conllu" in CliRunner().invoke(main, arguments).stderr
+    for split, start, end in [("train", 0, 180), ("dev", 180, 200), ("test", 200, 300)]:
+        expected = header + "".join(sentences[start:end])
+        assert (tmp_path / "mine" / f"{split}.conllu").read_bytes() == expected.encode()
+
+
+def test_a_small_file_is_all_test(tmp_path, sample):
+    (tmp_path / "all.conllu").write_bytes(sample.encode())
+    result = CliRunner().invoke(main, ["split", f"{tmp_path}/all.conllu", "-o", f"{tmp_path}/mine"])
+    assert [path.read_bytes() for path in (tmp_path / "mine").iterdir()] == [sample.encode()]
+    assert "cross-validate" in result.stderr

@@ -1,4 +1,5 @@
 import gc
+import gzip
 import io
 import pickle
 import random
@@ -137,3 +138,40 @@ def test_damaged_files_give_our_error_or_survive_a_round_trip(sample):
         accepted += 1
         assert conllu.loads(conllu.dumps(sentences)) == sentences
     assert 100 < accepted < 2900
+
+
+def test_gzip_is_known_by_its_content(tmp_path, sample):
+    path = tmp_path / "any name"
+    path.write_bytes(gzip.compress(sample.encode()))
+    assert conllu.dumps(conllu.read(path)) == sample
+    path.write_bytes(path.read_bytes()[:-9])
+    with pytest.raises(DataError, match="not a whole gzip file"):
+        conllu.read(path)
+
+
+@pytest.mark.parametrize("order", [range(10), range(11), [1, 10, 0, *range(2, 10)]])
+def test_conllu_plus(sample, order):
+    def arranged(cells):
+        return [[*cells, "MY:NOTE"][i] for i in order]
+
+    header = f"# global.columns = {' '.join(arranged(conllu.COLUMNS)).upper()}\n"
+    lines = [it.split("\t") for it in sample.split("\n")]
+    body = "\n".join("\t".join(arranged(cells) if cells[1:] else cells) for cells in lines)
+    sentences = conllu.loads(header + body)
+    assert conllu.dumps(sentences).removeprefix(header) == sample
+    assert conllu.line_of(sentences[1], sentences[1][0]) == 16
+
+
+def test_columns_that_conllu_plus_leaves_out_are_blank():
+    [sentence] = read(b"\xef\xbb\xbf# global.columns = FORM UPOS\r\nHi\tINTJ\r\n#\tSYM\r\n\r\n")
+    rows = [(word["id"], word["form"], word["upos"], word["head"]) for word in sentence]
+    assert rows == [(1, "Hi", "INTJ", None), (2, "#", "SYM", None)]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [(b"ID UPOS\n1\tX\n\n", "line 1: .*FORM"), (b"ID FORM\n1\ta\n2\n\n", "line 3: .*names 2")],
+)
+def test_faulty_conllu_plus(content, message):
+    with pytest.raises(DataError, match=message):
+        read(b"# global.columns = " + content)

@@ -1,14 +1,14 @@
 import io
 import shutil
 import socket
-import tarfile
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import pytest
 
-from ud_treebanks import archives, download, fetch
+from tests.treebanks.packing import tgz
+from ud_treebanks import archives, download, servers
 from ud_treebanks.errors import DataError
 from ud_treebanks.fetch import Library, read_files
 from ud_treebanks.treebank import ReleaseFile, Treebank
@@ -21,7 +21,7 @@ FILES = [
     ReleaseFile("test" if n == NAME else "train", n, "Repo", "abc", SHA1) for n in [NAME, *PARTS]
 ]
 TREEBANK = Treebank("2.2", "xx_y", has_train=True, folder="UD_X", files=tuple(FILES))
-ON_GITHUB = f"/github/Repo/abc/{NAME}"
+ON_GITHUB = f"/raw/UniversalDependencies/Repo/abc/{NAME}"
 
 
 @pytest.fixture
@@ -42,18 +42,6 @@ def put(path, content=CONTENT):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(content)
     return path
-
-
-def tgz(members):
-    buffer = io.BytesIO()
-    with tarfile.open(fileobj=buffer, mode="w:gz") as tar:
-        for name, content in members.items():
-            info = tarfile.TarInfo(name)
-            if isinstance(content, str):
-                info.type, info.linkname, content = tarfile.SYMTYPE, content, b""
-            info.size = len(content)
-            tar.addfile(info, io.BytesIO(content))
-    return buffer.getvalue()
 
 
 def zipped(members):
@@ -85,22 +73,21 @@ def test_a_damaged_copy_is_fetched_again(server, data):
     ("answer", "cause", "attempts"),
     [
         (404, "HTTP 404", 1),
-        (429, "HTTP 429", 3),
-        (500, "HTTP 500", 3),
+        (500, "HTTP 500", 4),
         (b"\n<!DOCTYPE html><p>Log in", "HTML page", 1),
-        (("cut", CONTENT), "cut off", 3),
-        (("cut unannounced", CONTENT), "damaged", 3),
-        (CONTENT.replace(b"Hi", b"Ho"), "another file", 3),
-        (b"", "damaged", 3),
-        (("stall", CONTENT), "stalled", 3),
-        ("silence", "stalled", 3),
-        ("hang up", "hung up", 3),
+        (("cut", CONTENT), "cut off", 4),
+        (("cut unannounced", CONTENT), "damaged", 4),
+        (CONTENT.replace(b"Hi", b"Ho"), "another file", 4),
+        (b"", "damaged", 4),
+        (("stall", CONTENT), "stalled", 4),
+        ("silence", "stalled", 4),
+        ("hang up", "hung up", 4),
     ],
 )
 def test_a_bad_answer_is_never_data(server, data, monkeypatch, answer, cause, attempts):
     server.answers[ON_GITHUB] = [answer]
     with monkeypatch.context() as patch, pytest.raises(DataError) as error:
-        patch.setattr(download, "STALL_SECONDS", 0.3 if cause == "stalled" else 15)
+        patch.setattr(download, "STALL_SECONDS", 0.1 if cause == "stalled" else 15)
         get(data)
     assert all(piece in str(error.value) for piece in (cause, server.url + ON_GITHUB, "--source"))
     assert len(server.asked) == attempts and not leftovers(data)
@@ -108,23 +95,52 @@ def test_a_bad_answer_is_never_data(server, data, monkeypatch, answer, cause, at
     assert get(data).path.read_bytes() == CONTENT
 
 
-def test_passing_faults_are_retried_after_the_pause_asked_for(server, data, monkeypatch):
-    pauses = []
-    monkeypatch.setattr(download.time, "sleep", pauses.append)
-    server.answers[ON_GITHUB] = [("retry after", 7), ("cut", CONTENT), CONTENT]
+@pytest.mark.parametrize("asked", [7, "Thu, 01 Jan 1970 00:00:07 GMT"])
+def test_passing_faults_are_retried_after_the_pause_asked_for(server, data, clock, caplog, asked):
+    server.answers[ON_GITHUB] = [("retry after", asked), ("cut", CONTENT), CONTENT]
     assert get(data).path.read_bytes() == CONTENT
-    assert pauses == [7, 0]
+    assert clock.pauses == [7, 3] and "waiting 7 s" in caplog.text
 
 
-def test_with_no_network_only_the_first_file_waits(data, monkeypatch, caplog):
-    library = Library(data)
+@pytest.mark.parametrize(("fault", "seconds"), [("hang up", 4), (500, 4), (503, 4), (503, 100)])
+def test_an_outage_costs_a_wait(server, data, clock, fault, seconds):
+    server.answers[ON_GITHUB] = [CONTENT]
+    for name in PARTS:
+        server.answers[ON_GITHUB.replace(NAME, name)] = [
+            lambda: fault if clock.time < seconds else CONTENT
+        ]
+    get(data)
+    assert len(Library(data).files(TREEBANK, "train")) == 2
+    assert seconds <= clock.time < 2 * seconds
+
+
+def test_with_no_network_only_the_first_file_waits(data, monkeypatch, clock):
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
-        monkeypatch.setattr(fetch, "GITHUB", f"http://127.0.0.1:{deaf.getsockname()[1]}")
+        monkeypatch.setattr(servers, "GITHUB_FILES", f"http://127.0.0.1:{deaf.getsockname()[1]}")
         for split in ("test", "train"):
             with pytest.raises(DataError, match=r"(?s)127.0.0.1.*no connection.*--source"):
-                library.files(TREEBANK, split)
-    assert caplog.text.count("trying again") == 2
+                Library(data).files(TREEBANK, split)
+    assert clock.time == 10
+
+
+@pytest.mark.parametrize(("answer", "attempts"), [(429, 4), (("retry after", 3600), 1)])
+def test_a_lasting_rate_limit_leads_to_lindat(server, lindat, data, answer, attempts):
+    treebank = replace(TREEBANK, release="1.3")
+    server.answers[ON_GITHUB] = [answer]
+    members = {f"ud-treebanks-v1.3/UD_X/{name}": CONTENT for name in (NAME, *PARTS)}
+    lindat.answers["/lindat/11234/1-1699/ud-treebanks-v1.3.tgz"] = [tgz(members)]
+    files = Library(data).files(treebank, "test") + Library(data).files(treebank, "train")
+    assert [file.verified for file in files] == [True] * 3
+    assert server.asked == [ON_GITHUB] * attempts and len(lindat.asked) == 1
+
+
+def test_a_mirrors_rate_limit_holds_for_all_its_files(server, lindat, data):
+    server.answers[f"/UD_X/{NAME}"] = [("retry after", 3600)]
+    for split in ("test", "train"):
+        with pytest.raises(DataError, match=r"429.*a wait of 3600 s"):
+            Library(data, [server.url]).files(TREEBANK, split)
+    assert len(server.asked) == 1 and not lindat.asked
 
 
 @pytest.mark.parametrize("route", [f"UD_X/{NAME}", f"Repo/abc/{NAME}", NAME])
@@ -231,11 +247,11 @@ def test_a_truncated_archive_is_refused(server, data, pack, kept):
     assert not leftovers(data)
 
 
-def test_a_known_archive_must_have_its_checksum(server, data):
+def test_a_known_archive_must_have_its_checksum(lindat, data):
     address = "/lindat/11234/1-2837/ud-treebanks-v2.2.tgz"
-    server.answers[address] = [tgz({NAME: CONTENT})]
+    lindat.answers[address] = [tgz({NAME: CONTENT})]
     with pytest.raises(DataError, match="damaged"):
-        get(data, server.url + address)
+        get(data, lindat.url + address)
 
 
 RUNS = {"top/runs/input/xx_y-udpipe.conllu": CONTENT, "top/runs/Team/xx_y.conllu": CONTENT}
@@ -275,3 +291,10 @@ def test_an_edited_file_that_is_passed_over_draws_a_warning(data, tmp_path, capl
     for source, warned in [("real", False), ("real", False), ("edited", True)]:
         assert Library(data, [tmp_path / source]).files(TREEBANK, "test")[0].verified
         assert ("is already here" in caplog.text) == warned
+
+
+def test_an_official_input_that_is_cut_short_is_not_kept(data, tmp_path):
+    cut = put(tmp_path / "runs" / "xx_y-udpipe.conllu", CONTENT[:-1])
+    with pytest.raises(DataError, match="not whole"):
+        Library(data, [cut.parent]).official_input(TREEBANK)
+    assert not leftovers(data)

@@ -46,8 +46,10 @@ def test_limits():
     with pytest.raises(DataError, match=r"f, sentence 2: a sentence of 1,001 words .* 1,000"):
         check_limits([from_forms("a"), from_forms(["a"] * 1001)], "f")
     long_word = conllu.loads("# sent_id = x\n" + conllu.dumps([from_forms(["a", "b" * 5000])]))
-    with pytest.raises(DataError, match=r"f line 3, sent_id x: a FORM of 5,000 char.* 2,000"):
-        check_limits(long_word, "f")
+    with pytest.raises(DataError, match=r"text line 3, sent_id x: a FORM of 5,000 char.* 2,000"):
+        check_limits(long_word, "text")
+    with pytest.raises(DataError, match=r"^another, sent_id x"):
+        check_limits(long_word, "another")
 
 
 def test_relations():

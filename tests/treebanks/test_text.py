@@ -83,3 +83,18 @@ def test_passages_stream(short_passages):
 def test_other_encodings_are_refused(short_passages):
     with pytest.raises(DataError, match=r"f line 21: not UTF-8 \(byte 0xE9\)"):
         split(("A line.\n" * 20 + "Café au lait").encode("latin-1"))
+
+
+def test_where_the_text_comment_disagrees_with_the_words():
+    sentence = from_forms(["Oh", "hi", "!"])
+    sentence.metadata["text"] = "Oh  hi!"
+    warning = text.text_mismatch(conllu.loads(conllu.dumps([from_forms("a"), sentence])), "f")
+    assert warning.startswith("f line 3, sentence 2: `# text` has 'hi!' where")
+    assert "spell 'hi !'" in warning and "in 1 sentence." in warning
+    sentence[1]["misc"] = "SpaceAfter=No"
+    assert text.text_mismatch([sentence], "f") is None
+
+
+def test_other_line_breaks_are_line_breaks():
+    content = "a \f b\u2028c\x85d\u2029e".encode()
+    assert list(passages(io.BytesIO(content), "f")) == ["a\n b\nc\nd\n\ne\n"]

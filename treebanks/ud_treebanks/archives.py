@@ -8,6 +8,7 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import islice
 from pathlib import Path, PureWindowsPath
 from typing import IO
 
@@ -42,6 +43,14 @@ def unpack(archive: Path, target: Path, name: str) -> None:
     except _DAMAGE as error:
         cause = str(error).splitlines()[0].rstrip(":")
         raise DataError(f"{name} is not a whole tar or zip archive ({cause})") from None
+
+
+def is_whole(archive: Path) -> bool:
+    """Whether an archive can be read to its end."""
+    try:
+        return sum(1 for _ in islice(_members(archive), MAX_MEMBERS)) > 0
+    except _DAMAGE:
+        return False
 
 
 def _extract(archive: Path, target: Path, name: str) -> None:

@@ -126,7 +126,7 @@ def _own(release: str, pattern: str, known: dict[str, Treebank], base: Path) -> 
         return replace(treebank, unsplit=True)
     splits = discovery.in_folder(path)
     discovery.warn_of_unused(path, [file for files in splits.values() for file in files])
-    return treebank.with_splits(splits, discovery.count_words(splits.get("train", ())))
+    return discovery.surveyed(treebank, splits)
 
 
 def _unknown(release: str, pattern: str, known: dict[str, Treebank], path: Path) -> str:
@@ -155,9 +155,7 @@ def _found(release: str, code: str, paths: list[Path]) -> Treebank | None:
     if "test" not in splits:
         return None
     treebank = listed(release).get(code) or _unlisted(release, code, splits["test"][0].parent.name)
-    train = splits.get("train", [])
-    treebank = treebank.with_splits(splits, discovery.count_words(train))
-    return replace(treebank, has_words=discovery.has_words(train))
+    return discovery.surveyed(treebank, splits)
 
 
 def _unlisted(release: str, code: str, folder: str) -> Treebank:

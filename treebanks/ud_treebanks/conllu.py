@@ -9,6 +9,7 @@ import io
 import logging
 import re
 import unicodedata
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import chain
@@ -19,7 +20,7 @@ from typing import Any, BinaryIO
 from conllu.models import Metadata, Token, TokenList
 
 from ud_treebanks.errors import DataError
-from ud_treebanks.files import unzipped
+from ud_treebanks.files import open_data, unzipped
 
 log = logging.getLogger(__name__)
 
@@ -37,6 +38,8 @@ class FileSentence(TokenList):
     comments: Sequence[str] = ()
     #: The line number of the first token.
     line: int = 0
+    #: What the file was called when it was read.
+    file: str = ""
 
 
 class _Fault(Exception):
@@ -62,6 +65,17 @@ def read(path: Path | str, name: str | None = None) -> list[TokenList]:
     """The sentences of a file. Errors call it `name`, or else by its path."""
     with Path(path).open("rb") as file:
         return _collect(stream(file, name or str(path)))
+
+
+def check_whole(path: Path, name: str) -> None:
+    """Refuse a file that is not CoNLL-U to its end, where no checksum can tell."""
+    with open_data(path) as file:
+        last = deque(file, maxlen=1)
+        if not (last and last[0].isspace()):
+            raise DataError(f"{name} is not whole: it does not end in a blank line")
+        file.seek(0)
+        if not sum(1 for _ in stream(file, name)):
+            raise DataError(f"{name} is empty")
 
 
 def loads(text: str, name: str = "text") -> list[TokenList]:
@@ -133,14 +147,14 @@ def _sentences(lines: Iterable[bytes], name: str) -> Iterator[TokenList]:
                 line = line.removeprefix("\ufeff")
             if not line or line.isspace():
                 if rows:
-                    yield _sentence(comments, rows, number - len(rows))
+                    yield _sentence(comments, rows, number - len(rows), name)
                     comments, rows = [], []
             elif rows or line[0] != "#":
                 rows.append(line)
             else:
                 comments.append(line.rstrip("\r\n"))
         if rows:
-            sentence = _sentence(comments, rows, number + 1 - len(rows))
+            sentence = _sentence(comments, rows, number + 1 - len(rows), name)
             log.warning("%s: no blank line after the last sentence; it is kept", name)
             yield sentence
         elif comments:
@@ -176,7 +190,7 @@ def _number(text: str) -> int:
     return int(text) if text.isascii() and text.isdigit() and len(text) < 10 else -1
 
 
-def _sentence(comments: list[str], rows: list[str], first_line: int) -> FileSentence:
+def _sentence(comments: list[str], rows: list[str], first_line: int, name: str) -> FileSentence:
     """Parse and check a sentence. Reading spends its time here, hence the one flat loop."""
     tokens: list[Token] = []
     words = range_end = highest_head = 0
@@ -223,7 +237,7 @@ def _sentence(comments: list[str], rows: list[str], first_line: int) -> FileSent
     if not words or max(highest_head, range_end) > words:
         raise _past_the_end(tokens, words, first_line)
     sentence = FileSentence(tokens, _metadata(comments))
-    sentence.comments, sentence.line = comments, first_line
+    sentence.comments, sentence.line, sentence.file = comments, first_line, name
     return sentence
 
 

@@ -6,6 +6,7 @@ import logging
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -13,7 +14,7 @@ from typing import NamedTuple
 from ud_treebanks import conllu
 from ud_treebanks.errors import DataError
 from ud_treebanks.files import blob_id, open_data
-from ud_treebanks.treebank import SPLITS
+from ud_treebanks.treebank import SPLITS, Treebank
 
 log = logging.getLogger(__name__)
 
@@ -25,7 +26,8 @@ _SPLIT_WORDS = {
     **dict.fromkeys(("dev", "devel", "development", "val", "valid", "validation"), "dev"),
     **dict.fromkeys(("test", "testing"), "test"),
 }
-_UD_STEM = re.compile(rf"(\w+)-ud-({'|'.join(_SPLIT_WORDS)})((?:-[a-z0-9]{{1,3}})*)")
+_UD_STEM = re.compile(rf"(\w+)-ud-({'|'.join(_SPLIT_WORDS)})((?:-[a-z0-9]+)*)")
+_NO_PARTS = ("-old", "-bak", "-backup", "-copy", "-orig", "-pred")
 _LOOKS_LIKE_DATA = re.compile(r"[^.].*\.conll", re.IGNORECASE)
 
 
@@ -39,9 +41,14 @@ class UdName(NamedTuple):
 def ud_name(path: Path) -> UdName | None:
     """What a file is, if it is named as UD names its files."""
     match = _UD_STEM.fullmatch(conllu.stem(path) or "")
-    if not match or (match[3] and match[2] != "train") or match[3].endswith(("-old", "-bak")):
+    if not match or (match[3] and match[2] != "train") or match[3].endswith(_NO_PARTS):
         return None
     return UdName(match[1], _SPLIT_WORDS[match[2]], match[3])
+
+
+def part(path: Path) -> str:
+    """Which part of a training set a file is. It is empty for a whole one."""
+    return name.part if (name := ud_name(path)) else ""
 
 
 def in_folder(folder: Path) -> Splits:
@@ -78,7 +85,9 @@ def of_split(paths: Iterable[Path], split: str) -> list[Path]:
             first = by_name.setdefault(path.name, path)
             if first != path and blob_id(first) != blob_id(path):
                 raise DataError(f"{first} and {path} differ; give a --source with only one of them")
-    return _parts([by_name[name] for name in sorted(by_name)], f"the {split} set")
+    # The file of the usual name wins over parts, and over another word such as "valid".
+    usual = [path for name, path in by_name.items() if name.endswith(f"-ud-{split}.conllu")]
+    return _parts(usual or list(by_name.values()), f"the {split} set")
 
 
 def splits_of(paths: list[Path]) -> Splits:
@@ -93,23 +102,18 @@ def _split_word(stem: str) -> str | None:
 
 def _parts(paths: list[Path], what: str) -> list[Path]:
     """Only UD's training parts are joined: a stray copy or prediction must not become gold."""
-    # Beside a file with the usual ending, a .conll or .gz is a copy in another shape.
-    paths = [path for path in paths if path.suffix.lower() == ".conllu"] + [
-        path
-        for path in paths
-        if path.suffix.lower() != ".conllu"
-        and not any(it.suffix.lower() == ".conllu" and _same_part(it, path) for it in paths)
+    # Beside a file with the usual name, a .conll or .gz is a copy in another shape.
+    usual = [path for path in paths if path.suffix.lower() == ".conllu"]
+    covered = {part(path) for path in usual}
+    others = [
+        path for path in paths if not covered & {"", part(path)} and (part(path) or not usual)
     ]
+    paths = sorted([*usual, *others], key=lambda path: path.name)
     names = {name for path in paths if (name := ud_name(path)) and name.part}
     if len(paths) > 1 and (len(names) < len(paths) or len({name.code for name in names}) > 1):
         listed = ", ".join(path.name for path in paths)
         raise DataError(f"{what} could be any of {listed}; keep one, or join them in one file")
-    return sorted(paths, key=lambda path: path.name)
-
-
-def _same_part(one: Path, other: Path) -> bool:
-    first, second = ((name.part if (name := ud_name(path)) else "") for path in (one, other))
-    return not (first and second) or first == second
+    return paths
 
 
 def warn_of_unused(folder: Path, used: Iterable[Path], code: str = "") -> None:
@@ -130,15 +134,19 @@ def _warn_once(path: Path, used: str) -> None:
 
 def _data_like(folder: Path) -> list[Path]:
     """Files with "conll" in their ending, or else a split in their name; but not UD's raw text."""
+    paths = [path for path in sorted(folder.glob("[!.]*")) if path.is_file()]
+    stems = {conllu.stem(path) for path in paths}
     return [
         path
-        for path in sorted(folder.glob("[!.]*"))
-        if path.is_file()
-        and (
-            _LOOKS_LIKE_DATA.match(path.name)
-            or (_split_word(path.stem) and not path.with_suffix(".conllu").exists())
-        )
+        for path in paths
+        if _LOOKS_LIKE_DATA.match(path.name) or (_split_word(path.stem) and path.stem not in stems)
     ]
+
+
+def surveyed(treebank: Treebank, splits: Splits) -> Treebank:
+    """The treebank as its files show it to be. Only those of its training set are opened."""
+    train = splits.get("train", [])
+    return replace(treebank.with_splits(splits, count_words(train)), has_words=has_words(train))
 
 
 def count_words(paths: Iterable[Path]) -> int:

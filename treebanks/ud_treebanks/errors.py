@@ -5,8 +5,8 @@ class DataError(Exception):
     """A treebank, file or source cannot be used. The message says why, and what to do."""
 
 
-class Unreachable(DataError):
-    """No connection could be made, so asking the same server for another file is pointless."""
+class RateLimited(DataError):
+    """A server refuses requests for longer than is worth waiting."""
 
 
 class NotServed(DataError):

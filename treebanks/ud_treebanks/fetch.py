@@ -3,28 +3,26 @@
 import filecmp
 import logging
 import shutil
-import time
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from conllu.models import TokenList
 
-from ud_treebanks import conllu, demo, discovery
-from ud_treebanks.errors import DataError, NotServed, Unreachable
+from ud_treebanks import conllu, demo, discovery, first_use
+from ud_treebanks.errors import DataError, RateLimited
 from ud_treebanks.files import aside, blob_id, has_blob_id, lock
+from ud_treebanks.listing import listed
 from ud_treebanks.releases import DEFAULT_RELEASE, facts
 from ud_treebanks.sentences import check_limits
+from ud_treebanks.servers import Servers
 from ud_treebanks.sources import Sources, at_lindat
 from ud_treebanks.treebank import ReleaseFile, Treebank
 
 log = logging.getLogger(__name__)
 
-GITHUB = "https://raw.githubusercontent.com/UniversalDependencies"
 OFFICIAL_RUNS = at_lindat(facts(DEFAULT_RELEASE).official_runs)
 _INPUT_SUFFIX = "-udpipe.conllu"
-# With no network, 82 treebanks fail in the time of one. A later job gets a fresh attempt.
-_UNREACHABLE_SECONDS = 60
 
 
 @dataclass(frozen=True)
@@ -51,29 +49,49 @@ def read_files(files: Iterable[DataFile]) -> list[TokenList]:
         file.check_unchanged()
         if not part:
             raise DataError(f"{file.path} is empty")
+        if not discovery.has_words([file.path]):
+            raise _wordless(str(file.path))
         check_limits(part, str(file.path))
         sentences += part
     return sentences
 
 
-class Library:
-    """The data under `folder`, filled on demand from `sources` or else from the network."""
+def _wordless(name: str) -> DataError:
+    return DataError(
+        f"{name} is distributed without its words: FORM is _ throughout. Add the text as the "
+        "treebank's README says, and give that folder with --source or --treebank"
+    )
 
-    def __init__(self, folder: Path, sources: Iterable[str | Path] = ()) -> None:
+
+class Library:
+    """The data under `folder`, filled on demand from `sources` or else from the network.
+
+    Without `download`, asking for a treebank that is not at hand is an error.
+    """
+
+    def __init__(
+        self, folder: Path, sources: Iterable[str | Path] = (), download: bool = True
+    ) -> None:
         self.folder = Path(folder)
         self.sources = Sources(self.folder, sources)
+        self._servers = Servers(self.sources, download)
         self._files: dict[tuple[Treebank, str], list[DataFile]] = {}
-        self._unreachable: dict[str, tuple[float, str]] = {}
 
     def survey(self, treebank: Treebank) -> Treebank:
         """The treebank with its splits, size and group, for which it may have to be fetched."""
-        if not treebank.surveyed:
-            raise DataError(f"{treebank.code} is in no --source")
-        return treebank
+        if treebank.surveyed:
+            return treebank
+        if splits := self._offered(treebank):
+            return discovery.surveyed(treebank, splits)
+        if not treebank.has_words:
+            raise _wordless(treebank.code)
+        return self._recorded(treebank).describe(treebank)
 
     def files(self, treebank: Treebank, split: str) -> list[DataFile]:
         """The files of "train", "dev" or "test", in order; none if there is no such set."""
         treebank = self.survey(treebank)
+        if not treebank.has_words:
+            raise _wordless(treebank.code)
         if not treebank.has(split):
             return []
         if (treebank, split) not in self._files:
@@ -103,7 +121,8 @@ class Library:
                 f"{' and '.join(map(str, versions.values()))} differ, and only one can be the "
                 "organisers' input; rename or delete the other"
             )
-        if offered:
+        if offered and not path.is_file():
+            conllu.check_whole(offered[0], str(offered[0]))
             self._keep(offered[0], path, *versions)
         if not path.is_file():
             raise DataError(
@@ -128,33 +147,73 @@ class Library:
         return inputs[0].parent.parent
 
     def _find(self, treebank: Treebank, split: str) -> list[DataFile]:
-        if treebank.path:
-            own = treebank.path
+        if own := treebank.path:
             paths = [own] if treebank.unsplit else discovery.in_folder(own).get(split, [])
             return [DataFile(path, blob_id(path), verified=True) for path in paths]
         if treebank.release == "demo":
             name = f"{treebank.code}-ud-{split}.conllu"
             return [self._written(treebank, name, demo.gold(treebank.code, split))]
-        wanted = [file for file in treebank.files if file.split == split]
-        missing = [file for file in wanted if not self._take(treebank, file)]
-        if (missing or not wanted) and (stand_ins := self._stand_ins(treebank, split, wanted)):
-            return stand_ins
-        if not wanted:
-            raise DataError(f"the {split} set of {treebank.code} is in no --source")
-        for file in missing:
-            self._download(treebank, file)
-        return [DataFile(self._place(treebank, file.name), file.sha1, True) for file in wanted]
+        if not treebank.files:
+            return self._unpinned(treebank, split)
+        try:
+            return self._pinned(treebank, split, self.sources)
+        except RateLimited as error:
+            return self._pinned(treebank, split, self._servers.fall_back(treebank.release, error))
 
-    def _place(self, treebank: Treebank, name: str) -> Path:
+    def _place(self, treebank: Treebank, name: str = "") -> Path:
         return self.folder / treebank.release / treebank.folder / name
 
-    def _take(self, treebank: Treebank, file: ReleaseFile) -> bool:
+    def _unpinned(self, treebank: Treebank, split: str) -> list[DataFile]:
+        """Files for which no checksum was known in advance."""
+        if splits := self._offered(treebank):
+            used = [path for paths in splits.values() for path in paths]
+            for folder in {path.parent for path in used}:
+                discovery.warn_of_unused(folder, used, f"{treebank.code}-")
+            return [DataFile(path, blob_id(path), verified=False) for path in splits.get(split, [])]
+        ids = self._recorded(treebank).splits.get(split, {})
+        files = [DataFile(self._place(treebank, name), ids[name], verified=False) for name in ids]
+        if not all(has_blob_id(file.path, file.sha1) for file in files):
+            self._recorded(treebank, repair=True)
+        return files
+
+    def _offered(self, treebank: Treebank) -> discovery.Splits:
+        """The treebank's files in the user's sources, if they make a treebank."""
+        splits = discovery.splits_of(self.sources.of_treebank(treebank.release, treebank.code))
+        return splits if "test" in splits else {}
+
+    def _recorded(self, treebank: Treebank, repair: bool = False) -> first_use.Record:
+        """What the treebank was when first downloaded, which it is now if it never was."""
+        if self.sources.closed or treebank.code not in listed(treebank.release):
+            raise DataError(f"{treebank.code} of UD {treebank.release} is in no --source")
+        place = self._place(treebank)
+        if not repair and (record := first_use.read(place)):
+            return record
+        with lock(place):
+            if not repair and (record := first_use.read(place)):  # Another run has fetched it.
+                return record
+            with self._servers.treebank(treebank, place) as splits:
+                return first_use.keep(treebank, splits, place)
+
+    def _pinned(self, treebank: Treebank, split: str, sources: Sources) -> list[DataFile]:
+        """Files that the catalogue knows by their content, or the user's in their place."""
+        wanted = [file for file in treebank.files if file.split == split]
+        missing = [file for file in wanted if not self._take(treebank, file, sources)]
+        if missing and (stand_ins := self._stand_ins(treebank, wanted, sources)):
+            return stand_ins
+        for file in missing:
+            path = self._place(treebank, file.name)
+            with lock(path):
+                if not has_blob_id(path, file.sha1):  # Another run may just have fetched it.
+                    with aside(path, locked=True) as partial:
+                        self._servers.file(treebank, file, partial)
+        return [DataFile(self._place(treebank, file.name), file.sha1, True) for file in wanted]
+
+    def _take(self, treebank: Treebank, file: ReleaseFile, sources: Sources) -> bool:
         """Whether the release's very file is here, or could be copied from a source."""
         path = self._place(treebank, file.name)
         if has_blob_id(path, file.sha1):
-            same_name = [
-                it for it in self.sources.release_files(treebank.release) if it.name == file.name
-            ]
+            offered = self.sources.of_treebank(treebank.release, treebank.code)
+            same_name = [it for it in offered if it.name == file.name]
             if same_name and not any(filecmp.cmp(it, path, shallow=False) for it in same_name):
                 log.warning(
                     "%s differs from UD %s, whose own file is already here and is used. To use "
@@ -163,9 +222,9 @@ class Library:
                     treebank.release,
                 )
             return True
-        for offered in self.sources.files:
-            if offered.name == file.name and blob_id(offered) == file.sha1:
-                self._keep(offered, path, file.sha1)
+        for original in sources.files:
+            if original.name == file.name and blob_id(original) == file.sha1:
+                self._keep(original, path, file.sha1)
                 return True
         return False
 
@@ -176,68 +235,23 @@ class Library:
                 shutil.copyfile(original, partial)
 
     def _stand_ins(
-        self, treebank: Treebank, split: str, wanted: list[ReleaseFile]
+        self, treebank: Treebank, wanted: list[ReleaseFile], sources: Sources
     ) -> list[DataFile]:
         """The user's files for a split. They stay where they are, and are never kept as real."""
-        offered = discovery.in_release(self.sources.release_files(treebank.release))
-        paths = discovery.of_split(offered.get(treebank.code, []), split)
-        whole = [f"{treebank.code}-ud-{split}.conllu"]
-        if wanted and [path.name for path in paths] not in (whole, [it.name for it in wanted]):
+        offered = sources.of_treebank(treebank.release, treebank.code)
+        paths = discovery.of_split(offered, wanted[0].split)
+        parts = [discovery.part(path) for path in paths]
+        if parts not in ([""], [discovery.part(Path(file.name)) for file in wanted]):
             return []  # Some parts are missing.
         files = [DataFile(path, blob_id(path), verified=False) for path in paths]
         for file in files:
-            if wanted and file.sha1 not in [known.sha1 for known in wanted]:
+            if file.sha1 not in [known.sha1 for known in wanted]:
                 log.warning(
                     "%s differs from UD %s; it is used, and its results are marked as unverified",
                     file.path,
                     treebank.release,
                 )
         return files
-
-    def _download(self, treebank: Treebank, file: ReleaseFile) -> None:
-        path, sources = self._place(treebank, file.name), self.sources
-        on_github = f"{file.repo}/{file.commit}/{file.name}"
-        # Whoever names a source of treebanks does not expect us to go elsewhere.
-        if sources.mirrors or sources.closed:
-            servers = [mirror.rstrip("/") for mirror in sources.mirrors]
-            routes = [f"{treebank.folder}/{file.name}", on_github, file.name]
-        else:
-            servers, routes = [GITHUB], [on_github]
-        tried = [f"{name}: no such file" for name in sources.names if name not in sources.mirrors]
-        with lock(path):
-            if has_blob_id(path, file.sha1):  # Another run has just fetched it.
-                return
-            for server in servers:
-                if not (failures := self._ask(server, routes, path, file.sha1)):
-                    return
-                tried += failures
-        raise DataError(
-            f"cannot get {file.name} of UD {treebank.release}. Tried:\n  "
-            + "\n  ".join(tried)
-            + "\nGive --source a folder, archive or URL that has it. The whole release is at "
-            + at_lindat(facts(treebank.release).archive)
-        )
-
-    def _ask(self, server: str, routes: list[str], path: Path, sha1: str) -> list[str]:
-        """Fetch a file from the first of a server's routes that has it, or say why none did."""
-        from ud_treebanks.download import download  # Importing requests is slow, and rarely needed.
-
-        until, cause = self._unreachable.get(server, (0.0, ""))
-        if time.time() < until:
-            return [cause]
-        failures = []
-        for route in routes:
-            try:
-                with aside(path, locked=True) as partial:
-                    download(f"{server}/{route}", partial, lambda got: blob_id(got) == sha1)
-                return []
-            except DataError as error:
-                failures.append(str(error))
-                if isinstance(error, Unreachable):
-                    self._unreachable[server] = time.time() + _UNREACHABLE_SECONDS, str(error)
-                if not isinstance(error, NotServed):
-                    break
-        return failures
 
     def _written(self, treebank: Treebank, name: str, sentences: list[TokenList]) -> DataFile:
         path, content = self._place(treebank, name), conllu.dumps(sentences).encode()

@@ -13,7 +13,9 @@ Survey = Callable[[Treebank], Treebank]
 
 
 def as_listed(treebank: Treebank) -> Treebank:
-    """The `Survey` that fetches nothing."""
+    """The `Survey` that fetches nothing, and so refuses to guess."""
+    if not treebank.surveyed:
+        raise DataError(f"the splits of {treebank.code} are unknown until it is downloaded")
     return treebank
 
 

@@ -49,6 +49,7 @@ def copy(sentence: TokenList) -> TokenList:
     duplicate = type(sentence)([Token(token) for token in sentence], Metadata(sentence.metadata))
     if isinstance(sentence, FileSentence) and isinstance(duplicate, FileSentence):
         duplicate.comments, duplicate.line = sentence.comments, sentence.line
+        duplicate.file = sentence.file
     return duplicate
 
 
@@ -80,6 +81,9 @@ def _layout(misc: str) -> str:
 def check_limits(sentences: Iterable[TokenList], name: str, first: int = 1) -> None:
     """Refuse a sentence or word too long for the models, before they run out of memory on it."""
     for number, sentence in enumerate(sentences, first):
+        if isinstance(sentence, FileSentence) and sentence.file != name:
+            # Its lines are those of another text, such as what a tokenizer wrote.
+            sentence = TokenList(sentence, sentence.metadata)
         if len(sentence) > MAX_SENTENCE_WORDS and len(words(sentence)) > MAX_SENTENCE_WORDS:
             raise DataError(
                 f"{place(name, number, sentence)}: a sentence of {len(words(sentence)):,} words "

@@ -25,10 +25,11 @@ class Sources:
     """What `--source` named. Archives are unpacked under `folder`, when first looked into."""
 
     def __init__(self, folder: Path, sources: Iterable[str | Path]) -> None:
-        self._folder = folder
+        self.folder = folder
         self.names = [_checked(str(source)) for source in sources]
         #: URLs of folders. They cannot be listed, only asked for a file that we know.
         self.mirrors = [name for name in self.names if _is_url(name) and not _is_archive(name)]
+        self._by_code: dict[str, dict[str, list[Path]]] = {}
 
     @cached_property
     def files(self) -> list[Path]:
@@ -49,6 +50,11 @@ class Sources:
             if discovery.ud_name(path)
             and _RELEASE_FOLDER.findall(path.as_posix())[-1:] in ([], [release])
         ]
+
+    def of_treebank(self, release: str, code: str) -> list[Path]:
+        if release not in self._by_code:
+            self._by_code[release] = discovery.in_release(self.release_files(release))
+        return self._by_code[release].get(code, [])
 
     @cached_property
     def closed(self) -> bool:
@@ -73,19 +79,19 @@ class Sources:
         if not _is_url(name):
             status = Path(name).stat()
             identity = f"{name} {status.st_size} {status.st_mtime_ns}"
-        return self._folder / "archives" / hashlib.sha256(os.fsencode(identity)).hexdigest()[:16]
+        return self.folder / "archives" / hashlib.sha256(os.fsencode(identity)).hexdigest()[:16]
 
 
 def _unpack(name: str, target: Path) -> None:
     if not _is_url(name):
         archives.unpack(Path(name), target, name)
         return
-    from ud_treebanks.download import download  # Importing requests is slow, and rarely needed.
+    from ud_treebanks.download import DOWNLOADER  # Importing requests is slow, and rarely needed.
 
     archive = target.with_suffix(".download")
     known = {at_lindat(it.archive): it.sha256 for it in map(facts, built_in())}.get(name)
     try:
-        download(name, archive, lambda path: not known or _sha256(path) == known)
+        DOWNLOADER.download(name, archive, lambda path: not known or _sha256(path) == known)
         archives.unpack(archive, target, name)
     finally:
         archive.unlink(missing_ok=True)
@@ -104,7 +110,8 @@ def _conllu_files(root: Path) -> list[Path]:
             folders.clear()
             continue
         seen.add(real)
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        # A treebank's repository keeps drafts, under the names of its files, in not-to-release/.
+        folders[:] = sorted(it for it in folders if it[0] != "." and it != "not-to-release")
         found += [Path(folder, name) for name in sorted(names) if conllu.stem(name)]
     return found
 

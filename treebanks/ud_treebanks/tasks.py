@@ -22,9 +22,9 @@ INPUTS = ("raw", "official-tokens", "official-tags", "gold-tokens", "gold-tags")
 METRICS = {
     "conll18": (
         "LAS", "MLAS", "BLEX", "UAS", "CLAS", "Tokens", "Sentences", "Words", "UPOS", "XPOS",
-        "UFeats", "AllTags", "Lemmas",
+        "UFeats", "AllTags", "Lemmas", "ELAS", "EULAS",
     ),
-    "attachment": ("LAS", "UAS", "LA"),
+    "attachment": ("LAS", "UAS", "LA", "ELAS", "EULAS"),
 }  # fmt: skip
 _KEYS = ("name", "release", "treebanks", "input", "scoring", "metrics", "groups", "languages")
 

@@ -4,13 +4,14 @@ import codecs
 import io
 import re
 from collections.abc import Iterable, Iterator
+from itertools import zip_longest
 from typing import BinaryIO
 
 from conllu.models import TokenList
 
 from ud_treebanks.conllu import not_utf8
 from ud_treebanks.errors import DataError
-from ud_treebanks.sentences import surface_tokens
+from ud_treebanks.sentences import place, surface_tokens
 
 #: The most characters of the text that one passage holds.
 PASSAGE_SIZE = 100_000
@@ -19,6 +20,10 @@ _HAN_OR_KANA = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]")
 _SPACED_LINE = re.compile(r"(.{1,80}|[^ ]+)(?: |$)")
 _LATIN = r"[0-9A-Za-zÀ-ÖØ-öø-ɏ０-９Ａ-Ｚａ-ｚ]"
 _UNSPACED_LINE = re.compile(rf".{{1,81}}(?!(?<={_LATIN}){_LATIN})|{_LATIN}+")
+# Python takes these for white space, but a tokenizer may take them for words.
+_OTHER_BREAKS = str.maketrans(
+    dict.fromkeys("\v\f\x1c\x1d\x1e\x1f\x85\u2028", "\n") | {"\u2029": "\n\n"}
+)
 _BLANK_LINES = re.compile(r"\n\s*\n")
 _TRAILING_SPACES = re.compile(r"(?<![ \t])[ \t]+\n")
 # Where to cut a passage, best first: after a paragraph, a likely sentence, a line, a word.
@@ -51,6 +56,29 @@ def paragraphs(sentences: Iterable[TokenList]) -> Iterator[str]:
         yield "".join(pieces).rstrip(" ")
 
 
+def text_mismatch(sentences: Iterable[TokenList], name: str) -> str | None:
+    """A warning if any `# text` is not what the words and their SpaceAfter marks spell.
+
+    Raw text is made from the latter. Without the marks it is already split into tokens.
+    """
+    faults = []
+    for number, sentence in enumerate(sentences, 1):
+        if stated := sentence.metadata.get("text"):
+            spelled = " ".join(paragraphs([sentence]))
+            if stated.split() != spelled.split():
+                faults.append((number, sentence, stated.split(), spelled.split()))
+    if not faults:
+        return None
+    number, sentence, text, tokens = faults[0]
+    at = next(i for i, (one, other) in enumerate(zip_longest(text, tokens)) if one != other)
+    return (
+        f"{place(name, number, sentence)}: `# text` has {' '.join(text[at : at + 2])!r} where the "
+        f"words and SpaceAfter=No marks spell {' '.join(tokens[at : at + 2])!r}; they disagree in "
+        f"{len(faults):,} sentence{'s' * (len(faults) > 1)}. Raw input is made from the words, so "
+        "where marks are missing it is already tokenized, and the Tokens score is too high"
+    )
+
+
 def passages(binary_file: BinaryIO, name: str) -> Iterator[str]:
     """A UTF-8 text in pieces of bounded size, cut at paragraph ends where it has any.
 
@@ -58,7 +86,8 @@ def passages(binary_file: BinaryIO, name: str) -> Iterator[str]:
     """
     text = ""
     for block in _decode(binary_file, name):
-        text = _BLANK_LINES.sub("\n\n", _TRAILING_SPACES.sub("\n", text + block)).lstrip()
+        text += block.translate(_OTHER_BREAKS)
+        text = _BLANK_LINES.sub("\n\n", _TRAILING_SPACES.sub("\n", text)).lstrip()
         while len(text.rstrip()) > PASSAGE_SIZE:
             cuts = (end.match(text, 0, PASSAGE_SIZE) for end in _CUTS)
             cut = next((found.end() for found in cuts if found), PASSAGE_SIZE)

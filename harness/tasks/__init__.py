@@ -1,0 +1,1 @@
+"""Tasks: their data, and what their organisers and participants do."""
