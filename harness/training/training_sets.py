@@ -1,7 +1,8 @@
 """What each stage trains on: the treebank's own files, a parent's, or samples of several."""
 
+import logging
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from conllu import TokenList
 
@@ -9,10 +10,13 @@ from harness.contract import LENDER
 from harness.errors import HarnessError
 from harness.recipes.multi_source import MultiSource
 from harness.training.lenders import borrowed_words
+from ud_treebanks.errors import NotOnMirror
 from ud_treebanks.fetch import DataFile
 from ud_treebanks.folds import holdout
 from ud_treebanks.kin import Survey, as_listed, circles, parent, trainable
 from ud_treebanks.treebank import Treebank
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -59,6 +63,7 @@ class TrainingSetChooser:
     files: Callable[[Treebank, str], list[DataFile]]
     #: `Library.survey`. It is asked only about the treebanks that the rules have to compare.
     survey: Survey = as_listed
+    _absent: set[str] = field(default_factory=set, init=False)
 
     def for_stages(
         self,
@@ -78,19 +83,22 @@ class TrainingSetChooser:
         found = treebank if treebank.has_train else None
         data = {}
         if policy and set(names) & set(policy.stages) and self._borrows(treebank, policy):
-            named = self.select(policy.patterns(treebank.release))
+            patterns = policy.patterns(treebank.release)
+            named = self.select(patterns)
+            # Lenders that were asked for by name must all be there.
+            survey = self._if_served if patterns == ["all"] else self.survey
             pool = _without(barred, named)
-            if lent := borrowed_words(treebank, pool, policy.cap, self.survey):
+            if lent := borrowed_words(treebank, pool, policy.cap, survey):
                 for name in set(names) & set(policy.stages):
                     data[name] = self._data(treebank, lent, policy.repeat)
-                found = found or parent(treebank, pool, self.survey)
+                found = found or parent(treebank, pool, survey)
                 found = found or max(lent, key=lambda other: other.train_words)
-            elif not trainable(named, self.survey):
+            elif not trainable(named, survey):
                 raise HarnessError(
                     "No treebank of the multi-source pool has a training set. Add one to the "
                     "data, or name others with --set multi_source.pool=CODE,CODE."
                 )
-        found = found or parent(treebank, _without(barred, self.select(["all"])), self.survey)
+        found = found or parent(treebank, _without(barred, self.select(["all"])), self._if_served)
         if not found:
             raise HarnessError(_orphan(treebank))
         return {name: data.get(name) or self._data(found, {}, 1) for name in names}
@@ -99,9 +107,23 @@ class TrainingSetChooser:
         # A whole treebank of the same language is better than any sample, and is trained anyway.
         if not treebank.has_train:
             same_language = circles(treebank, self.select(["all"]))[0]
-            if found := parent(treebank, same_language, self.survey):
+            if found := parent(treebank, same_language, self._if_served):
                 return found.train_words < policy.cap and policy.below > 0
         return treebank.train_words < policy.below
+
+    def _if_served(self, treebank: Treebank) -> Treebank:
+        """What the user's mirror lacks is no part of the selected data, as with a folder."""
+        if treebank.code not in self._absent:
+            try:
+                return self.survey(treebank)
+            except NotOnMirror:
+                if not self._absent:
+                    log.warning(
+                        "The mirror lacks %s. Parents and lenders come from the treebanks it has.",
+                        treebank.code,
+                    )
+                self._absent.add(treebank.code)
+        return treebank.with_splits((), 0)
 
     def _data(self, own: Treebank, lent: Mapping[Treebank, int], repeat: int) -> TrainingData:
         train, dev = self.files(own, "train"), self.files(own, "dev")

@@ -163,6 +163,19 @@ def test_what_is_cached_changes_no_choice(github, data, source):
     assert trained_on("tl_trg", data, source("tl_trg", "id_csui")) == ("id_csui", {})
 
 
+def test_a_mirror_of_some_treebanks_is_like_a_folder_of_them(github, data, caplog):
+    assert trained_on("tl_trg", data) == ("id_gsd", {})
+    mirror = [github.url + "/github/UniversalDependencies"]
+    github.answers[address("id_gsd")] = [404]
+    assert trained_on("tl_trg", data, mirror) == ("id_csui", {})
+    assert "The mirror lacks id_gsd" in caplog.text
+    with pytest.raises(DataError, match="cannot get id_gsd"):
+        trained_on("tl_trg", data, mirror, pool="id_csui,id_gsd")
+    github.answers[address("id_gsd")] = [500]
+    with pytest.raises(DataError, match="HTTP 500"):
+        trained_on("tl_trg", data, mirror)
+
+
 def test_the_panel_lends_the_same_anywhere(github, data, source):
     with pytest.raises(DataError, match="lacks gv_cadhan"):
         trained_on("mr_ufal", data, source("mr_ufal", "lt_hse", "hi_hdtb"), pool="panel")

@@ -9,5 +9,9 @@ class RateLimited(DataError):
     """A server refuses requests for longer than is worth waiting."""
 
 
+class NotOnMirror(DataError):
+    """The mirrors that the user named work, and lack the treebank."""
+
+
 class NotServed(DataError):
     """A server works, but does not have the file at that address."""

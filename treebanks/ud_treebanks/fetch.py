@@ -185,14 +185,20 @@ class Library:
         """What the treebank was when first downloaded, which it is now if it never was."""
         if self.sources.closed or treebank.code not in listed(treebank.release):
             raise DataError(f"{treebank.code} of UD {treebank.release} is in no --source")
-        place = self._place(treebank)
-        if not repair and (record := first_use.read(place)):
+        place, mirrors = self._place(treebank), self.sources.mirrors
+
+        def kept() -> first_use.Record | None:
+            # A mirror that lacks it must not seem to have it, just because it is cached.
+            record = None if repair else first_use.read(place)
+            return record if record and mirrors in ([], record.mirrors) else None
+
+        if record := kept():
             return record
         with lock(place):
-            if not repair and (record := first_use.read(place)):  # Another run has fetched it.
+            if record := kept():  # Another run has just fetched it.
                 return record
             with self._servers.treebank(treebank, place) as splits:
-                return first_use.keep(treebank, splits, place)
+                return first_use.keep(treebank, splits, place, mirrors)
 
     def _pinned(self, treebank: Treebank, split: str, sources: Sources) -> list[DataFile]:
         """Files that the catalogue knows by their content, or the user's in their place."""

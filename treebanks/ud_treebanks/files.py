@@ -10,11 +10,12 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO, cast
-
-from filelock import FileLock
+from typing import TYPE_CHECKING, BinaryIO, cast
 
 from ud_treebanks.errors import DataError
+
+if TYPE_CHECKING:
+    from filelock import FileLock
 
 
 @contextmanager
@@ -58,8 +59,10 @@ def has_blob_id(path: Path, expected: str) -> bool:
     return True
 
 
-def lock(path: Path) -> FileLock:
+def lock(path: Path) -> "FileLock":
     """The lock to hold while making `path`, so that two runs make it once."""
+    from filelock import FileLock  # Importing it is slow, and scoring a file needs no lock.
+
     path.parent.mkdir(parents=True, exist_ok=True)
     return FileLock(path.with_name(f".{path.name}.lock"))
 

@@ -2,7 +2,7 @@
 
 import json
 import shutil
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 from ud_treebanks import conllu, discovery
@@ -19,6 +19,8 @@ class Record:
     splits: dict[str, dict[str, str]]
     train_words: int
     has_words: bool
+    #: The mirrors that last served it; none for GitHub and LINDAT.
+    mirrors: list[str] = field(compare=False)
 
     def describe(self, treebank: Treebank) -> Treebank:
         return replace(
@@ -34,7 +36,7 @@ def read(place: Path) -> Record | None:
         return None
 
 
-def keep(treebank: Treebank, splits: discovery.Splits, place: Path) -> Record:
+def keep(treebank: Treebank, splits: discovery.Splits, place: Path, mirrors: list[str]) -> Record:
     """Check a treebank's files, copy them to `place` and record them. The caller holds its lock."""
     name = f"{treebank.code} of UD {treebank.release}"
     if "test" not in splits:
@@ -47,6 +49,7 @@ def keep(treebank: Treebank, splits: discovery.Splits, place: Path) -> Record:
         {split: {path.name: blob_id(path) for path in parts} for split, parts in splits.items()},
         discovery.count_words(splits.get("train", [])),
         discovery.has_words(splits.get("train") or splits["test"]),
+        mirrors,
     )
     if read(place) not in (None, record):
         raise DataError(

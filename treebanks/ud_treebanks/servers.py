@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from ud_treebanks import archives, discovery
-from ud_treebanks.errors import DataError, NotServed, RateLimited
+from ud_treebanks.errors import DataError, NotOnMirror, NotServed, RateLimited
 from ud_treebanks.files import blob_id, remove
 from ud_treebanks.releases import facts
 from ud_treebanks.sources import Sources, at_lindat
@@ -68,7 +68,8 @@ class Servers:
             try:
                 whole.local(url)
             except DataError as error:
-                raise _cannot_get("the data", release, [str(cause), str(error)]) from None
+                tried = [str(cause), str(error)]
+                raise DataError(_cannot_get("the data", release, tried)) from None
             self._whole[release] = whole
         return self._whole[release]
 
@@ -98,6 +99,7 @@ class Servers:
             raise RateLimited(f"{what} is not in LINDAT's archive, and GitHub limits our requests")
         sources = self._sources
         tried = [f"{name}: no such file" for name in sources.names if name not in sources.mirrors]
+        absent = bool(sources.mirrors)
         for server, own in routes.items():
             for route in own:
                 try:
@@ -107,12 +109,13 @@ class Servers:
                         raise
                     tried.append(str(error))
                     if not isinstance(error, NotServed):
+                        absent = False
                         break
-        raise _cannot_get(what, release, tried)
+        raise (NotOnMirror if absent else DataError)(_cannot_get(what, release, tried))
 
 
-def _cannot_get(what: str, release: str, tried: list[str]) -> DataError:
-    return DataError(
+def _cannot_get(what: str, release: str, tried: list[str]) -> str:
+    return (
         f"cannot get {what} of UD {release}. Tried:\n  "
         + "\n  ".join(tried)
         + "\nGive --source a folder, archive or URL that has it. The whole release is at "

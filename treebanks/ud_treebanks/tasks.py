@@ -153,8 +153,9 @@ def _built_in(name: str) -> Task | None:
         if task_name(release) == name:
             return _of_release(release)
     if re.fullmatch(r"ud[0-9]+\.[0-9]+", name):
-        # It may be the whole of a release whose own task has only some of the treebanks.
-        return replace(_of_release(name[2:]), name=name, published="")
+        usual = _of_release(name[2:])
+        # A release's own task may have another name, and only some of its treebanks.
+        return usual if usual.name == name else replace(usual, name=name, published="")
     return None
 
 
