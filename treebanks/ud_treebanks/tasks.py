@@ -180,10 +180,8 @@ def _checked(given: dict[str, Any], path: Path) -> Task:
     for key in given:
         _one_of("key", key, _KEYS)
     name = given.get("name", path.stem)
-    if not (isinstance(name, str) and re.fullmatch(r"\w[\w .+-]*", name)):
-        raise DataError(
-            f"name must be in quotes, of letters, digits, spaces and _.+-: not {name!r}"
-        )
+    if not (isinstance(name, str) and re.fullmatch(r"\w[^/\\\x00-\x1f]*", name)):
+        raise DataError(f"name must be in quotes, start with a letter and have no slash: {name!r}")
     if _built_in(name):
         raise DataError(f"{name} is the name of a built-in task; choose another")
     release = given.get("release", DEFAULT_RELEASE)
