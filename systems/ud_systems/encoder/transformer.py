@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -66,25 +66,36 @@ class Transformer(nn.Module):
         # RoBERTa's positions start at 2, and not every tokenizer knows its model's limit.
         positions = getattr(config, "max_position_embeddings", stage.window + 2) - 2
         self.window: int = min(stage.window, positions, self.tokenizer.model_max_length)
+        self.unknown: int = self.tokenizer.unk_token_id or 0
+        # A word such as "</s>" is text, not the encoder's own mark.
+        self.marks = set(self.tokenizer.all_special_ids) - {self.unknown}
+        self.prefix = ""
+
+    def tokenize(self, words: Sequence[str], **options: bool) -> Any:
+        """Each word's pieces, as it would have them in running text."""
+        spaced = [self.prefix + word for word in words]
+        return self.tokenizer(spaced, add_special_tokens=False, **options)
 
     def split(self, forms: Forms) -> Split:
-        unknown = [self.tokenizer.unk_token_id or 0]
-        # A word such as "</s>" is text, not the encoder's own mark.
-        marks = set(self.tokenizer.all_special_ids) - {*unknown}
-        cut = [form[:MAX_CHARACTERS] for form in forms]
-        encoded = self.tokenizer(cut, add_special_tokens=False)["input_ids"]
-        words = [[p for p in some[:MAX_PIECES] if p not in marks] or unknown for some in encoded]
+        encoded = self.tokenize([form[:MAX_CHARACTERS] for form in forms])["input_ids"]
+        words = [
+            [piece for piece in some[:MAX_PIECES] if piece not in self.marks] or [self.unknown]
+            for some in encoded
+        ]
         pieces = [piece for word in words for piece in word]
+        return Split(self.windows(pieces, margin_share=1 / 4), list(map(len, words)))
+
+    def windows(self, pieces: list[int], margin_share: float) -> list[Window]:
         room = self.window - len(self.opening) - len(self.closing)
-        # In a long sentence windows overlap, so that each wanted piece has context on both sides.
-        margin = 0 if len(pieces) <= room else room // 4
+        # Several windows overlap, so that each wanted piece has context on both sides.
+        margin = 0 if len(pieces) <= room else int(room * margin_share)
         windows = []
         for start in range(0, len(pieces), room - 2 * margin):
             first, end = max(0, start - margin), min(len(pieces), start + room - 2 * margin)
             read = self.opening + pieces[first : end + margin] + self.closing
             shift = len(self.opening) - first
             windows.append(Window(read, slice(start + shift, end + shift)))
-        return Split(windows, list(map(len, words)))
+        return windows
 
     def read(self, windows: Sequence[Window], length: int) -> list[Tensor]:
         """The wanted pieces' vectors in each window, from one batch that is padded to `length`."""

@@ -1,8 +1,8 @@
 """The encoder's service to the parsers: standardised vectors, frozen or for fine-tuning."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from contextlib import nullcontext
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from functools import cached_property
 from pathlib import Path
 
@@ -46,11 +46,16 @@ class FrozenEncoder:
     def transformer(self) -> Transformer:
         return Transformer(self.stage).to(self.context.device).eval()
 
+    @contextmanager
+    def inference(self) -> Iterator[None]:
+        bfloat16 = self.precision == "bfloat16"
+        with torch.no_grad(), torch.autocast(self.device_type, torch.bfloat16, bfloat16):
+            yield
+
     def __call__(self, sentences: Sequence[Forms], keep: bool) -> list[Tensor]:
         found = {forms: v for forms in sentences if (v := self.cache.get(forms)) is not None}
         if missing := [forms for forms in dict.fromkeys(sentences) if forms not in found]:
-            bfloat16 = self.precision == "bfloat16"
-            with torch.no_grad(), torch.autocast(self.device_type, torch.bfloat16, bfloat16):
+            with self.inference():
                 found.update(self._compute(missing, keep))
         return [found[forms] for forms in sentences]
 
