@@ -1,14 +1,14 @@
-"""Find the stored results of two systems that may be compared, and their counts by sentence."""
+"""Paired tests of stored results, from their outputs' counts by sentence."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 
 import numpy as np
 from conllu import TokenList
 
+from harness.analysis.statistics import Comparison, Sample, paired, samples
 from harness.errors import HarnessError
-from harness.recipes.reading import choices
 from harness.runs.results import Result
 from harness.runs.workdir import Workdir
 from harness.scoring import Scores, score
@@ -16,97 +16,94 @@ from harness.scoring.counts import Ints
 from ud_treebanks import conllu
 from ud_treebanks.errors import DataError
 
-#: Treebank -> the results of A and of B, one for each seed.
-Pairs = dict[str, tuple[list[Result], list[Result]]]
+#: One system's results on one treebank, by seed. None stands for a run with no output.
+Seeds = Mapping[int, Result | None]
+#: The same for each treebank.
+Side = Mapping[str, Seeds]
+#: A metric, and what tells one `Seeds` from another.
+_Key = tuple[str, tuple[tuple[int, str], ...]]
 
 
-@dataclass(frozen=True)
-class Side:
-    """Which runs stand for one of the two systems."""
+class Outputs:
+    """The outputs in a work directory. Each is scored once, however many tests it is in."""
 
-    system: str
-    overrides: str = ""
-    input: str | None = None
+    def __init__(self, store: Workdir) -> None:
+        self._store = store
+        self._counts: dict[str, dict[str, Ints]] = {}
 
-    def select(self, results: Sequence[Result]) -> list[Result]:
-        own = [result for result in results if result.system == self.system]
-        if not own:
-            names = {result.system for result in results}
-            raise HarnessError(f"No result of {self.system} matches. {choices(self.system, names)}")
-        chosen = [
-            result
-            for result in own
-            if sorted(result.overrides.split()) == sorted(self.overrides.split())
-            and self.input in (None, result.input)
+    def compare(
+        self, contrasts: Sequence[tuple[Side, Side, str]], resamples: int
+    ) -> list[Comparison]:
+        """Test each (A, B, metric) on its macro-average. A and B have the same treebanks."""
+        wanted: dict[str, dict[_Key, Seeds]] = defaultdict(dict)
+        for a, b, metric in contrasts:
+            for code, seeds in [*a.items(), *b.items()]:
+                wanted[code][_key(metric, seeds)] = seeds
+        drawn = {code: self._samples(code, own, resamples) for code, own in wanted.items()}
+
+        def sample(side: Side, code: str, metric: str) -> Sample:
+            return drawn[code][_key(metric, side[code])]
+
+        return [
+            paired([(sample(a, code, metric), sample(b, code, metric)) for code in sorted(a)])
+            for a, b, metric in contrasts
         ]
-        if not chosen:
+
+    def _samples(self, code: str, wanted: dict[_Key, Seeds], resamples: int) -> dict[_Key, Sample]:
+        runs = [(run, metric) for (metric, _), seeds in wanted.items() for run in seeds.values()]
+        counts = iter(self.counts(runs))
+        systems = [{seed: next(counts) for seed in seeds} for seeds in wanted.values()]
+        return dict(zip(wanted, samples(code, systems, resamples), strict=True))
+
+    def counts(self, runs: Sequence[tuple[Result | None, str]]) -> list[Ints]:
+        """[gold sentences, 3] for each (run, metric) on one treebank. None has nothing right."""
+        scored = [run for run, _ in runs if run]
+        if len({run.data["test"] for run in scored}) > 1:
             raise HarnessError(
-                f"No result of {self.system} has the input and overrides that were asked for. "
-                f"Choose with --input-a/-b and --overrides-a/-b. It has:\n{_listed(own)}"
+                f"The results on {scored[0].treebank} were scored against different test files. "
+                "Run or import them all again with the same data."
             )
-        return chosen
+        self._score(scored)
+        found = [self._counts[run.identity][metric] if run else None for run, metric in runs]
+        sentences = max((len(own) for own in found if own is not None), default=1)
+        return [np.zeros((sentences, 3), dtype=np.int64) if own is None else own for own in found]
+
+    def _score(self, runs: Sequence[Result]) -> None:
+        gold = None
+        for run in runs:
+            if run.identity in self._counts:
+                continue
+            with intact(self._store, run):
+                gold = gold or conllu.read(self._store.gold(run))
+                scores = rescore(run, gold, conllu.read(self._store.prediction(run)), *run.counts)
+            self._counts[run.identity] = dict(scores.by_sentence)
 
 
-def pair(results: Sequence[Result], a: Side, b: Side) -> list[Pairs]:
-    """The treebanks that both systems have, for each set of conditions that they share.
-
-    The two inputs may differ only if both were named.
-    """
-    sides = a.select(results), b.select(results)
-    groups: dict[tuple[object, ...], Pairs] = defaultdict(lambda: defaultdict(lambda: ([], [])))
-    for side, own in enumerate(sides):
-        for run in sorted(own, key=lambda run: (run.treebank, run.seed)):
-            input = None if a.input and b.input else run.input
-            groups[run.release, run.scoring, run.quick, input][run.treebank][side].append(run)
-    shared = [
-        {code: runs for code, runs in group.items() if all(runs)} for group in groups.values()
-    ]
-    if not any(shared):
-        raise HarnessError(
-            f"{a.system} and {b.system} share no treebank under the same conditions:\n"
-            f"{_listed([*sides[0], *sides[1]])}\n"
-            "To compare two different inputs on purpose, name them with --input-a and --input-b."
-        )
-    return [pairs for pairs in shared if pairs]
+def _key(metric: str, seeds: Seeds) -> _Key:
+    return metric, tuple((seed, run.identity if run else "") for seed, run in seeds.items())
 
 
-def _listed(results: Iterable[Result]) -> str:
-    codes = defaultdict(set)
-    for run in results:
-        words = [f"release {run.release}", f"{run.input} input", f"{run.scoring} scoring"]
-        words += ["quick"] * run.quick + [f"overrides {run.overrides!r}"] * bool(run.overrides)
-        codes[f"{run.system}: {', '.join(words)}"].add(run.treebank)
-    return "\n".join(f"  {line}, on {' '.join(sorted(own))}" for line, own in codes.items())
-
-
-def rescore(run: Result, gold: list[TokenList], system: list[TokenList], metric: str) -> Scores:
-    """Score a stored output again, and refuse one that has changed since it was recorded."""
-    scores = score(gold, system, run.scoring)
-    if scores[metric].f1 != run.counts[metric].f1:
-        raise HarnessError(f"its {metric} is no longer the one that was recorded")
-    return scores
-
-
-def sentence_counts(store: Workdir, runs: Sequence[Result], metric: str) -> list[Ints]:
-    """[gold sentences, 3] for each run on one treebank. A failed run has nothing right."""
-    scored = [run for run in runs if run.status == "ok"]
-    if not scored:
-        return [np.zeros((1, 3), dtype=np.int64) for _ in runs]
-    if len({run.data["test"] for run in scored}) > 1:
-        raise HarnessError(
-            f"The results on {scored[0].treebank} were scored against different test files. "
-            "Run or import them all again with the same data."
-        )
-    counts = {}
-    run = scored[0]
+@contextmanager
+def intact(store: Workdir, run: Result) -> Iterator[None]:
+    """A block that reads and scores a run's output. A fault in it says how to mend the output."""
     try:
-        gold = conllu.read(store.gold(run))
-        for run in scored:
-            scores = rescore(run, gold, conllu.read(store.prediction(run)), metric)
-            counts[run.name] = scores.by_sentence[metric]
+        yield
     except (FileNotFoundError, HarnessError, DataError) as error:
         raise HarnessError(
             f"The stored output of {run.system} on {run.treebank} is damaged: {error}. "
             f"Delete {store.prediction(run)}, and run or import it again."
         ) from error
-    return [counts.get(run.name, np.zeros((len(gold), 3), dtype=np.int64)) for run in runs]
+
+
+def rescore(run: Result, gold: list[TokenList], system: list[TokenList], *metrics: str) -> Scores:
+    """Score a stored output again, and refuse one that has changed since it was recorded."""
+    scores = score(gold, system, run.scoring, enhanced="ELAS" in metrics)
+    for metric in metrics:
+        if scores[metric].f1 != run.counts[metric].f1:
+            raise HarnessError(f"its {metric} is no longer the one that was recorded")
+    return scores
+
+
+def sentence_counts(store: Workdir, runs: Sequence[Result], metric: str) -> list[Ints]:
+    """[gold sentences, 3] for each run on one treebank. A failed run has nothing right."""
+    return Outputs(store).counts([(run if run.status == "ok" else None, metric) for run in runs])

@@ -2,14 +2,11 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, cast
 
 import click
 
 from harness.cli import options
-
-if TYPE_CHECKING:
-    from harness.reporting.request import Request
 
 IMAGES = ("pdf", "svg", "png")
 SUFFIXES = {
@@ -35,6 +32,8 @@ SUFFIXES = {
     metavar="TREEBANK",
     help="A code, group, glob, folder or 'panel', in place of the usual treebanks. Repeatable.",
 )
+@options.task
+@options.split
 @click.option("--release", help="Only this release. Default for a paper's table: the paper's.")
 @click.option("--input", type=click.Choice(options.INPUTS), help="Only runs from this input.")
 @click.option("--scoring", type=click.Choice(options.SCORINGS), help="Only this scoring.")
@@ -47,7 +46,29 @@ SUFFIXES = {
     "metrics",
     multiple=True,
     metavar="METRIC",
-    help="For the leaderboard: a metric, or 'all'. Repeatable. Default: LAS, MLAS and BLEX.",
+    help="A metric, or 'all'. Repeatable. Default: the task's; for `table`, the one that ranks.",
+)
+@click.option(
+    "--baseline",
+    metavar="SYSTEM",
+    help="For `table`: mark what differs significantly from this system.",
+)
+@click.option(
+    "--rows",
+    type=click.Choice(["treebanks", "groups"]),
+    default="treebanks",
+    help="For `table`: what its rows are. Default: treebanks.",
+)
+@click.option(
+    "--resamples",
+    type=click.IntRange(100, 1_000_000),
+    help="For the tests of significance. Default: 1,000 for every ten tests of a table.",
+)
+@click.option(
+    "--examples/--no-examples",
+    default=None,
+    help="Whether the page shows sentences with their gold trees. "
+    "Default: yes, but not for a task of your own.",
 )
 @click.option(
     "--sentence",
@@ -83,49 +104,23 @@ def command(
     svg or png, every figure that the results allow.
     """
     from harness.reporting import contents
-    from harness.reporting.request import Request
+    from harness.reporting.request import BadRequest, Request
 
     request = Request(**asked)
     output = output and output.expanduser()
-    format = format or (output and SUFFIXES.get(output.suffix.lower())) or None
-    is_figure = name in contents.FIGURES and not listing
-    _check(request, name, contents.FIGURES | contents.TABLES)
-    if is_figure and format not in (None, "html", *IMAGES):
-        raise click.UsageError(f"{name} is a figure, so its --format is pdf, svg, png or html.")
-    if (listing or name in contents.TABLES) and format in IMAGES:
-        raise click.UsageError(f"A table's --format is one of {', '.join(options.FORMATS)}.")
-
-    if listing:
-        _write(contents.listing(format or "text"), output)
-    elif is_figure or format in IMAGES:
-        images = contents.images(request, name, format or "pdf")
-        _write_images(images, output, request.store.folder / "reports", piped=bool(name and format))
+    given = format or (output and SUFFIXES.get(output.suffix.lower())) or None
+    format = given or ("pdf" if contents.is_figure(name) and not listing else "text")
+    try:
+        made = contents.listing(format) if listing else contents.make(request, name, format)
+    except BadRequest as error:
+        raise click.UsageError(str(error)) from None
+    if isinstance(made, str):
+        _write(made, output)
     else:
-        _write(contents.document(request, name, format or "text"), output)
+        images = cast(dict[str, bytes], made)
+        _write_images(images, output, request.store.folder / "reports", piped=bool(name and given))
     if request.failures:
         raise SystemExit(1)
-
-
-def _check(request: "Request", name: str | None, known: dict[str, str]) -> None:
-    from harness.recipes.reading import choices
-    from ud_reports.papers import TABLES
-
-    if name is not None and name not in known:
-        raise click.UsageError(
-            f"There is no report {name!r}. {choices(name, known)} The whole report as one page is "
-            "`harness report --format html`."
-        )
-    if request.run and request.bundled:
-        raise click.UsageError(
-            "--run trains in the work directory, so it cannot go with --bundled."
-        )
-    if request.run and name and not name.startswith(("kirnap2018", "chorowski2016")):
-        raise click.UsageError(f"{name} shows whatever has been run. Add runs with run-all.")
-    if name in TABLES and (request.systems or request.scoring):
-        raise click.UsageError(
-            f"The paper sets the systems and scoring of {name}. For others, see the reports "
-            "comparison and leaderboard."
-        )
 
 
 def _write(content: str | bytes, output: Path | None) -> None:

@@ -5,9 +5,9 @@ from functools import partial
 
 from harness.reporting.request import Request
 from harness.runs.results import is_quick
-from ud_reports.papers import PaperTable
+from harness.runs.selection import Selection
+from ud_reports.papers import TABLES, PaperTable
 from ud_reports.papers.cells import Cells, Scope, Size
-from ud_reports.runs import tidy
 from ud_reports.tables import Table
 from ud_treebanks import conllu
 from ud_treebanks.catalogue import Treebank, catalogue
@@ -20,18 +20,34 @@ from ud_treebanks.treebank import SPLITS
 log = logging.getLogger(__name__)
 
 
+def every_paper_table(request: Request) -> list[Table]:
+    """The papers' tables for a whole report, unless it is about something else."""
+    of_own_task = [bool(result.task_metrics) for result in request.selected]
+    elsewhere = request.split not in (None, "test", "all") or (of_own_task and all(of_own_task))
+    if request.systems or request.scoring or (elsewhere and not request.run):
+        return []
+    releases = {"demo", *(paper.release for paper in TABLES.values())}
+    return [
+        table
+        for paper in TABLES.values()
+        if request.run or request.release_or(paper.release) in releases
+        for table in paper_table(request, paper)
+    ]
+
+
 def paper_table(request: Request, paper: PaperTable) -> list[Table]:
     scope = _scope(request, paper)
 
     def fill() -> tuple[list[Table], Cells]:
-        cells = Cells(tidy(request.frame(request.stored())), scope, paper.release)
+        runs = request.frame(Selection(task=request.task, seeds=request.seeds).of(request.stored))
+        cells = Cells(runs, scope, paper.release)
         return paper.build(cells), cells
 
     tables, cells = fill()
     if not (request.run and cells.missing):
         return tables
     for need, systems, codes in cells.batches():
-        plan = request.plan(
+        request.train(
             scope.release,
             systems=systems,
             treebanks=[scope.treebanks[code] for code in codes],
@@ -39,7 +55,6 @@ def paper_table(request: Request, paper: PaperTable) -> list[Table]:
             scoring=need.scoring,
             settings=dict(need.settings),
         )
-        request.train(plan)
     return fill()[0]
 
 

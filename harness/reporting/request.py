@@ -1,115 +1,177 @@
-"""The options of `harness report`, and the results that they select."""
+"""The options of `report`, `compare` and `results`, and the results that they select."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal
 
-import click
-import pandas as pd
-
-from harness.engine.plan import Experiment, Plan
 from harness.errors import HarnessError
-from harness.recipes.reading import choices, system_name
+from harness.recipes.reading import choices
 from harness.runs.results import Result, read_results
 from harness.runs.run import Input
 from harness.runs.selection import Selection
 from harness.runs.workdir import Workdir
-from harness.scoring.counts import Scoring
+from harness.scoring.counts import METRICS_OF, Scoring
 from ud_reports import RECORDED
 from ud_treebanks.catalogue import Treebank, catalogue, matches, select
+from ud_treebanks.tasks import DEFAULT_RELEASE, resolve
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 
-@dataclass
+class BadRequest(HarnessError):
+    """Options that cannot go together, whatever the results."""
+
+
+def usual_workdir() -> Path:
+    return Path(os.environ.get("HARNESS_WORKDIR") or "harness-work").expanduser()
+
+
+@dataclass(kw_only=True)
 class Request:
-    run: bool
-    bundled: bool
-    systems: Sequence[str]
-    treebanks: Sequence[str]
-    release: str | None
-    input: Input | None
-    scoring: Scoring | None
-    seeds: Sequence[int]
-    quick: bool
-    metrics: Sequence[str]
-    sentence: str | None
-    file: Path | None
-    sources: Sequence[str]
-    workdir: Path
-    jobs: int | None
-    scheduler: str | None
-    device: str
+    """Each field is the option of the same name. One value may stand for a list of one."""
+
+    systems: Sequence[str] = ()
+    treebanks: Sequence[str] = ()
+    task: str | None = None
+    release: str | None = None
+    split: str | None = None
+    input: Input | None = None
+    scoring: Scoring | None = None
+    seeds: Sequence[int] = ()
+    quick: bool = False
+    bundled: bool = False
+    workdir: Path = field(default_factory=usual_workdir)
+
+    metrics: Sequence[str] = ()
+    baseline: str | None = None
+    rows: Literal["treebanks", "groups"] = "treebanks"
+    resamples: int | None = None
+    #: By default there are examples, unless the results are of a user's task.
+    examples: bool | None = None
+    sentence: str | None = None
+    file: Path | None = None
+
+    run: bool = False
+    sources: Sequence[str] = ()
+    jobs: int | None = None
+    scheduler: str | None = None
+    device: str = "cpu"
     #: How many of the things that --run tried have failed.
     failures: int = field(default=0, init=False)
+
+    def __post_init__(self) -> None:
+        for name in ("systems", "treebanks", "metrics", "sources"):
+            setattr(self, name, [os.fspath(value) for value in _several(getattr(self, name))])
+        self.seeds = list(_several(self.seeds))
+        self.workdir = Path(self.workdir or usual_workdir()).expanduser()
+        self.file = self.file and Path(self.file)
+        # The name of a stored task needs no file.
+        if self.task and not Selection(task=str(self.task), split="all").of(self.stored):
+            task = resolve(self.task, self.release)
+            self.task, self.release = task.name, task.release
 
     @cached_property
     def store(self) -> Workdir:
         return Workdir(self.workdir)
 
-    def stored(self) -> list[Result]:
-        """Every result with one of the seeds."""
-        results = read_results(RECORDED) if self.bundled else self.store.results()
-        return [result for result in results if result.seed in (self.seeds or [result.seed])]
-
     @cached_property
+    def stored(self) -> list[Result]:
+        return read_results(RECORDED) if self.bundled else self.store.results()
+
+    @property
+    def selection(self) -> Selection:
+        return Selection(
+            self.systems,
+            self.treebanks,
+            task=self.task,
+            release=self.release,
+            split=self.split,
+            input=self.input,
+            scoring=self.scoring,
+            seeds=self.seeds,
+            quick=self.quick or None,
+        )
+
+    @property
     def selected(self) -> list[Result]:
         """The results that pass every option, in the order of the --system options."""
-        stored = self.stored()
-        known = {result.system for result in stored}
-        systems = [system_name(name) for name in self.systems if name != "all"]
-        for name in systems:
-            if name not in known:
-                raise HarnessError(f"--system {name} has no results. {choices(name, known)}")
-        order = systems or sorted(known)
-        results = [
-            result
-            for result in stored
-            if result.system in order
-            and Selection(treebanks=self.treebanks).admits(result)
-            and self.release in (None, result.release)
-            and self.input in (None, result.input)
-            and self.scoring in (None, result.scoring)
-            and (result.quick or not self.quick)
-        ]
-        return sorted(results, key=lambda result: (order.index(result.system), result.overrides))
+        each = [Selection([system], split="all") for system in self.systems]
+        for system, own in zip(self.systems, each, strict=True):
+            if system != "all" and not own.of(self.stored):
+                known = {result.system for result in self.stored}
+                raise HarnessError(f"--system {system} has no results. {choices(system, known)}")
 
-    def frame(self, results: Sequence[Result]) -> pd.DataFrame:
-        """Flat records, with the `result` itself and its parser's learning curves."""
-        return pd.DataFrame(
-            [{**result.flat(), **_curves(result), "result": result} for result in results]
-        )
+        def place(result: Result) -> tuple[list[bool], str, str]:
+            return [not own.admits(result) for own in each], result.system, result.overrides
+
+        return sorted(self.selection.of(self.stored), key=place)
+
+    def frame(self, results: Sequence[Result] | None = None) -> "DataFrame":
+        """The records of those results, or of the selected ones, with their names.
+
+        Each also has the `result` itself and its parser's learning curves.
+        """
+        import pandas as pd
+
+        from ud_reports.runs import tidy
+
+        results = self.selected if results is None else results
+        return tidy(pd.DataFrame([{**it.flat(), **_curves(it), "result": it} for it in results]))
+
+    @cached_property
+    def asked_metrics(self) -> list[str]:
+        """The --metric values, spelled as the results spell them."""
+        names = [name for its in METRICS_OF.values() for name in its]
+        names += [name for result in self.stored for name in result.counts]
+        known = {name.lower(): name for name in names}
+        asked: list[str] = []
+        for metric in self.metrics:
+            if metric.lower() not in (*known, "all"):
+                raise BadRequest(f"--metric {metric}: {choices(metric, known.values())}")
+            asked += known.values() if metric.lower() == "all" else [known[metric.lower()]]
+        return list(dict.fromkeys(asked))
 
     def release_or(self, usual: str) -> str:
         """The release that was named, else the one that the named treebanks belong to."""
-        if self.release or not self.treebanks:
+        if self.release or not (self.task or self.treebanks):
             return self.release or usual
-        pattern = self.treebanks[0]
-        if matches(pattern, catalogue(usual)):
+        if not self.task and matches(self.treebanks[0], catalogue(usual)):
             return usual
-        releases = {result.release for result in Selection(treebanks=[pattern]).of(self.stored())}
-        return "2.2" if "2.2" in releases else min(releases, default="2.2")
+        named = Selection(treebanks=self.treebanks[:1], task=self.task, split="all")
+        releases = {result.release for result in named.of(self.stored)}
+        return (
+            DEFAULT_RELEASE
+            if DEFAULT_RELEASE in releases
+            else min(releases, default=DEFAULT_RELEASE)
+        )
 
     def select(self, release: str, patterns: Sequence[str]) -> list[Treebank]:
         return select(release, patterns, self.sources, self.store.data)
 
-    def plan(self, release: str, **asked: Any) -> Plan:
-        shared = Experiment(sources=self.sources, workdir=self.workdir, seeds=self.seeds)
-        return Plan(replace(shared, release=release, quick=self.quick, **asked))
-
-    def train(self, plan: Plan) -> None:
+    def train(self, release: str, **asked: Any) -> None:
+        """Run an experiment. Only this needs the engine, which does not work on Windows."""
+        from harness.engine.plan import Experiment, Plan
         from harness.engine.scheduler import execute
 
+        shared = Experiment(sources=self.sources, workdir=self.workdir, seeds=self.seeds)
+        plan = Plan(replace(shared, release=release, quick=self.quick, **asked))
         results = execute(plan, self.jobs, self.device, scheduler=self.scheduler)
         self.failures += len(plan.errors) + sum(result.status == "failed" for result in results)
+        self.stored = self.store.results()
 
     @property
     def data_options(self) -> list[str]:
         """The options that a suggested command must repeat to find the same files."""
-        given = click.get_current_context().get_parameter_source("workdir")
         words = [word for source in self.sources for word in ("--source", source)]
-        typed = given is click.core.ParameterSource.COMMANDLINE
-        return [*words, "--workdir", str(self.workdir)] if typed else words
+        return words + ["--workdir", str(self.workdir)] * (self.workdir != usual_workdir())
+
+
+def _several(given: Any) -> Iterable[Any]:
+    return [given] if isinstance(given, str | int | os.PathLike) else given
 
 
 def _curves(result: Result) -> dict[str, Any]:

@@ -2,17 +2,17 @@
 
 import shlex
 
-import click
 from conllu import TokenList
 from matplotlib.figure import Figure
 
 from harness.errors import HarnessError
 from harness.parsing.pipeline import Pipeline
 from harness.recipes.overrides import print_value
-from harness.recipes.reading import system_name
 from harness.recipes.system import SUPPLIED
-from harness.reporting.request import Request
+from harness.reporting.request import BadRequest, Request
 from harness.runs.results import Result, is_quick
+from harness.runs.selection import Selection
+from ud_reports.figures.style import Drawing
 from ud_reports.figures.trees import head_probabilities, trees
 from ud_treebanks import conllu
 from ud_treebanks.fetch import Library
@@ -46,12 +46,17 @@ def probabilities(request: Request) -> Figure:
     return head_probabilities(title, forms, model.head_probabilities(sentence), source)
 
 
-FIGURES = {"chorowski2016-figure1": tree, "chorowski2016-figure3": probabilities}
+FIGURES: dict[str, Drawing[Request, Figure]] = {
+    "chorowski2016-figure1": Drawing(tree, "A sentence's tree"),
+    "chorowski2016-figure3": Drawing(
+        probabilities, "The pointer parser's head probabilities for a sentence"
+    ),
+}
 
 
 def _system(request: Request) -> str:
     if request.systems[1:] or request.treebanks[1:]:
-        raise click.UsageError("This figure is of one --system on one --treebank.")
+        raise BadRequest("This figure is of one --system on one --treebank.")
     return request.systems[0] if request.systems else "pointer"
 
 
@@ -61,8 +66,8 @@ def _treebank(request: Request) -> tuple[str, str]:
     if request.treebanks:
         first = request.select(release, request.treebanks)[0]
         return release, str(first.path or first.code)
-    runs = [run for run in _runs(request) if request.release in (None, run.release)]
-    if runs := [run for run in runs if run.group != "own"]:
+    runs = Selection(release=request.release).of(_runs(request))
+    if runs := [run for run in runs if not run.is_own]:
         return runs[0].release, runs[0].treebank
     every = request.select(release, ["all"])
     return release, next((it.code for it in every if it.iso == "en"), every[0].code)
@@ -70,13 +75,13 @@ def _treebank(request: Request) -> tuple[str, str]:
 
 def _runs(request: Request) -> list[Result]:
     """The system's finished runs, the plainest first."""
-    name = system_name(_system(request))
     runs = [
         run
-        for run in request.store.results()
-        if (run.system, run.status, run.imported) == (name, "ok", False)
+        for run in Selection([_system(request)], seeds=request.seeds, split="test").of(
+            request.store.results()
+        )
+        if (run.status, run.imported, run.train_limit) == ("ok", False, None)
         and run.quick == is_quick(run.release, request.quick)
-        and run.seed in (request.seeds or [run.seed])
     ]
     return sorted(runs, key=lambda run: (run.quick, len(run.overrides), run.seed, run.treebank))
 
@@ -120,7 +125,7 @@ def _parse(request: Request, sentence: TokenList) -> tuple[TokenList, object, st
         return next(runs, None)
 
     if request.run and not find():
-        request.train(request.plan(release, systems=[system], treebanks=[treebank], input=input))
+        request.train(release, systems=[system], treebanks=[treebank], input=input)
     if not (run := find()):
         command = ["harness", "run-all", "--system", system, "--release", release]
         command += ["--treebank", treebank, "--input", input, *["--quick"] * request.quick]

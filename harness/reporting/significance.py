@@ -1,97 +1,90 @@
-"""The table that `harness compare` prints."""
+"""Paired tests for tables, and the runs that a system's name stands for in them."""
 
-import math
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import pandas as pd
 
-from harness.analysis.pairing import Pairs, sentence_counts
-from harness.analysis.statistics import Comparison, compare
+from harness.analysis.pairing import Outputs, Side
+from harness.analysis.statistics import ALPHA, Comparison, holm, resamples_for
 from harness.errors import HarnessError
-from harness.recipes.reading import choices
+from harness.recipes.reading import choices, system_name
 from harness.runs.results import Result
-from harness.runs.workdir import Workdir
-from ud_reports import runs as report
-from ud_reports.tables import Score, Table, frame_of
-
-FEW_SENTENCES = 30
+from harness.runs.selection import Selection
+from ud_reports.identity import CONDITIONS, Record
+from ud_reports.significance import Contrast, Verdicts
 
 
-def table(store: Workdir, pairs: Pairs, metric: str, resamples: int, left_out: list[str]) -> Table:
-    """Test A against B on each treebank of `pairs`, and on their average."""
-    a, b = ([run for pair in pairs.values() for run in pair[side]] for side in (0, 1))
-    metric = _metric(metric, a + b)
-    counts, few = {}, []
-    for code, (own_a, own_b) in pairs.items():
-        rows = iter(sentence_counts(store, own_a + own_b, metric))
-        counts[code] = (
-            {run.seed: next(rows) for run in own_a},
-            {run.seed: next(rows) for run in own_b},
+@dataclass(frozen=True)
+class Bootstrap:
+    """The test behind every mark and every p, so that all tables agree."""
+
+    outputs: Outputs
+    #: By default, as many as the number of tests calls for.
+    resamples: int | None = None
+
+    def compare(self, contrasts: Sequence[Contrast]) -> list[Comparison]:
+        sides = [(_side(it.a), _side(it.b), it.metric) for it in contrasts]
+        return self.outputs.compare(sides, self.resamples or resamples_for(len(contrasts)))
+
+    def correct(self, tests: Sequence[Comparison]) -> Verdicts:
+        resamples = self.resamples or resamples_for(len(tests))
+        ps = holm([test.p for test in tests])
+        method = (
+            f"Paired bootstrap, {resamples:,} resamples of the gold sentences; two-sided p <"
+            f" {ALPHA} after Holm's correction for {len(tests)} test{'s' * (len(tests) != 1)}."
         )
-        if 0 < max(run.sentences for run in own_a + own_b) < FEW_SENTENCES:
-            few.append(code)
-    by_treebank, average = compare(counts, resamples)
+        if 2 * len(tests) / (resamples + 1) >= ALPHA:
+            method += " With so few resamples, no difference can be significant."
+        return Verdicts(ps, [p < ALPHA for p in ps], method)
 
-    lines = [_row(code, test, *pairs[code]) for code, test in by_treebank.items()]
-    if len(pairs) > 1:
-        lines.append(_row(f"average of {len(pairs)}", average, a, b))
-    runs = _frame(a + b)
-    notes = [
-        *report.mismatches(runs),
-        f"Paired bootstrap, {resamples:,} resamples of the gold sentences; 95% intervals.",
-        "p is two-sided, and not corrected for the number of treebanks. Better means p < 0.05.",
-        *report.remarks(runs.drop_duplicates(["label", "treebank", "input", "seed"])),
-    ]
-    if len(a) > len(pairs) or len(b) > len(pairs):
-        notes.append("Where a system has several seeds, the test includes their variation.")
-    if len(a) == len(pairs) or len(b) == len(pairs):
-        notes.append("With one seed, the test is of that model and not of the way it was trained.")
-    if few:
-        notes.append(f"Too few sentences for a trustworthy test: {', '.join(few)}.")
-    if left_out:
-        notes.append(f"Left out, as not both have them in these conditions: {', '.join(left_out)}.")
-    named = [" ".join(filter(None, (side[0].system, side[0].overrides))) for side in (a, b)]
-    if a[0].input == b[0].input:
-        conditions = report.conditions(runs)
+    def __call__(self, contrasts: Sequence[Contrast]) -> Verdicts:
+        return self.correct(self.compare(contrasts))
+
+
+def _side(runs: list[Record]) -> Side:
+    side: dict[str, dict[int, Result | None]] = defaultdict(dict)
+    for run in sorted(runs, key=lambda run: run["seed"]):
+        side[run["treebank"]][run["seed"]] = run["result"] if run["status"] == "ok" else None
+    return side
+
+
+def runs_of(
+    runs: pd.DataFrame, system: str, overrides: str = "", input: str | None = None
+) -> pd.DataFrame:
+    """The runs that stand for a system: one label under each set of conditions."""
+    own = runs[_admitted(runs, Selection([system], split="all"))]
+    if own.empty:
+        name = system_name(system)
+        raise HarnessError(f"No result of {name} matches. {choices(name, set(runs['name']))}")
+    if own["system"].nunique() > 1:
+        raise HarnessError(f"{system} names several systems. {choices(system, set(own['name']))}")
+    if overrides:
+        labels = own["label"][_admitted(own, Selection(overrides=overrides, split="all"))]
+        chosen = own[own["label"].isin(labels)]
     else:
-        conditions = report.conditions(runs.assign(input=f"{a[0].input} against {b[0].input}"))
-        notes.append("The inputs differ, so this compares them as well as the systems.")
-    return Table(
-        f"{metric} of A, {named[0]}, and B, {named[1]} ({conditions})",
-        frame_of(lines),
-        notes,
-        report.signature(runs),
-        rules=[len(pairs)] if len(pairs) > 1 else [],
-    )
-
-
-def _metric(name: str, results: list[Result]) -> str:
-    known = {metric.lower(): metric for result in results for metric in result.counts}
-    if not known:
-        raise HarnessError("Every run of both systems failed, so there is nothing to compare.")
-    if name.lower() not in known:
+        chosen = own[(own["label"] == own["system_label"]) & (own["variant"] == "")]
+    chosen = chosen[_admitted(chosen, Selection(input=input, split="all"))]
+    if chosen.empty:
         raise HarnessError(
-            f"--metric {name} is not in {results[0].scoring} scoring. "
-            + choices(name, known.values())
+            f"No result of {system_name(system)} has the input and overrides that were asked for. "
+            f"Choose with --input-a/-b and --overrides-a/-b. It has:\n{described(own)}"
         )
-    return known[name.lower()]
+    last = chosen.sort_values("finished").groupby(CONDITIONS)["label"].transform("last")
+    return chosen[chosen["label"] == last[chosen.index]]
 
 
-def _row(
-    name: str, test: Comparison, a: list[Result], b: list[Result]
-) -> dict[tuple[str, str], object]:
-    row: dict[tuple[str, str], object] = {("", "treebank"): name}
-    for group, estimate, runs in (
-        ("A", test.a, a),
-        ("B", test.b, b),
-        ("difference", test.difference, []),
-    ):
-        marks = report.marks(_frame(runs))
-        row[group, "F1"] = Score(estimate.value, estimate.spread, marks)
-        row[group, "low"], row[group, "high"] = estimate.low, estimate.high
-    row["test", "p"] = Score(test.p, decimals=max(3, -math.floor(math.log10(test.p))))
-    row["test", "better"] = "AB"[test.difference.value < 0] if test.significant else "neither"
-    return row
+def _admitted(runs: pd.DataFrame, selection: Selection) -> "pd.Series[bool]":
+    return runs["result"].map(selection.admits).astype(bool)
 
 
-def _frame(results: list[Result]) -> pd.DataFrame:
-    return report.tidy(pd.DataFrame([result.flat() for result in results]))
+def described(runs: pd.DataFrame) -> str:
+    """A line for each system and set of conditions, for a message."""
+    codes = defaultdict(set)
+    for run in runs.to_dict("records"):
+        words = [f"release {run['release']}", f"{run['input']} input", f"{run['scoring']} scoring"]
+        words += [f"task {run['task']}", f"{run['split']} split"] + ["quick"] * run["quick"]
+        words += [f"overrides {run['overrides']!r}"] * bool(run["overrides"])
+        codes[f"{run['name']}: {', '.join(words)}"].add(run["treebank"])
+    return "\n".join(f"  {line}, on {' '.join(sorted(own))}" for line, own in codes.items())

@@ -99,7 +99,7 @@ def _credit(rivals: Rivals, codes: set[str], averages: bool) -> list[str]:
     notes = [rivals.credit, *rivals.notes(codes)]
     if rivals.featured:
         notes[0] += f' "best" is the best of its {len(rivals.systems)} teams in that row.'
-    if lacking := codes - set(rivals.figures.index.unique("treebank")):
+    if lacking := codes - rivals.treebanks:
         notes.append(f"Nothing is published for {', '.join(sorted(lacking))}.")
     if averages and not rivals.groups:
         notes.append("Every average in a row is over the same treebanks.")

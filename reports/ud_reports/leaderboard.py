@@ -41,13 +41,14 @@ def leaderboard(
     metrics: Sequence[str] = (),
     treebanks: Collection[str] | None = None,
     release: str | None = None,
+    input: str | None = None,
     test: Test | None = None,
 ) -> list[Table]:
     """A table for each metric, by default the main ones, under each set of conditions.
 
     Results that no published figure applies to, such as quick ones, are ranked among themselves.
-    If all are such, the published systems of `release` (default: 2018's) first stand alone on
-    `treebanks` (default: all). On a user's task, `test` tells whether each row beats the next.
+    If all are such, the published systems of `release` (default: 2018's) and `input` first stand
+    alone on `treebanks` (default: all). On a user's task, `test` sets each row against the next.
     """
     runs = tidy(results)
     parts = defaultdict(list)
@@ -60,16 +61,16 @@ def leaderboard(
     boards = [_Board.of(pd.concat(same).sort_index(), bool(key[0])) for key, same in parts.items()]
     boards.sort(key=lambda board: not board.rivals)
     if not any(board.rivals or board.is_task for board in boards):
-        boards = _alone(release, treebanks) + boards
+        boards = _alone(release, input, treebanks) + boards
     return [table for board in boards for table in board.tables(metrics, test)]
 
 
-def _alone(release: str | None, codes: Collection[str] | None) -> list["_Board"]:
+def _alone(release: str | None, input: str | None, codes: Collection[str] | None) -> list["_Board"]:
     release = release or published.shared_task().release
     boards = []
     for rivals in published.rivals():
-        if rivals.release == release:
-            asked = (rivals.groups or rivals.scores("LAS").columns) if codes is None else codes
+        if rivals.release == release and input in (None, rivals.input, *rivals.also_beside):
+            asked = rivals.treebanks if codes is None else codes
             boards.append(_Board(tidy(pd.DataFrame()), rivals, rivals.shared(asked)))
     return [board for board in boards if board.codes]
 

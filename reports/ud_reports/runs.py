@@ -60,17 +60,17 @@ def conditions(runs: pd.DataFrame) -> str:
     release = {"demo": "synthetic demo data"}.get(run["release"], run["release"])
     data = f"UD {release}" if release[:1].isdigit() else release
     words = [
-        f"task {run['task']}" if _is_other_task(run) else data,
+        f"task {run['task']}" if is_other_task(run) else data,
         "dev sets" * bool((runs["split"] == "dev").any()),
         *(f"{folds}-fold cross-validation" for folds in runs["folds"].unique() if folds),
         f"{' or '.join(runs['input'].unique())} input",
-        f"{'lenient ' * bool(run['lenient'])}{run['scoring']} scoring",
+        f"{'lenient ' * bool(runs['lenient'].all())}{run['scoring']} scoring",
         "quick" * bool(run["quick"]),
     ]
     return ", ".join(filter(None, words))
 
 
-def _is_other_task(run: "Record | pd.Series[Any]") -> bool:
+def is_other_task(run: "Record | pd.Series[Any]") -> bool:
     """Whether its release alone does not say what its task is."""
     shared = published.shared_task()
     return bool(
@@ -83,6 +83,10 @@ def headline(runs: pd.DataFrame, asked: Sequence[str] = ()) -> list[str]:
     run, done = runs.iloc[0], runs[runs["status"] == "ok"]
     metrics = asked or run["task_metrics"] or HEADLINE[run["scoring"]]
     return [metric for metric in metrics if metric in runs and done[metric].notna().all()]
+
+
+def ranking_metric(runs: pd.DataFrame) -> str:
+    return str(next(iter(runs["task_metrics"].iloc[0]), "LAS"))
 
 
 def in_task(runs: pd.DataFrame) -> "pd.Series[bool]":
@@ -233,7 +237,7 @@ def signature(runs: pd.DataFrame) -> str:
     """What a reader needs to tell whether two tables can be compared, as sacreBLEU prints it."""
     fields = {
         "harness": _listed(runs["version"]),
-        "task": _listed(run["task"] for run in _records(runs) if _is_other_task(run)),
+        "task": _listed(run["task"] for run in _records(runs) if is_other_task(run)),
         "release": _listed(runs["release"]),
         "split": _listed(runs["split"]) if (runs["split"] != "test").any() else "",
         "folds": _listed(runs["folds"][runs["folds"] > 0]),

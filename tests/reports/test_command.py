@@ -3,6 +3,7 @@
 import json
 import shlex
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -11,7 +12,7 @@ import pytest
 from harness.engine import scheduler as engine
 from harness.events import Listener
 from harness.recipes import reading as recipes
-from harness.reporting.contents import FIGURES, TABLES
+from harness.reporting import contents
 from ud_reports import papers
 from ud_reports.figures import errors, scores
 from ud_reports.papers.chorowski import VARIANTS
@@ -54,11 +55,38 @@ def tables(harness, *arguments):
 
 def test_every_name_is_listed(harness):
     [listing] = tables(harness, "--list")
-    assert [row["name"] for row in listing["rows"]] == [*TABLES, *FIGURES]
-    assert set(FIGURES) == {*scores.FIGURES, *errors.FIGURES} | {
-        "chorowski2016-figure1",
-        "chorowski2016-figure3",
-    }
+    kinds = {row["name"]: row["kind"] for row in listing["rows"]}
+    assert {*papers.TABLES, *scores.FIGURES, *errors.FIGURES, "chorowski2016-figure3"} < set(kinds)
+    assert [kinds[name] for name in ("table", "relations", "heat-map")] == [
+        "table",
+        "table or figure",
+        "figure",
+    ]
+
+
+def test_a_notebook_gets_a_frame_text_or_figures():
+    asked = {"bundled": True, "systems": "udpipe", "treebanks": "hu_szeged", "input": "raw"}
+    frame = contents.report("comparison", metrics="uas", **asked)
+    assert frame["metric"].tolist() == ["UAS"]
+    assert f"{frame['measured udpipe'].item():.2f}" in contents.report(
+        "table", metrics="uas", format="latex", **asked
+    )
+    assert contents.report("heat-map", **asked)["heat-map"].axes
+
+
+def test_a_release_without_published_figures_names_the_nearest(harness):
+    harness("report", "--release", "2.14", "-o", "report.html")
+    assert "UD 2.12 and 2.15" in Path("report.html").read_text(encoding="utf-8")
+    [board] = tables(
+        harness, "leaderboard", "--release", "2.12", "--metric", "las", "--input", "raw"
+    )
+    assert [row["system"] for row in board["rows"]] == ["UDPipe 2", "Stanza 1.5.1"]
+
+
+def test_reports_do_not_import_the_engine():
+    modules = ", ".join(f"harness.reporting.{it}" for it in ("contents", "differences", "listing"))
+    code = f"import sys, {modules}; sys.exit('harness.engine' in sys.modules)"
+    subprocess.run([sys.executable, "-c", code], check=True)
 
 
 @pytest.mark.parametrize("bundled", [[], ["--bundled"]])
@@ -158,6 +186,13 @@ def test_the_format_follows_the_name_of_the_output(harness):
         ("leaderboard --system nobody", 1, "nobody has no results"),
         ("leaderboard --output .", 2, "is a folder"),
         ("comparison", 1, "No such result"),
+        ("comparison --baseline a", 2, "are for `harness report table`"),
+        ("table --baseline a --bundled", 2, "needs the predictions"),
+        ("relations --format csv --bundled", 1, "need the predictions"),
+        ("kirnap2018-table2 --split dev", 2, "test scores only"),
+        ("leaderboard --treebank hu_seged", 1, "did you mean hu_szeged?"),
+        ("leaderboard --release 2.14", 1, "UD 2.12 and 2.15"),
+        ("leaderboard --task conl18", 1, "did you mean conll18?"),
         ("heat-map", 1, "No such result"),
         ("heat-map --format csv", 2, "is a figure"),
         ("chorowski2016-figure1 --release demo --sentence 41", 1, "a number up to 40"),

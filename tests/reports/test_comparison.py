@@ -180,3 +180,36 @@ def test_it_fits_100_columns_and_loses_no_score(results, systems):
 
 def test_no_results_give_no_table():
     assert comparison(pd.DataFrame()) == []
+
+
+def test_a_later_release_is_averaged_with_its_rivals_over_what_both_have(results):
+    scores = {"wo_wtb": 80.0, "ta_ttb": 60.0, "yo_ytb": 10.0}
+    runs = results(*(("a", code, las, {"release": "2.17"}) for code, las in scores.items()))
+    rows, theirs = las(*comparison(runs)), "published, raw text UDPipe 2"
+    assert (rows["wo_wtb"][theirs], rows["yo_ytb"][theirs]) == (78.02, None)
+    assert (rows["all (3)"]["measured a"], rows["all (3)"][theirs]) == (50, None)
+    assert rows["all (2)"]["measured a"] == 70
+    assert rows["all (2)"][theirs] == pytest.approx((78.02 + 62.08) / 2)
+
+
+def test_a_figure_from_a_swapped_split_is_shown_with_its_note_and_in_no_average(results):
+    runs = results(*(("a", code, 50.0, {"release": "2.12"}) for code in ("kk_ktb", "hu_szeged")))
+    [table] = comparison(runs)
+    rows, theirs = las(table), "published, raw text Stanza 1.5.1"
+    assert rows["kk_ktb"][f"{theirs} marks"] == "doubtful"
+    assert rows["all (2)"][theirs] is None
+    assert any("kk_ktb: train and test swapped" in note for note in table.notes)
+
+
+@pytest.mark.parametrize(
+    ("fields", "note"),
+    [
+        ({"release": "2.14"}, "The nearest are for UD 2.12 and 2.15"),
+        ({"release": "2.19"}, "The nearest are for UD 2.17,"),
+        ({"release": "2.5", "input": "gold-tokens"}, "UD 2.5 are only for raw input"),
+    ],
+)
+def test_with_no_published_figures_a_note_says_where_some_are(results, fields, note):
+    [table] = comparison(results(("a", "hu_szeged", 70.0, fields)))
+    assert note in table.notes[-1]
+    assert len(table.frame.columns) == 3

@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 from ud_reports import published
+from ud_reports.comparison import comparison
 from ud_reports.leaderboard import leaderboard
 from ud_reports.render import render
 from ud_treebanks.catalogue import catalogue
@@ -66,3 +67,42 @@ def test_other_runs_are_ranked_only_among_themselves(results, fields):
     official, own = leaderboard(runs, ["LAS"])
     assert len(rows(official)) == 26
     assert {name: row["all (1) rank"] for name, row in rows(own).items()} == {"b": 1, "a": 2}
+
+
+def test_an_imported_team_has_one_row_and_one_average(results):
+    # Rounded first, these would average 46.02; as they are, 46.024.
+    exact = {"hu_szeged": 68.184, "kk_ktb": 23.864}
+    fields = {"imported": True, **dict.fromkeys(("UAS", "MLAS", "BLEX"))}
+    runs = results(*(("KParse", code, las, fields) for code, las in exact.items()))
+    shown = rows(*leaderboard(runs, ["LAS"]))
+    assert len(json.loads(render(leaderboard(runs, ["LAS"]), "json"))[0]["rows"]) == 26
+    assert shown["KParse"]["source"] == "imported, as published"
+    mean = json.loads(render(comparison(runs), "json"))[0]["rows"][-1]
+    assert (
+        mean["imported KParse"] == mean["published, raw text KParse"] == shown["KParse"]["all (2)"]
+    )
+
+    [board] = leaderboard(runs.assign(LAS=[68.184, 20.0]), ["LAS"])
+    assert len(board.frame) == 27
+
+
+def test_a_later_release_is_ranked_with_its_own_rivals_on_what_they_share(results):
+    scores = {"wo_wtb": 80.0, "id_csui": 82.0, "yo_ytb": 10.0}
+    runs = [("a", code, las, {"release": "2.17"}) for code, las in scores.items()]
+    runs.append(("a", "wo_wtb", 1.0, {"release": "2.17", "input": "gold-tokens"}))
+    raw, gold = leaderboard(results(*runs), ["LAS"])
+    assert {name: (row["all (2)"], row["all (2) rank"]) for name, row in rows(raw).items()} == {
+        "a": (81, 1),
+        "UDPipe 2": (pytest.approx((78.02 + 81.65) / 2), 2),
+    }
+    assert "UDPipe 2 on id_csui: joint model of 2 id treebanks." in raw.notes
+    assert any("Left out" in note and "yo_ytb" in note for note in raw.notes)
+    assert rows(gold)["UDPipe 2"]["all (1)"] > 78.02
+    assert rows(gold)["a, gold-tokens"]["all (1) rank"] == 2
+
+
+@pytest.mark.parametrize("fields", [{"lenient": True}, {"split": "dev"}, {"group": "own"}])
+def test_these_runs_are_never_ranked_among_the_teams(results, fields):
+    runs = results(("a", "hu_szeged", 50.0), ("a", "sv_lines", 99.0, fields))
+    official, apart = leaderboard(runs, ["LAS"])
+    assert (rows(official)["a"]["all (1)"], list(rows(apart))) == (50, ["a"])

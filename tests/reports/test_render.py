@@ -11,7 +11,9 @@ import pytest
 from ud_reports.comparison import comparison
 from ud_reports.leaderboard import leaderboard
 from ud_reports.render import FORMATS, render
-from ud_reports.runs import QUICK
+from ud_reports.runs import QUICK, tidy
+from ud_reports.side_by_side import side_by_side
+from ud_reports.significance import Verdicts
 from ud_reports.tables import MISSING, Score, Table
 
 NAMES = ["a_b", "R&D", "<script>", "=1+1", "@x", "[x]", "50% #1 $^~{}", "a|b", r"\input", "a--b"]
@@ -111,13 +113,21 @@ def test_latex_compiles_alone_with_names_as_text(tmp_path):
 
 
 @needs_latex
-def test_long_and_wide_latex_can_be_input_in_a_paper(tmp_path, results):
+@pytest.mark.parametrize("options", ["10pt", "11pt,twocolumn"])
+def test_long_and_wide_latex_fits_a_paper_that_loads_only_booktabs(tmp_path, results, options):
     codes = pd.Series(["af_afribooms", "hu_szeged", "kk_ktb", "sv_pud", "ga_idt"])
-    runs = results(*((f"system_{n}", code, 50.0) for n in range(9) for code in codes))
-    tables = [*comparison(runs), *leaderboard(runs, ["LAS"])]
-    (tmp_path / "tables.tex").write_text(render(tables, "latex"), encoding="utf-8")
-    paper = r"""\documentclass{article}\usepackage[margin=2cm]{geometry}\usepackage{booktabs}
+    runs = results(*((f"system_{n}", code, 50.0 + n) for n in range(9) for code in codes))
+    few = tidy(runs.iloc[:15])
+
+    def test(contrasts):
+        return Verdicts([0.01] * len(contrasts), [True] * len(contrasts), "A made-up test.")
+
+    tables = [side_by_side(few, ["LAS"], against=(few.iloc[:5], test))]
+    tables += [side_by_side(few.iloc[:10], ["LAS"]), *comparison(runs), *leaderboard(runs, ["LAS"])]
+    source = render(tables, "latex")
+    assert all(part in source for part in (r"\begin{table}", r"\begin{table*}", r"\textbf{52.00}"))
+    (tmp_path / "tables.tex").write_text(source, encoding="utf-8")
+    paper = r"""\usepackage[a4paper,margin=2.5cm,columnsep=6mm]{geometry}\usepackage{booktabs}
         \begin{document}\input{tables}\clearpage The end.\end{document}"""
-    text = compiled(tmp_path, paper)
-    assert "part 2 of" in text
-    assert "The end." in text
+    text = compiled(tmp_path, rf"\documentclass[{options}]{{article}}{paper}")
+    assert all(part in text for part in ("part 2 of", "52.00†", "Seed", "The end."))

@@ -42,6 +42,10 @@ class Rivals:
     def systems(self) -> list[str]:
         return list(self.figures.index.unique("system"))
 
+    @cached_property
+    def treebanks(self) -> set[str]:
+        return set(self.groups or self.figures.index.unique("treebank"))
+
     def members(self, group: str) -> list[str]:
         """A shared task's treebanks in a group, or in "all"."""
         return [code for code, its in self.groups.items() if group in ("all", its)]

@@ -5,16 +5,21 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from ud_reports.render.plain import FILL
-from ud_reports.tables import Column, Shown, Table
+from ud_reports.tables import Column, Shown, Table, width_of
 
-# What fits a page of the article class, in characters and in rows.
-WIDTH = 100
-HEIGHT = 42
+# What fits a two-column paper at 11 points: characters in a column and across both, and lines.
+NARROW, WIDTH = 40, 84
+HEIGHT = 48
+# Where a style leaves less room than that, and the paper loads graphicx, the table shrinks.
+FIT = (
+    r"\ifdefined\resizebox\ifdim\wd0>\linewidth\sbox0{\resizebox{\linewidth}{!}{\box0}}\fi\fi"
+    r"\usebox0"
+)
 
 # LaTeX sets \@nodocument to \relax at \begin{document}, which tells the two uses apart.
 OPENING = r"""% Compile this file alone, or \input it in a paper that loads booktabs.
 \expandafter\ifx\csname @nodocument\endcsname\relax \def\harnessend{}\else
-  \documentclass{article}\usepackage[margin=2cm]{geometry}\usepackage{booktabs}
+  \documentclass{article}\usepackage[margin=2cm]{geometry}\usepackage{booktabs,graphicx}
   \def\harnessend{\end{document}}\begin{document}\fi
 """
 
@@ -32,6 +37,7 @@ ESCAPES = {
     '"': r"\texttt{\char34}",
     "`": r"\textasciigrave{}",
     "±": r"$\pm$",
+    "†": r"$\dagger$",
 }
 
 
@@ -47,19 +53,41 @@ def escape(text: str) -> str:
 
 def _floats(table: Table) -> Iterator[list[str]]:
     """A float cannot break across pages, so a long or wide table becomes several."""
-    height = len(table.frame)
-    pages = [range(row, min(row + HEIGHT, height)) for row in range(0, height or 1, HEIGHT)]
-    parts = [(panel, rows) for panel in table.panels(WIDTH) for rows in pages]
+    panels, length = list(table.panels(WIDTH)), len(table.frame)
+    narrow = (
+        not panels[1:]
+        and width_of(panels[0]) <= NARROW
+        and length + _lines(table, NARROW) <= HEIGHT
+    )
+    room = HEIGHT - _lines(table, WIDTH)
+    pages = [range(row, min(row + HEIGHT - 6, length)) for row in range(0, length or 1, HEIGHT - 6)]
+    if len(pages[-1]) > room:  # The notes take a float of their own, with the last row.
+        pages[-1:] = [rows for rows in (pages[-1][:-1], pages[-1][-1:]) if rows] or pages[-1:]
+    parts = [(panel, rows) for panel in panels for rows in pages]
+    kind = "table" if narrow else "table*"
     for number, (panel, rows) in enumerate(parts, start=1):
         title = table.title + (f" (part {number} of {len(parts)})" if len(parts) > 1 else "")
+        caption = (
+            rf"{escape(title)}. {escape(table.caption)} {_signature(table)}"
+            if table.caption
+            else escape(title)
+        )
         yield [
-            r"\begin{table}[!htbp]",
+            rf"\begin{{{kind}}}[!htbp]",
             r"\centering\small\setlength{\tabcolsep}{4pt}",
-            rf"\caption{{{escape(title)}}}\smallskip",
+            rf"\caption{{{caption}}}\smallskip",
+            r"\sbox0{%",
             *_tabular(panel, rows, table),
+            "}" + FIT,
             *(_notes(table) if number == len(parts) else ()),
-            r"\end{table}",
+            rf"\end{{{kind}}}",
         ]
+
+
+def _lines(table: Table, width: int) -> int:
+    """About how many lines the title and the notes take."""
+    paragraphs = [table.title, *table.footnotes, *table.commands, table.signature]
+    return sum(len(paragraph) // width + 1 for paragraph in paragraphs)
 
 
 def _tabular(columns: list[Column], rows: range, table: Table) -> Iterator[str]:
@@ -81,19 +109,19 @@ def _tabular(columns: list[Column], rows: range, table: Table) -> Iterator[str]:
             yield r"\midrule"
         bold = r"\bfseries " * (row in table.highlights)
         yield " & ".join(bold + column[row] for column in cells) + r" \\"
-    yield from (r"\bottomrule", r"\end{tabular}")
+    yield from (r"\bottomrule", r"\end{tabular}%")
 
 
 def _cells(column: list[Shown]) -> list[str]:
     """Cells whose digits line up: each leaves room for the column's longest spread and marks."""
     suffixes = [
         "".join(rf"\,{escape(part)}" for part in (cell.spread, cell.rank) if part)
-        + (cell.marks and rf"\textsuperscript{{{cell.marks}}}")
+        + (cell.marks and rf"\textsuperscript{{{escape(cell.marks)}}}")
         for cell in column
     ]
     longest = max(suffixes, key=len, default="")
     return [
-        escape(cell.text)
+        (rf"\textbf{{{escape(cell.text)}}}" if cell.bold else escape(cell.text))
         + (suffix if suffix == longest else rf"\rlap{{{suffix}}}\phantom{{{longest}}}")
         for cell, suffix in zip(column, suffixes, strict=True)
     ]
@@ -101,9 +129,16 @@ def _cells(column: list[Shown]) -> list[str]:
 
 def _notes(table: Table) -> Iterator[str]:
     yield r"\par\smallskip\footnotesize\raggedright"
-    yield from (rf"{escape(note)}\par" for note in table.footnotes)
+    yield from (rf"{escape(note)}\par" for note in table.footnotes if note != table.caption)
     if table.commands:
         yield rf"{FILL}\par"
         yield from (rf"\texttt{{{escape(command)}}}\par" for command in table.commands)
-    if table.signature:
-        yield rf"Signature: {escape(table.signature)}\par"
+    if table.signature and not table.caption:
+        yield rf"{_signature(table)}\par"
+
+
+def _signature(table: Table) -> str:
+    """It has no spaces, and so needs other places to break."""
+    # The glue lets a justified line end short.
+    fields = map(escape, table.signature.split("|"))
+    return "Signature: " + r"\textbar{}\hskip0pt plus 4em\relax ".join(fields)

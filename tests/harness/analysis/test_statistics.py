@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from harness.analysis.statistics import compare, intervals
+from harness.analysis.statistics import compare, holm, intervals, resamples_for
 from harness.scoring import Scores
 
 
@@ -104,3 +104,14 @@ def test_a_treebank_s_result_does_not_depend_on_the_others():
     lengths, accuracy = sentences(rng)
     pair = tuple({1: simulate(rng, lengths, accuracy)} for _ in "ab")
     assert compare({"x": pair})[0]["x"] == compare({"w": pair, "x": pair})[0]["x"]
+
+
+def test_holms_correction_steps_down_and_never_reorders():
+    assert holm([0.01, 0.04, 0.03, 0.005, 0.6]) == pytest.approx([0.04, 0.09, 0.09, 0.025, 0.6])
+    assert holm([0.7, 0.6]) == [1, 1]
+
+
+@pytest.mark.parametrize("tests", [1, 25, 26, 246])
+def test_a_clear_difference_survives_the_correction_of_any_table(tests):
+    least = 2 / (resamples_for(tests) + 1)
+    assert max(holm([least] * tests)) < 0.05

@@ -1,4 +1,4 @@
-"""`harness import-runs`, and `harness compare` on what it stores."""
+"""`harness import-runs`."""
 
 import json
 import random
@@ -152,79 +152,6 @@ def test_folder_names_map_to_the_official_team_names(tmp_path):
     paths = [tmp_path / folder / "x.conllu" for folder in [*names, "00-gold-standard", "stray"]]
     found = by_team(paths, list(published.official("LAS").index))
     assert {own["x"].parent.name: team for team, own in found.items()} == names
-
-
-def test_compare_finds_a_real_gain_and_none_against_itself(add, outputs, compare):
-    add(outputs("good", 0.1, demo.SIZES))
-    add(outputs("bad", 0.4))
-    table = compare("bad", "good")
-    assert list(table["rows"]) == [*CODES, "average of 2"]
-    assert all(
-        row["test better"] == "B" and row["difference high"] < 0 for row in table["rows"].values()
-    )
-    assert any(note.startswith("Left out") and "demo_none" in note for note in table["notes"])
-    assert "input:raw" in table["signature"]
-    for row in compare("good", "good", "--metric", "mlas")["rows"].values():
-        assert (row["difference F1"], row["test p"], row["test better"]) == (0, 1, "neither")
-
-
-def test_compare_pairs_unlike_inputs_only_on_request(add, outputs, harness, compare):
-    add(outputs("raw", 0.2))
-    add(outputs("gold", 0.1), "--input", "gold-tokens")
-    add(outputs("plain", 0.1), "--scoring", "attachment")
-    assert (
-        "gold: release demo, gold-tokens input"
-        in harness("compare", "raw", "gold", status=1).stderr
-    )
-    assert "attachment scoring" in harness("compare", "gold", "plain", status=1).stderr
-    table = compare("raw", "gold", "--input-a", "raw", "--input-b", "gold-tokens")
-    assert "raw against gold-tokens input" in table["title"]
-    assert "gold-input" in table["rows"]["demo_big"]["B F1 marks"]
-
-
-def test_compare_keeps_conditions_and_overrides_apart(add, outputs, harness, compare, store):
-    for name in "ab":
-        add(outputs(name, 0.1))
-        add(outputs(name, 0.3), "--input", "gold-tags")
-    assert len(json.loads(harness("compare", "a", "b", "--format", "json").stdout)) == 2
-
-    plain = next(r for r in store.results() if (r.system, r.input) == ("a", "gold-tags"))
-    changed = plain.model_copy(update={"input": "raw", "overrides": "parser.size=1"})
-    store.add_result(changed)
-    shutil.copy(store.prediction(plain), store.prediction(changed))
-    assert compare("a", "b", "--input", "raw")["rows"][plain.treebank]["test p"] == 1
-    assert (
-        compare("a", "a", "--overrides-a", "parser.size=1")["rows"][plain.treebank]["test better"]
-        == "B"
-    )
-
-
-def test_compare_averages_over_seeds(add, outputs, compare, store):
-    add(outputs("b", 0.3))
-    for seed in (1, 2, 3):
-        add(outputs("a", 0.1, CODES[:1], seed), "--seed", seed)
-    scores = [result.counts["LAS"].f1 for result in store.results() if result.system == "a"]
-    row = compare("a", "b")["rows"]["demo_big"]
-    assert row["A F1"] == pytest.approx(sum(scores) / 3)
-    assert row["A F1 sd"] > 0
-    assert "A F1 sd" not in compare("a", "b", "--seed", 1)["rows"]["demo_big"]
-
-
-def test_compare_explains_what_it_cannot_do(add, outputs, harness, store):
-    def refusal(*arguments):
-        return harness("compare", *arguments, status=1).stderr
-
-    assert "has no results" in refusal("a", "b")
-    add(outputs("alpha", 0.1))
-    add(outputs("beta", 0.2))
-    assert "Did you mean beta?" in refusal("alpha", "betta")
-    assert "--metric LA is not in conll18 scoring" in refusal("alpha", "beta", "--metric", "LA")
-    assert "--treebank hu_*" in refusal("alpha", "beta", "--treebank", "hu_*")
-    alpha, beta = (stored(store)[name, "demo_big"] for name in ("alpha", "beta"))
-    shutil.copy(store.prediction(alpha), store.prediction(beta))
-    assert "beta on demo_big is damaged" in refusal("alpha", "beta")
-    store.add_result(beta.model_copy(update={"data": {"test": "another"}}))
-    assert "different test files" in refusal("alpha", "beta")
 
 
 def test_the_official_runs(real_data, harness, compare, store, caplog):

@@ -1,0 +1,154 @@
+"""The tables of whatever has been run, by name."""
+
+import logging
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import NamedTuple
+
+import pandas as pd
+
+from harness.analysis.errors import Analysis
+from harness.analysis.pairing import Outputs, intact, rescore
+from harness.errors import HarnessError
+from harness.recipes.reading import choices
+from harness.reporting.request import Request
+from harness.reporting.significance import Bootstrap, runs_of
+from harness.runs.selection import Selection
+from ud_reports import breakdowns, experiments, published
+from ud_reports.comparison import comparison
+from ud_reports.identity import CONDITIONS
+from ud_reports.leaderboard import leaderboard
+from ud_reports.runs import by_conditions, headline, ranking_metric
+from ud_reports.side_by_side import side_by_side
+from ud_reports.tables import Table
+from ud_treebanks import conllu
+from ud_treebanks.patterns import names
+from ud_treebanks.tasks import DEFAULT_RELEASE, task_name
+
+log = logging.getLogger(__name__)
+
+
+class Tabulation(NamedTuple):
+    make: Callable[[Request], list[Table]]
+    description: str
+
+
+def _of_results(
+    make: Callable[[pd.DataFrame, list[str]], list[Table]], request: Request
+) -> list[Table]:
+    return make(request.frame(), request.asked_metrics)
+
+
+def _leaderboard(request: Request) -> list[Table]:
+    release = request.release_or(DEFAULT_RELEASE)
+    codes = _published_treebanks(request, release)
+    boards = partial(
+        leaderboard, request.frame(), request.asked_metrics, codes, release, request.input
+    )
+    if not request.bundled:
+        try:
+            return boards(Bootstrap(Outputs(request.store), request.resamples))
+        except HarnessError as error:
+            log.warning("The leaderboard has no tests of significance. %s", error)
+    return boards()
+
+
+def _published_treebanks(request: Request, release: str) -> set[str]:
+    """Where the published systems stand alone, if no result stands beside them."""
+    other_task = request.task not in (None, task_name(release))
+    other_split = request.split not in (None, "test", "all")
+    if other_task or other_split or request.quick or request.scoring == "attachment":
+        return set()
+    for pattern in request.treebanks:
+        if not Selection(treebanks=[pattern], split="all").of(request.stored):
+            request.select(release, [pattern])  # It says what is wrong with a misspelt one.
+    return {
+        code
+        for rivals in published.rivals()
+        for code in rivals.treebanks
+        for pattern in request.treebanks or ["all"]
+        if rivals.release == release and names(pattern, release, code, rivals.groups.get(code, ""))
+    }
+
+
+def _side_by_side(request: Request) -> list[Table]:
+    runs = request.frame()
+    baseline = _baseline(runs, request.baseline) if request.baseline else runs.iloc[:0]
+    test = Bootstrap(Outputs(request.store), request.resamples)
+    tables = []
+    # A lenient score may stand beside an official one, which it equals on a valid file.
+    for _, same in runs.groupby([name for name in CONDITIONS if name != "lenient"], sort=False):
+        own = baseline[baseline.index.isin(same.index)].sort_values("lenient", kind="stable")
+        against = None if own.empty else (own[own["lenient"] == own["lenient"].iloc[0]], test)
+        metrics = headline(same, request.asked_metrics or [ranking_metric(same)])
+        if metrics and (against or not request.baseline):
+            tables.append(side_by_side(same, metrics, request.rows == "groups", against))
+    return tables
+
+
+def _baseline(runs: pd.DataFrame, given: str) -> pd.DataFrame:
+    """The runs of a system, or of a column's heading such as "biaffine [1]"."""
+    if (runs["label"] == given).any():
+        return runs[runs["label"] == given]
+    try:
+        return runs_of(runs, given)
+    except HarnessError:
+        hint = choices(given, set(runs["label"]))
+        raise HarnessError(f"--baseline {given} is no column of this table. {hint}") from None
+
+
+def _errors(
+    measure: Callable[[Analysis], pd.DataFrame],
+    tabulate: Callable[[pd.DataFrame, list[pd.DataFrame]], Table],
+    request: Request,
+) -> list[Table]:
+    """A table for each treebank, of the first seed of each system."""
+    if request.bundled:
+        raise HarnessError("Errors need the predictions, which --bundled lacks.")
+    runs = request.frame()
+    tables = []
+    for same in by_conditions(runs[runs["status"] == "ok"]):
+        first = same.sort_values("seed").drop_duplicates(["label", "treebank"]).sort_index()
+        for _, there in first.groupby(["treebank", "test_hash"]):
+            tables.append(tabulate(there, [measure(it) for it in _analyses(request, there)]))
+    return tables
+
+
+def _analyses(request: Request, runs: pd.DataFrame) -> Iterator[Analysis]:
+    gold = None
+    for result in runs["result"]:
+        with intact(request.store, result):
+            gold = gold or conllu.read(request.store.gold(result))
+            system = conllu.read(request.store.prediction(result))
+            rescore(result, gold, system, "LAS")
+        yield Analysis(gold, system, result.scoring)
+
+
+def _scores_by(subject: str, measure: Callable[[Analysis], pd.DataFrame]) -> Tabulation:
+    make = partial(_errors, measure, partial(breakdowns.scores_by, subject))
+    return Tabulation(make, f"Precision, recall and F1 by {subject}")
+
+
+TABLES = {
+    "comparison": Tabulation(
+        partial(_of_results, comparison), "Every result beside the published figures"
+    ),
+    "leaderboard": Tabulation(
+        _leaderboard, "Our systems among the published ones, or a task's teams"
+    ),
+    "table": Tabulation(
+        _side_by_side, "Systems side by side for a paper, tested against --baseline"
+    ),
+    "training-size": Tabulation(
+        partial(_of_results, experiments.learning_curve), "Scores against training words"
+    ),
+    "transfer": Tabulation(
+        partial(_of_results, experiments.transfer_matrix), "Each treebank's models on each treebank"
+    ),
+    "relations": _scores_by("relation", Analysis.by_relation),
+    "arc-length": _scores_by("arc length", Analysis.by_arc_length),
+    "sentence-length": _scores_by("sentence length", Analysis.by_sentence_length),
+    "confusions": Tabulation(
+        partial(_errors, Analysis.confusions, breakdowns.confusions), "The labels that are confused"
+    ),
+}
