@@ -14,6 +14,7 @@ from harness.engine.plan import Experiment, Plan
 from harness.engine.scheduler import execute
 from harness.errors import HarnessError
 from harness.parsing.pipeline import Pipeline
+from harness.parsing.stored import StoredSystem
 from harness.recipes.reading import choices
 from harness.runs.results import Result, read_results
 from harness.runs.run import Input
@@ -136,14 +137,16 @@ def load_system(
     """The system that `run` or `harness run-all` trained with the same options."""
     return TrainedSystem(
         Pipeline(
-            os.fspath(system),
-            os.fspath(treebank),
-            release=str(release),
-            workdir=_workdir(workdir),
-            settings=_as_typed(settings),
-            seed=seed,
-            quick=quick,
-            device=device,
+            StoredSystem(
+                os.fspath(system),
+                os.fspath(treebank),
+                release=str(release),
+                workdir=_workdir(workdir),
+                settings=_as_typed(settings),
+                seed=seed,
+                quick=quick,
+                device=device,
+            )
         )
     )
 

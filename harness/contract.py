@@ -136,6 +136,10 @@ class Stage(BaseModel, ABC):
         """The number type that the stage computes in on `device`, for a result's provenance."""
         return None
 
+    def gpu_memory(self) -> float | None:
+        """The most bytes of a GPU that the stage takes. With None, its job gets a whole one."""
+        return None
+
     def fingerprint(self) -> str:
         """A digest of whatever shapes the model beside settings and treebank, such as a corpus."""
         return ""

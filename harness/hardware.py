@@ -2,12 +2,11 @@
 
 import os
 import re
-import resource
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from threading import Condition
 
@@ -15,7 +14,23 @@ import psutil
 
 from harness.errors import HarnessError
 
-CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+CGROUPS, OWN_CGROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
+#: For each version of cgroups: its folder, its limit's file, and its count of what is in use.
+_MEMORY_FILES = [("", "memory.max", "anon"), ("memory", "memory.limit_in_bytes", "total_rss")]
+_TRY_DEVICE = """
+import sys, torch
+device = torch.device(sys.argv[1])
+torch.ones(1, device=device).add(1).cpu()
+print(torch.cuda.mem_get_info(device)[0] if device.type == "cuda" else 0)
+"""
+
+
+def require_posix() -> None:
+    if sys.platform == "win32":
+        raise HarnessError(
+            "Jobs cannot start on Windows itself. Run this command in WSL (Windows Subsystem for "
+            "Linux). score, results, compare and report work without it."
+        )
 
 
 def stated_threads() -> int | None:
@@ -30,18 +45,48 @@ def cores() -> int:
     return int(joblib.cpu_count())
 
 
-def threads_each(jobs: int) -> int:
-    return stated_threads() or max(1, cores() // jobs)
+def threads() -> int:
+    """A job's threads. Several spin while they wait for each other, and on a machine that is busy
+    with anything else that costs far more than they gain on an idle one."""
+    return stated_threads() or 1
+
+
+@contextmanager
+def limited_threads() -> Iterator[None]:
+    """Give the stages in this process a job's threads, and then give the caller's back."""
+    torch, unset = sys.modules.get("torch"), "OMP_NUM_THREADS" not in os.environ
+    with ExitStack() as stack:
+        if unset:
+            os.environ["OMP_NUM_THREADS"] = str(threads())
+            stack.callback(os.environ.pop, "OMP_NUM_THREADS")
+        if unset and torch:
+            stack.callback(torch.set_num_threads, torch.get_num_threads())
+            torch.set_num_threads(threads())
+        yield
 
 
 def free_memory() -> int:
-    limit = CONTAINER_LIMIT.read_text().strip() if CONTAINER_LIMIT.exists() else ""
-    available = psutil.virtual_memory().available
-    return min(available, int(limit)) if limit.isdigit() else available
+    """The bytes that jobs may take: what the machine has, within our cgroups' limits."""
+    free = [psutil.virtual_memory().available]
+    groups = re.findall(r"(?m)^\d+:(?:|.*\bmemory\b.*):/(.*)$", _text(OWN_CGROUPS))
+    # Slurm sets the limit on an ancestor, and in a container our own group is the root.
+    for group in {above for own in ["", *groups] for above in (Path(own), *Path(own).parents)}:
+        for version, limit_file, in_use in _MEMORY_FILES:
+            folder = CGROUPS / version / group
+            if (limit := _text(folder / limit_file)).isdigit():
+                used = re.findall(rf"(?m)^{in_use} (\d+)", _text(folder / "memory.stat"))
+                free.append(int(limit) - sum(map(int, used)))
+    return min(free)
+
+
+def _text(path: Path) -> str:
+    return path.read_text().strip() if os.access(path, os.R_OK) else ""
 
 
 def peak_memory() -> int:
     """The most bytes that this process, or any one that it started, has held."""
+    import resource  # Windows has none, and still lists results.
+
     whose = resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN
     unit = 1 if sys.platform == "darwin" else 1024
     return unit * max(resource.getrusage(who).ru_maxrss for who in whose)
@@ -72,26 +117,46 @@ def devices(device: str) -> list[str]:
     return [f"cuda:{number}" for number in range(count)]
 
 
-class Machine:
-    """Lets a job start when its memory is free, and gives it the least busy device."""
+def try_device(device: str) -> int:
+    """Compute on a device with PyTorch, and give its free bytes, or 0 if they are not known."""
+    if device == "cpu":
+        return 0
+    # In another process, so that this one holds none of the GPU's memory.
+    command = [sys.executable, "-c", _TRY_DEVICE, device]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    if done.returncode:
+        said = re.findall(r"(?m)^[\w.]*Error: (.{1,200})", done.stderr) or ["it crashed"]
+        raise HarnessError(f"PyTorch cannot use --device {device}: {said[-1]}")
+    return int(done.stdout.split()[-1])
 
-    def __init__(self, devices: Sequence[str], memory: int) -> None:
+
+class Machine:
+    """Lets a job start when its memory is free, and gives it the least busy device with room."""
+
+    def __init__(self, devices: Mapping[str, float], memory: int) -> None:
         self.busy = dict.fromkeys(devices, 0)
-        self.free = memory
+        self.free, self.free_on = memory, dict(devices)
         self.changed = Condition()
 
     @contextmanager
-    def place(self, memory: int) -> Iterator[str]:
+    def place(self, memory: int, on_device: float = 0) -> Iterator[str]:
+        def open_devices() -> list[str]:
+            # The needs are only estimates, so a job that seems too large may still try alone.
+            if memory > self.free and any(self.busy.values()):
+                return []
+            return [d for d, jobs in self.busy.items() if not jobs or on_device <= self.free_on[d]]
+
         with self.changed:
-            # The need is only an estimate, so a job that seems too large may still try alone.
-            self.changed.wait_for(lambda: memory <= self.free or not any(self.busy.values()))
-            device = min(self.busy, key=self.busy.__getitem__)
-            self.busy[device] += 1
-            self.free -= memory
+            device = min(self.changed.wait_for(open_devices), key=self.busy.__getitem__)
+            self._book(device, 1, memory, on_device)
         try:
             yield device
         finally:
             with self.changed:
-                self.busy[device] -= 1
-                self.free += memory
+                self._book(device, -1, -memory, -on_device)
                 self.changed.notify_all()
+
+    def _book(self, device: str, jobs: int, memory: int, on_device: float) -> None:
+        self.busy[device] += jobs
+        self.free -= memory
+        self.free_on[device] -= on_device

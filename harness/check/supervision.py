@@ -35,6 +35,7 @@ def check_system(
     asked: Experiment, device: str, timeout: float, log: Path, report: Callable[[Finding], None]
 ) -> None:
     """Report on each step as it ends. One that takes over `timeout` seconds ends the check."""
+    hardware.require_posix()
     relay = _Relay(report)
     with TemporaryDirectory() as folder:
         dump = Path(folder, "stack.txt")
@@ -44,7 +45,7 @@ def check_system(
         order = PackedJob(
             pickle.dumps((trial, hardware.devices(device)[0], False)), log, Path.cwd()
         )
-        outcome = run_in_child(order, hardware.threads_each(1), relay, stopped=lambda: False)
+        outcome = run_in_child(order, hardware.threads(), relay, stopped=lambda: False)
         if stacks := dump.read_text(errors="replace"):
             # The main thread is dumped last.
             frames = _DUMPED_FRAME.findall(stacks.rpartition("Thread 0x")[2])

@@ -23,6 +23,7 @@ from harness.engine.job import Job
 from harness.engine.plan import Experiment, Plan
 from harness.errors import HarnessError
 from harness.events import Listener, cause
+from harness.recipes.isolation import active
 from harness.runs.results import Result
 from harness.training.model_specs import ModelSpec
 from harness.training.protocol import Trainer
@@ -60,7 +61,10 @@ class Trial:
             if spec.data or name not in job.running:
                 with self._step(f"training {name}", fatal=True):
                     Trainer(job.store, device, Listener()).train([spec])
-        outputs = {name: self._try_stage(job.specs[name]) for name in job.running}
+        outputs = {}
+        for name in job.running:
+            with active(job.specs[name].namespaces):
+                outputs[name] = self._try_stage(job.specs[name])
         if sound := {name: output for name, output in outputs.items() if output}:
             with self._step("loading the models in a new process"):
                 self._reload_elsewhere(sound)
@@ -217,4 +221,6 @@ def _output(stage: Stage, model: Model, gold: list[TokenList]) -> list[TokenList
 
 def _stored_output(job: Job, name: str, device: str) -> str:
     spec = job.specs[name]
-    return conllu.dumps(_output(spec.stage, spec.load(job.store, device), read_files([job.test])))
+    with active(spec.namespaces):
+        model = spec.load(job.store, device)
+        return conllu.dumps(_output(spec.stage, model, read_files([job.test])))

@@ -11,6 +11,8 @@ from ud_treebanks.errors import DataError
 # The summaries are kept here so that `harness --help` imports no subcommand.
 COMMANDS = {
     "run-all": "Download, train, parse, score, and print the comparison.",
+    "sweep": "Try combinations of settings on dev, and test the winner.",
+    "transfer": "Parse each treebank with each one's models.",
     "score": "Score a system's CoNLL-U file against the gold file.",
     "results": "List the stored results.",
     "report": "Make a named table or figure.",

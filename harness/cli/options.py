@@ -50,13 +50,16 @@ treebanks = click.option(
     "treebanks",
     multiple=True,
     metavar="TREEBANK",
-    help="A code, group, glob or 'panel', or a folder of your own. Repeatable. Default: all.",
+    help="A code, group, glob or 'panel', or your own folder or file. Repeatable. Default: all.",
 )
 release = click.option(
     "--release",
     default="2.2",
     show_default=True,
     help="2.2, 1.3, 1.2, demo, or another UD release to read from --source.",
+)
+any_release = click.option(
+    "--release", help="A UD release, or demo. It stands for that release's task. Default: 2018's."
 )
 input = click.option(
     "--input",
@@ -121,12 +124,16 @@ seeds = click.option(
 quick = click.option(
     "--quick", is_flag=True, help="Small models and few epochs, to try a set-up. Marked as such."
 )
+language = click.option(
+    "--language",
+    metavar="CODE",
+    help="The language of a treebank of your own, so that it can borrow from its relatives.",
+)
 jobs = click.option(
     "--jobs",
     type=click.IntRange(min=1),
     metavar="N",
-    help="The most jobs to run at once. The cores are divided among them. "
-    "Default: one for each core, or for each GPU.",
+    help="The most jobs to run at once. Default: one for each core, within the memory.",
 )
 scheduler = click.option(
     "--scheduler", metavar="ADDRESS", help="Run the jobs on this dask.distributed scheduler."
@@ -136,11 +143,30 @@ device = click.option(
     default="cpu",
     show_default=True,
     callback=_device,
-    help="cpu, cuda (every GPU present) or cuda:N.",
+    help="cpu, cuda (every GPU present), cuda:N or mps.",
+)
+dry_run = click.option(
+    "--dry-run", is_flag=True, help="Only show what is left to do, and its cost."
+)
+grid = click.option(
+    "--grid",
+    multiple=True,
+    required=True,
+    metavar="STAGE.KEY=A,B",
+    callback=_pairs,
+    help="A setting with the values to try. Repeatable.",
 )
 bundled = click.option(
     "--bundled", is_flag=True, help="Use the results that ship with the project."
 )
+
+
+def experiment(command: Command) -> Command:
+    """The options of every command that trains, less --system and --treebank."""
+    what = (task, any_release, input, scoring, sources, workdir, settings, seeds, quick, language)
+    for option in reversed((*what, jobs, device, scheduler)):
+        command = option(command)
+    return command
 
 
 def format(*choices: str) -> Callable[[Command], Command]:

@@ -42,10 +42,11 @@ def command(file: BinaryIO, kind: str | None, keep_tags: bool, **trained: Any) -
     The models are those that `run-all` trained with the same options.
     """
     from harness.parsing.pipeline import Pipeline
+    from harness.parsing.stored import StoredSystem
     from ud_treebanks import conllu
     from ud_treebanks.text import passages
 
-    pipeline = Pipeline(**trained)
+    pipeline = Pipeline(StoredSystem(**trained))
     name = getattr(file, "name", "<stdin>")
     head = file.read(1 << 16)
     stream = io.BufferedReader(_Rejoined(head, file))

@@ -7,68 +7,60 @@ import click
 from harness.cli import options
 
 if TYPE_CHECKING:
-    from harness.engine.plan import Plan
-    from harness.runs.results import Result
+    from harness.engine.experiment import Experiment
+    from harness.experiments.running import Compute, Outcome
 
 
 @click.command("run-all")
 @options.systems
 @options.treebanks
-@options.release
-@options.input
-@options.scoring
-@options.sources
-@options.workdir
+@options.experiment
 @options.parents
-@options.settings
-@options.seeds
-@options.quick
-@options.jobs
-@options.device
-@options.scheduler
-@click.option("--dry-run", is_flag=True, help="Only show what is left to do, and its cost.")
+@click.option(
+    "--split",
+    type=click.Choice(["test", "dev"]),
+    default="test",
+    help="What to score on. With dev, the test file is never opened. Default: test.",
+)
+@click.option(
+    "--train-words",
+    multiple=True,
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="Train on a sample of this many words. Repeat it for a learning curve.",
+)
+@click.option(
+    "--folds",
+    type=click.IntRange(2, 100),
+    metavar="N",
+    help="For one unsplit file: the folds of its cross-validation. Default: 10.",
+)
+@options.dry_run
 @options.format()
-def command(
-    jobs: int | None, device: str, scheduler: str | None, dry_run: bool, format: str, **asked: Any
-) -> None:
+def command(dry_run: bool, format: str, **asked: Any) -> None:
     """Download, train, parse, score, and print the comparison.
 
     Running it again goes on from the last finished epoch, and reuses all that is done. The default
     systems are treestack, kirnap17, pointer and udpipe.
     """
-    from harness.engine.plan import Experiment, Plan
-    from harness.engine.scheduler import execute
+    from harness.experiments import running
 
-    plan = Plan(Experiment(**asked), fetch=not dry_run)
-    results = [] if dry_run else execute(plan, jobs, device, scheduler=scheduler)
-    if dry_run:
-        _show_plan(plan, format)
-    else:
-        _show_results(plan, results, format)
-    if plan.errors or any(result.status == "failed" for result in results):
+    experiment, compute = read_options(asked)
+    outcome = running.dry_run(experiment) if dry_run else running.run_all(experiment, compute)
+    show([outcome], format)
+
+
+def read_options(asked: dict[str, Any]) -> tuple["Experiment", "Compute"]:
+    from harness.engine.experiment import Experiment
+    from harness.experiments.running import Compute
+
+    compute = Compute(asked.pop("jobs"), asked.pop("device"), asked.pop("scheduler"))
+    return Experiment(**asked), compute
+
+
+def show(outcomes: list["Outcome"], format: str) -> None:
+    from ud_reports.render import render
+
+    click.echo(render([table for outcome in outcomes for table in outcome.tables], format))
+    if any(outcome.failed for outcome in outcomes):
         raise SystemExit(1)
-
-
-def _show_results(plan: "Plan", results: list["Result"], format: str) -> None:
-    import pandas as pd
-
-    from harness.store import files
-    from ud_reports.comparison import comparison
-    from ud_reports.render import render
-
-    tables = comparison(pd.DataFrame([plan.store.flat(result) for result in results]))
-    click.echo(render(tables, format))
-    files.write_text(plan.store.folder / "comparison.md", render(tables, "markdown") + "\n")
-
-
-def _show_plan(plan: "Plan", format: str) -> None:
-    import pandas as pd
-
-    from harness.engine.preview import preview
-    from harness.runs.results import read_results
-    from ud_reports import RECORDED
-    from ud_reports.render import render
-    from ud_reports.tables import Table
-
-    rows, notes = preview(plan, [*plan.store.results(), *read_results(RECORDED)])
-    click.echo(render([Table("Plan", pd.DataFrame(rows, dtype=object), notes, keys=3)], format))

@@ -44,12 +44,12 @@ def run_on_cluster(
             order = PackedJob.of(job, device, assisting)
             future = client.submit(_work, order, pure=False, priority=-place)
             if assisting:
-                assistants[job.draft.name].append(future)
+                assistants[job.draft.identity].append(future)
             else:
                 jobs[future] = job
         for future in as_completed(jobs, loop=client.loop):
             finish(jobs[future], _outcome(future))
-            client.cancel(assistants[jobs[future].draft.name])
+            client.cancel(assistants[jobs[future].draft.identity])
 
 
 def _outcome(future: Any) -> Result | str:
@@ -72,5 +72,4 @@ def _work(order: PackedJob) -> Result | str:
         return f"the worker {worker.address} cannot see {order.log.parent}; it must be shared."
     # Dask cannot stop a running task. It only marks one whose client has cancelled it, or gone.
     task = worker.state.tasks[worker.get_current_task()]
-    threads = hardware.threads_each(worker.state.nthreads)
-    return run_in_child(order, threads, Listener(), lambda: task.state == "cancelled")
+    return run_in_child(order, hardware.threads(), Listener(), lambda: task.state == "cancelled")

@@ -3,14 +3,16 @@
 import gc
 import platform
 import sys
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 from conllu import TokenList
 
 from harness.annotation import annotate
+from harness.engine.overlap import overlap_notes
+from harness.engine.parts import Part
 from harness.events import Listener, blame
 from harness.recipes.system import SUPPLIED, System
 from harness.runs.recording import record_prediction
@@ -19,13 +21,12 @@ from harness.runs.workdir import Workdir
 from harness.scoring import score
 from harness.store import files
 from harness.training.epochs import Stopwatch
-from harness.training.model_specs import ModelSpec, model_specs
+from harness.training.model_specs import MAIN, ModelSpec, model_specs
 from harness.training.protocol import Trainer, folds_left
-from harness.training.training_sets import TrainingData
 from ud_treebanks.fetch import DataFile, read_files
 from ud_treebanks.files import has_blob_id
 from ud_treebanks.sentences import blank
-from ud_treebanks.text import raw_text
+from ud_treebanks.text import raw_text, text_mismatch
 
 LIBRARIES = ("torch", "transformers", "numpy", "ufal.udpipe")
 
@@ -36,15 +37,15 @@ class Job:
     draft: Result
     system: System
     store: Workdir
-    #: What each stage that trains is trained on.
-    data: Mapping[str, TrainingData]
+    parts: Sequence[Part]
+    #: The gold file to score against.
     test: DataFile
     #: The file that the input is made from: `test`, or the organisers' prediction.
     input: DataFile
 
     def __getstate__(self) -> dict[str, Any]:
-        # The process that trains takes its own keys, in case a plug-in was edited meanwhile.
-        return {name: value for name, value in vars(self).items() if name != "specs"}
+        # A plug-in's classes cannot be pickled. The other process makes the same ones anew.
+        return {name: vars(self)[name] for name in self.__dataclass_fields__}
 
     @property
     def running(self) -> list[str]:
@@ -52,9 +53,19 @@ class Job:
 
     @cached_property
     def specs(self) -> dict[str, ModelSpec]:
-        return model_specs(self.system, self.running, self.data, self.draft.seed)
+        """Every model of the run, by its stage's name. With several parts that is "parser/2"."""
+        specs: dict[str, ModelSpec] = {}
+        for number, part in enumerate(self.parts):
+            whole = model_specs(self.system, self.running, part.data, self.draft.seed)
+            served = {it.name for spec in whole.values() for it in (*spec.needs, *spec.taggers)}
+            for name, spec in whole.items():
+                if name in self.running and spec.data and part.fold != MAIN:
+                    specs |= {f"{name}/all": spec} if name in served else {}
+                    spec = replace(spec, part=part.fold, seed=self.draft.seed)
+                specs[self._label(name, number)] = spec
+        return specs
 
-    @property
+    @cached_property
     def key(self) -> str:
         outputs = [spec.output_key for spec in self.specs.values()]
         return files.digest([outputs, self.running, self.test.sha1, self.input.sha1])
@@ -65,20 +76,23 @@ class Job:
 
     @property
     def words(self) -> int:
-        return max((data.words for data in self.data.values()), default=0)
+        return sum(max((it.words for it in part.data.values()), default=0) for part in self.parts)
 
     def missing(self) -> list[ModelSpec]:
         return [spec for spec in self.specs.values() if not self.store.model_record(spec.key)]
 
     def has_folds_left(self) -> bool:
-        return any(folds_left(spec, self.store) for spec in self.missing())
+        return any(self.parts[1:] or folds_left(spec, self.store) for spec in self.missing())
 
     def stored(self) -> Result | None:
         """The stored result, if running the job would only repeat it."""
-        result = self.store.result(self.draft)
+        # One of format 1 has no ids, but its key tells as much.
+        unnamed = self.draft.model_copy(update={"system_id": "", "treebank_id": ""})
+        result = self.store.result(self.draft) or self.store.result(unnamed)
         if not result or result.status != "ok" or result.key != self.key or self.missing():
             return None
-        if result.outside_resources != self.draft.outside_resources:
+        declared = {"outside_resources", "group", "task_metrics"}
+        if result.model_dump(include=declared) != self.draft.model_dump(include=declared):
             return None
         prediction = self.store.prediction(result)
         whole = prediction.exists() and prediction.stat().st_size == result.prediction_bytes
@@ -94,7 +108,14 @@ class Job:
 
     def assist(self, device: str, listener: Listener) -> None:
         """Train those of the job's folds that no other process has taken."""
-        self._trainer(device, listener).train(self.specs.values(), assisting=True)
+        specs = list(self.specs.values())
+        if self.parts[1:]:
+            self._trainer(device, listener).train(specs[::-1])
+        else:
+            self._trainer(device, listener).train(specs, assisting=True)
+
+    def _label(self, name: str, part: int) -> str:
+        return f"{name}/{part + 1}" if self.parts[1:] else name
 
     def _trainer(self, device: str, listener: Listener) -> Trainer:
         parent = self.draft.model_treebank if self.on_parent else None
@@ -107,15 +128,16 @@ class Job:
 
     def _evaluate(self, device: str, listener: Listener) -> Result:
         result = self.draft.model_copy(deep=True)
-        *_, result.parser = (n for n in self.running if "head" in self.specs[n].stage.writes)
+        *_, parser = (name for name in self.running if "head" in self.system.stages[name].writes)
+        result.parser = self._label(parser, 0)
         clock = Stopwatch()
-        sentences = self._predict(device, listener)
+        sentences = self._predict_all(device, listener)
         result.prediction_cpu_seconds, _ = clock.lap()
         for name, spec in self.specs.items():
-            record = self.store.model_record(spec.key) or spec.record(device)
-            result.stages[name] = record.model_copy(
-                update={"settings": spec.stage.model_dump(mode="json")}
-            )
+            spec.check_unchanged()
+            now = spec.record(device)
+            record = self.store.model_record(spec.key) or now
+            result.stages[name] = record.model_copy(update={"settings": now.settings})
         result.key, result.device = self.key, device
         result.libraries = {"python": platform.python_version()} | {
             name: str(getattr(sys.modules[name], "__version__", ""))
@@ -123,21 +145,45 @@ class Job:
             if name in sys.modules
         }
         listener.status("scoring")
-        with blame(f"scoring the output of {result.parser}"):
+        result.notes += self._notes()
+        for note in result.notes:
+            listener.warn(note)
+        with blame(f"scoring the output of {parser}"):
             return record_prediction(self.store, result, sentences, self.test)
 
-    def _predict(self, device: str, listener: Listener) -> list[TokenList]:
+    def _notes(self) -> list[str]:
+        gold = read_files([self.test])
+        apart = [part for part in self.parts if part.fold == MAIN]
+        notes = overlap_notes([(part.of(gold), part.data.values()) for part in apart], self.draft)
+        spacing = self.draft.input == "raw" and text_mismatch(gold, self.test.path.name)
+        return [*notes, spacing] if spacing else notes
+
+    def _predict_all(self, device: str, listener: Listener) -> list[TokenList]:
+        given = read_files([self.input])
+        predicted = [
+            sentence
+            for number, part in enumerate(self.parts)
+            for sentence in self._predict(part.of(given), number, device, listener)
+        ]
+        # For raw text the parts follow each other, since a tokenizer chooses its own sentences.
+        places = [place for part in self.parts for place in part.sentences]
+        if places == sorted(places):
+            return predicted
+        return [sentence for _, sentence in sorted(zip(places, predicted, strict=True))]
+
+    def _predict(
+        self, sentences: list[TokenList], part: int, device: str, listener: Listener
+    ) -> list[TokenList]:
         supplied = SUPPLIED[self.draft.input]
-        sentences = read_files([self.input])
         given = (
             raw_text(sentences) if "text" in supplied else [blank(s, supplied) for s in sentences]
         )
         for name in self.running:
-            listener.status(f"{name}: annotating the test set")
-            spec = self.specs[name]
-            with blame(f"predicting with {name}"):
+            listener.status(f"{name}: annotating the {self.draft.split} set")
+            spec = self.specs[self._label(name, part)]
+            with spec.at_work(f"predicting with {name}"):
                 given = sentences = annotate(
-                    spec.stage, spec.load(self.store, device), given, supplied
+                    spec.stage, spec.load(self.store, device, listener), given, supplied
                 )
             gc.collect()
         return sentences

@@ -1,57 +1,49 @@
-"""What the user asked for, and the jobs that it comes to."""
+"""The jobs that an experiment comes to."""
 
 import logging
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, cast
 
 from harness.contract import TrainedStage
+from harness.engine.experiment import DEFAULT_FOLDS, DEFAULT_SYSTEMS, Experiment
 from harness.engine.job import Job
+from harness.engine.parts import Designer
 from harness.errors import HarnessError
 from harness.events import cause
 from harness.recipes.multi_source import MULTI_SOURCE
-from harness.recipes.overrides import parse_value
 from harness.recipes.reading import choices, expand, load_recipe
-from harness.recipes.system import SUPPLIED, System, check_settings
+from harness.recipes.system import System, check_settings
+from harness.runs.identity import TRAINING_SPLITS, system_id, treebank_id
 from harness.runs.results import Result, is_quick
 from harness.runs.run import Input
 from harness.runs.workdir import Workdir
 from harness.scoring.counts import Scoring
-from harness.training.training_sets import TrainingSetChooser
-from ud_treebanks.catalogue import Treebank, select
+from harness.training.training_sets import TrainingData, TrainingSetChooser
+from ud_treebanks.catalogue import Treebank
 from ud_treebanks.errors import DataError
-from ud_treebanks.fetch import DataFile, Library
+from ud_treebanks.fetch import Library
+from ud_treebanks.tasks import Task, resolve
+from ud_treebanks.treebank import SPLITS
+
+__all__ = ["Experiment", "Plan", "conditions", "draft_of"]
 
 log = logging.getLogger(__name__)
 
-DEFAULT_SYSTEMS = ("treestack", "kirnap17", "pointer", "udpipe")
 
-
-@dataclass(frozen=True)
-class Experiment:
-    """The options of `run-all` that say what to run. Each empty one takes its default."""
-
-    systems: Sequence[str | Path] = ()
-    treebanks: Sequence[str] = ()
-    release: str = "2.2"
-    input: Input | None = None
-    scoring: Scoring | None = None
-    sources: Sequence[str] = ()
-    workdir: Path | str = "harness-work"
-    parents: Mapping[str, str] = field(default_factory=dict)
-    settings: Mapping[str, Any] = field(default_factory=dict)
-    seeds: Sequence[int] = ()
-    quick: bool = False
-
-
-def conditions(release: str, input: Input | None, scoring: Scoring | None) -> tuple[Input, Scoring]:
-    """The input and scoring that were asked for, or the release's defaults."""
-    scoring = scoring or ("attachment" if release.startswith("1.") else "conll18")
-    input = input or ("gold-tokens" if scoring == "attachment" else "raw")
+def conditions(
+    task: Task | str, input: Input | None, scoring: Scoring | None
+) -> tuple[Input, Scoring]:
+    """The input and scoring that were asked for, or those of the task or release."""
+    task = resolve(None, task) if isinstance(task, str) else task
+    scoring = scoring or cast(Scoring, task.scoring)
+    input = (
+        input or cast(Input, task.input) or ("gold-tokens" if scoring == "attachment" else "raw")
+    )
     if scoring == "attachment" and not input.startswith("gold"):
         raise HarnessError(
             f"Attachment scoring compares gold words, so it cannot score --input {input}. "
@@ -67,60 +59,107 @@ class Plan:
     tell what is stored, but not to run.
     """
 
-    def __init__(self, experiment: Experiment, fetch: bool = True) -> None:
+    def __init__(
+        self, experiment: Experiment, fetch: bool = True, every_system: bool = False
+    ) -> None:
         self.asked, self.fetch = experiment, fetch
+        self.task = resolve(experiment.task, experiment.release)
         self.store = Workdir(experiment.workdir)
-        self.library = Library(self.store.data, experiment.sources)
-        if not fetch and experiment.release == "demo":
+        self.library = Library(self.store.data, experiment.sources, download=fetch)
+        if not fetch and self.task.release == "demo":
             self._scratch = TemporaryDirectory()  # The demo's files must be written to be hashed.
             self.library = Library(Path(self._scratch.name))
-        self.quick = is_quick(experiment.release, experiment.quick)
-        self.input, self.scoring = conditions(
-            experiment.release, experiment.input, experiment.scoring
-        )
+        self.designer = Designer(self.library, fetch)
+        self.chooser = TrainingSetChooser(self._select, self.designer.files, self.library.survey)
+        self._selected: dict[tuple[str, ...], list[Treebank]] = {}
+        self.quick = is_quick(self.task.release, experiment.quick)
+        self.input, self.scoring = conditions(self.task, experiment.input, experiment.scoring)
         #: Why some systems cannot run at all.
         self.errors: list[str] = []
-        self.systems = self._systems()
-        self.treebanks = self._select(experiment.treebanks)
+        self.systems = self._systems(every_system or bool(experiment.grid))
+        self.treebanks = self.task.select(
+            experiment.treebanks, experiment.sources, self.store.data, experiment.language
+        )
         self.parents = {child: self._parent(child) for child in experiment.parents}
+        self._check()
 
     @cached_property
     def runs(self) -> list[Job | Result]:
         """A job for each run, or the failure that it comes to before it can start."""
-        seeds = dict.fromkeys(self.asked.seeds or [1])
-        return [self._run(*run) for run in product(self.systems, self.treebanks, seeds)]
+        pairs = list(self._pairs())
+        if not pairs:
+            raise HarnessError("None of these treebanks has a training set.")
+        limits: Sequence[int | None] = list(self.asked.train_words) or [None]
+        seeds = self.asked.seeds or [1]
+        runs: dict[str, Job | Result] = {}
+        for system, (treebank, teacher), limit, seed in product(self.systems, pairs, limits, seeds):
+            run = self._run(system, treebank, teacher, limit, seed)
+            runs.setdefault(draft_of(run).identity, run)
+        return list(runs.values())
 
-    def _systems(self) -> list[System]:
-        systems: dict[str, System] = {}
-        for name in expand(self.asked.systems or DEFAULT_SYSTEMS):
+    def own_files(self, run: Result) -> dict[str, list[str]]:
+        """The blob ids of the training and dev files of a run's treebank, if it is the user's."""
+        own = [it for it in self.treebanks if it.code == run.treebank and it.path]
+        return {
+            s: [f.sha1 for f in self.library.files(it, s)] for it in own for s in TRAINING_SPLITS
+        }
+
+    def _systems(self, every: bool) -> list[System]:
+        systems, grid = [], self.asked.grid
+        for name, values in product(
+            expand(self.asked.systems or DEFAULT_SYSTEMS), product(*grid.values())
+        ):
             try:
-                system = System(load_recipe(name), self.asked.settings, self.quick)
-                for stage in system.required(system.running(SUPPLIED[self.input], self.scoring)):
-                    system.digests(stage)
+                systems.append(self._system(name, dict(zip(grid, values, strict=True))))
             except HarnessError as error:
                 self.errors.append(str(error))
-                continue
-            if systems.setdefault(system.recipe.name, system).recipe != system.recipe:
-                raise HarnessError(
-                    f"Two different recipes are named {system.recipe.name}. A system takes the "
-                    "name of its file, so rename one."
-                )
-        if not systems:
-            raise HarnessError("\n".join(self.errors))
+        if not systems or (every and self.errors):
+            raise HarnessError("\n".join(dict.fromkeys(self.errors)))
         for error_text in self.errors:
             log.warning("A system is left out. %s", error_text)
         try:
-            check_settings(self.asked.settings, systems.values())
+            check_settings([*self.asked.settings, *grid], systems)
         except HarnessError as error:
             if not self.errors:
                 raise
             log.warning(
                 "%s It is ignored, as it may be meant for a system that is left out.", error
             )
-        return list(systems.values())
+        return systems
+
+    def _system(self, name: str | Path, point: Mapping[str, Any]) -> System:
+        # In a transfer matrix, a source's models must have seen that source alone.
+        alone = {f"{MULTI_SOURCE}.below": 0} if self.asked.transfer else {}
+        system = System(load_recipe(name), {**alone, **self.asked.settings, **point}, self.quick)
+        for stage in system.used(self.input, self.scoring):
+            system.code(stage)
+        return system
+
+    def _check(self) -> None:
+        asked, unsplit = self.asked, [it.code for it in self.treebanks if it.unsplit]
+        for key, system in product(asked.grid, self.systems):
+            if key not in system.settings_of(system.used(self.input, self.scoring)):
+                raise HarnessError(f"--grid {key}: that stage is not used from {self.input} input.")
+        if asked.folds and not unsplit:
+            raise HarnessError("--folds is for one unsplit file, as in --treebank FILE.conllu.")
+        if asked.split == "dev" and unsplit:
+            raise HarnessError(
+                f"{unsplit[0]} is one unsplit file, so it has no dev set to tune on. Make a folder "
+                "with part of it as test.conllu and the rest as train.conllu (see `harness split`)."
+            )
+        if asked.split == "dev" and self.input.startswith("official"):
+            raise HarnessError(
+                f"The organisers made --input {self.input} for the test sets only. "
+                "Score the dev set from raw, gold-tokens or gold-tags."
+            )
 
     def _select(self, patterns: Sequence[str]) -> list[Treebank]:
-        return select(self.asked.release, patterns, self.asked.sources, self.store.data)
+        """Parents and lenders, which need not be in the task."""
+        if (key := tuple(patterns)) not in self._selected:
+            self._selected[key] = self.task.select(
+                key, self.asked.sources, self.store.data, outside=True
+            )
+        return self._selected[key]
 
     def _parent(self, child: str) -> Treebank:
         name = self.asked.parents[child]
@@ -128,49 +167,98 @@ class Plan:
         if child not in own:
             raise HarnessError(f"--parent: {child} is not in this run. {choices(child, own)}")
         found = [own[name]] if name in own else self._select([name])
-        if len(found) != 1 or not found[0].has_train:
+        if len(found) != 1 or not (parent := self.library.survey(found[0])).has_train:
             raise HarnessError(f"--parent {child}={name}: name one treebank with a training set.")
-        return found[0]
+        return parent
 
-    def _run(self, system: System, treebank: Treebank, seed: int) -> Job | Result:
-        used = system.required(system.running(SUPPLIED[self.input], self.scoring))
+    def _pairs(self) -> Iterator[tuple[Treebank, Treebank | None]]:
+        """Each treebank to score on, with the parent that it is given, if any."""
+        if self.asked.transfer:
+            surveyed = [self.library.survey(treebank) for treebank in self.treebanks]
+            yield from product(surveyed, [it for it in surveyed if it.has_train])
+            return
+        for treebank in self.treebanks:
+            with suppress(HarnessError, DataError, OSError):  # Its runs will say why they failed.
+                treebank = self.library.survey(treebank)
+            if (
+                self.asked.split == "dev"
+                and treebank.surveyed
+                and not (treebank.has_dev or treebank.has_train)
+            ):
+                log.warning("%s is left out: it has only a test set.", treebank.code)
+            else:
+                yield treebank, self.parents.get(treebank.code)
+
+    def _run(
+        self,
+        system: System,
+        treebank: Treebank,
+        parent: Treebank | None,
+        limit: int | None,
+        seed: int,
+    ) -> Job | Result:
+        used = system.used(self.input, self.scoring)
         trained = [name for name in used if isinstance(system.stages[name], TrainedStage)]
-        settings = {
-            key: parse_value(value)
-            for key, value in system.settings.items()
-            if key.rpartition(".")[0] in (*used, MULTI_SOURCE)
-        }
-        teacher = self.parents.get(treebank.code, treebank)
+        parent = parent if parent and trained and parent.code != treebank.code else None
+        crossed = treebank.unsplit and not parent
         draft = Result(
             system=system.recipe.name,
-            settings=settings,
-            parent=teacher.code if trained and teacher is not treebank else "",
+            settings=system.settings_of(used),
+            parent=parent.code if parent else "",
+            train_limit=limit,
+            language=treebank.iso if treebank.path and self.asked.language else "",
+            task=self.task.name,
             release=treebank.release,
             treebank=treebank.code,
+            split="cross-validation" if crossed else self.asked.split,
+            folds=(self.asked.folds or DEFAULT_FOLDS) if crossed else None,
             input=self.input,
             scoring=self.scoring,
             seed=seed,
             quick=self.quick,
-            group=treebank.group,
+            group=treebank.group or None,
             train_words=treebank.train_words,
             outside_resources=system.recipe.outside_resources,
+            own_recipe=system.recipe.own,
+            task_metrics=list(self.task.metrics) if self.task.own else [],
         )
         try:
-            supply = TrainingSetChooser(self._select, self._files)
-            data = supply.for_stages(trained, teacher, system.multi_source)
-            [test] = self._files(treebank, "test")
-            given = self.library.official_input(treebank) if "official" in self.input else test
+            parent_id = treebank_id(self.library, parent, TRAINING_SPLITS) if parent else ""
+            draft.system_id = system_id(system, used, treebank.release, parent_id)
+            splits = TRAINING_SPLITS if draft.split == "dev" else SPLITS
+            draft.treebank_id = treebank_id(self.library, treebank, splits)
+            return self._job(draft, system, trained, self.library.survey(treebank), parent)
         except (HarnessError, DataError, OSError) as error:
             return draft.failed(cause(error))
-        if data:
-            draft.model_treebank = max(data.values(), key=lambda own: len(own.borrowed)).treebank
-        draft.sources = sorted({loan.treebank for own in data.values() for loan in own.borrowed})
-        read = [test, given, *(file for own in data.values() for file in own.files)]
-        draft.unverified_data = not all(file.verified for file in read)
-        draft.data = {"test": test.sha1} | ({} if given is test else {"input": given.sha1})
-        return Job(draft, system, self.store, data, test, given)
 
-    def _files(self, treebank: Treebank, split: str) -> list[DataFile]:
-        if self.fetch or not treebank.files:
-            return self.library.files(treebank, split)
-        return [DataFile(Path(f.name), f.sha1, True) for f in treebank.files if f.split == split]
+    def _job(
+        self,
+        draft: Result,
+        system: System,
+        trained: list[str],
+        treebank: Treebank,
+        parent: Treebank | None,
+    ) -> Job:
+        def choose(teacher: Treebank) -> Mapping[str, TrainingData]:
+            return self.chooser.for_stages(trained, teacher, system.multi_source, treebank)
+
+        design = self.designer.design(draft, treebank, parent or treebank, choose)
+        test, data = design.gold, [own for part in design.parts for own in part.data.values()]
+        given = self.library.official_input(treebank) if "official" in self.input else test
+        if data:
+            draft.model_treebank = max(data, key=lambda own: len(own.borrowed)).treebank
+        draft.sources = sorted({sample.treebank for own in data for sample in own.borrowed})
+        read = [test, given, *(file for own in data for file in own.files)]
+        draft.unverified_data = not all(file.verified for file in read)
+        hashes = {
+            "test": test.sha1,
+            "input": given is not test and given.sha1,
+            "source": design.source,
+        }
+        draft.data = {name: sha1 for name, sha1 in hashes.items() if sha1}
+        draft.notes = list(design.notes)
+        return Job(draft, system, self.store, design.parts, test, given)
+
+
+def draft_of(run: Job | Result) -> Result:
+    return run if isinstance(run, Result) else run.draft

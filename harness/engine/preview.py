@@ -5,7 +5,7 @@ from typing import Any
 
 from harness.engine.estimates import Estimator
 from harness.engine.job import Job
-from harness.engine.plan import Plan
+from harness.engine.plan import Plan, draft_of
 from harness.engine.progress import label
 from harness.runs.results import Result
 from harness.training.model_specs import ModelSpec
@@ -25,7 +25,7 @@ def preview(plan: Plan, known: Iterable[Result]) -> tuple[list[dict[str, Any]], 
         counted.update(spec.key for spec in new)
         costs = [estimator.cost(spec, job) for spec in new]
         cached = [name for name, spec in job.specs.items() if spec.data and spec not in missing]
-        rows[job.draft.name] = _row(job.draft, "done" if job.stored() else "to do") | {
+        rows[job.draft.identity] = _row(job.draft, "done" if job.stored() else "to do") | {
             "models of": _origin(job.draft),
             "cached": ", ".join(cached),
             "to train": ", ".join(_training(spec, job) for spec in new),
@@ -35,7 +35,7 @@ def preview(plan: Plan, known: Iterable[Result]) -> tuple[list[dict[str, Any]], 
         }
     for run in plan.runs:
         if isinstance(run, Result):
-            rows[run.name] = _row(run, "cannot run")
+            rows[run.identity] = _row(run, "cannot run")
             notes.append(f"{label(run)}: {run.error}")
     hours, disk = (
         [row.get(column, 0) for row in rows.values()] for column in ("CPU hours", "disk GB")
@@ -45,12 +45,18 @@ def preview(plan: Plan, known: Iterable[Result]) -> tuple[list[dict[str, Any]], 
         f"{sum(filter(None, hours)):.1f} CPU hours and {sum(filter(None, disk)):.1f} GB of disk. "
         "Estimates are scaled from stored and bundled results; a blank has none to go by."
     )
-    order = [(run if isinstance(run, Result) else run.draft).name for run in plan.runs]
+    order = [draft_of(run).identity for run in plan.runs]
     return [rows[name] for name in order], notes
 
 
 def _row(run: Result, state: str) -> dict[str, Any]:
-    return {"system": run.system, "treebank": run.treebank, "seed": run.seed, "state": state}
+    changes = {"overrides": run.overrides} if run.overrides else {}
+    return {
+        "system": run.system,
+        "treebank": run.treebank,
+        "seed": run.seed,
+        "state": state,
+    } | changes
 
 
 def _origin(run: Result) -> str:

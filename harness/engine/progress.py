@@ -15,7 +15,12 @@ from harness.runs.run import Run
 
 
 def label(run: Run) -> str:
-    return f"{run.system} on {run.treebank}" + (f", seed {run.seed}" if run.seed != 1 else "")
+    details = [
+        run.split * (run.split == "dev"),
+        run.overrides,
+        f"seed {run.seed}" * (run.seed != 1),
+    ]
+    return ", ".join([f"{run.system} on {run.treebank}", *filter(None, details)])
 
 
 class Display:

@@ -1,20 +1,24 @@
 """Running a plan's jobs side by side, largest first."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from threading import Event
 
 from harness import hardware
 from harness.engine.estimates import Estimator
 from harness.engine.job import Job
-from harness.engine.plan import Plan
+from harness.engine.plan import Plan, draft_of
 from harness.engine.progress import Display, label
 from harness.engine.supervisor import PackedJob, run_in_child
 from harness.errors import HarnessError
+from harness.runs.migration import adopt_results, carry_models
 from harness.runs.results import Result
 from harness.training.protocol import FOLDS, fold_names
 
 log = logging.getLogger(__name__)
+
+#: More bytes than any GPU has.
+WHOLE_GPU = 2**60
 
 #: A job, and whether this is only an assistant that takes some of its folds.
 Task = tuple[Job, bool]
@@ -32,19 +36,20 @@ def execute(
     """Run what the store lacks, and return the result of each of the plan's runs."""
     store = plan.store
     hardware.check_device(device)
+    devices = {} if scheduler else _devices(plan, device)
     store.create()
     _keep_imports(plan)
     results: dict[str, Result] = {}
     pending = []
     with store.in_use():
         _report([run for run in plan.runs if isinstance(run, Result)], plan)
+        migrate(plan)
         for run in plan.runs:
             if isinstance(run, Result):
-                store.add_failure(results.setdefault(run.name, run))
+                store.add_failure(results.setdefault(run.identity, run))
             elif stored := run.stored():
-                results[stored.name] = stored
+                results[run.draft.identity] = stored
             else:
-                _warn_if_replacing(run)
                 store.reserve(run.draft, [spec.key for spec in run.specs.values()])
                 pending.append(run)
 
@@ -52,7 +57,7 @@ def execute(
             if isinstance(outcome, str):
                 outcome = job.draft.failed(outcome, job.key)
                 store.add_failure(outcome)
-            results[outcome.name] = outcome
+            results[job.draft.identity] = outcome
             display.finished(outcome, store.log(outcome))
 
         with Display(len(pending), quiet) as display:
@@ -61,12 +66,12 @@ def execute(
 
                 run_on_cluster(_tasks(pending, FOLDS), scheduler, device, finish)
             elif pending:
-                _run_here(plan, pending, jobs, device, display, finish)
-    return [results[(run if isinstance(run, Result) else run.draft).name] for run in plan.runs]
+                _run_here(plan, pending, jobs, devices, display, finish)
+    return [results[draft_of(run).identity] for run in plan.runs]
 
 
 def _keep_imports(plan: Plan) -> None:
-    names = {(run if isinstance(run, Result) else run.draft).system for run in plan.runs}
+    names = {draft_of(run).system for run in plan.runs}
     for stored in plan.store.results():
         if stored.imported and stored.system in names:
             raise HarnessError(
@@ -84,15 +89,28 @@ def _report(failures: list[Result], plan: Plan) -> None:
         log.warning("%s cannot run: %s", failure.treebank, error)
 
 
-def _warn_if_replacing(job: Job) -> None:
-    """A user's folders go by their names, so exp2/data would silently replace exp1/data."""
-    old = job.store.result(job.draft)
-    if old and old.status == "ok" and old.data["test"] != job.test.sha1:
-        log.warning(
-            "%s was scored on another test file, and that result will be replaced. To keep both, "
-            "stop now and give the folder another name.",
-            label(old),
-        )
+def migrate(plan: Plan) -> None:
+    """Bring what format 1 stored of the plan's systems up to date."""
+    old = [result for result in plan.store.results() if not result.system_id]
+    for job in [run for run in plan.runs if isinstance(run, Job)]:
+        carry_models(plan.store, job.specs.values(), job.draft.seed)
+        if old:
+            adopt_results(plan.store, old, job.draft, job.system, plan.own_files(job.draft))
+
+
+def _devices(plan: Plan, device: str) -> dict[str, float]:
+    """The free bytes of each device. One that PyTorch cannot use is refused before any training."""
+    stages = [stage for system in plan.systems for stage in system.stages.values()]
+    devices = hardware.devices(device)
+    # An outside program may reach a GPU that our PyTorch cannot.
+    if device != "cpu" and any(stage.precision("cpu") for stage in stages):
+        return {name: hardware.try_device(name) for name in devices}
+    return dict.fromkeys(devices, 0)
+
+
+def _gpu_memory(job: Job) -> float:
+    needs = [spec.stage.gpu_memory() for spec in job.specs.values()]
+    return max(WHOLE_GPU if need is None else need for need in needs)
 
 
 def _tasks(jobs: Sequence[Job], workers: int) -> list[Task]:
@@ -105,32 +123,37 @@ def _tasks(jobs: Sequence[Job], workers: int) -> list[Task]:
 
 
 def _has_folds(job: Job) -> bool:
-    return any(map(fold_names, job.specs.values()))
+    return bool(job.parts[1:]) or any(map(fold_names, job.specs.values()))
 
 
 def _run_here(
-    plan: Plan, pending: list[Job], jobs: int | None, device: str, display: Display, finish: Finish
+    plan: Plan,
+    pending: list[Job],
+    jobs: int | None,
+    devices: Mapping[str, float],
+    display: Display,
+    finish: Finish,
 ) -> None:
     import joblib
 
-    devices = hardware.devices(device)
-    if jobs is None:
-        jobs = len(devices) if device != "cpu" or hardware.stated_threads() else hardware.cores()
-    # The thread count can change a sum's last bits, so it must not depend on what is left to do.
-    whole = _tasks([run for run in plan.runs if isinstance(run, Job)], jobs)
-    workers = min(jobs, len(whole))
-    threads = hardware.threads_each(workers)
     machine = hardware.Machine(devices, hardware.free_memory())
+    workers = jobs or max(1, hardware.cores() // hardware.threads())
+    tasks = _tasks(pending, workers)
     estimator = Estimator(plan.store.results())
-    over = {job.draft.name: Event() for job in pending}
+    over = {job.draft.identity: Event() for job in pending}
 
     def run(job: Job, assisting: bool) -> None:
-        stop = over[job.draft.name]
+        stop = over[job.draft.identity]
         if assisting and not job.has_folds_left():
             return
-        with machine.place(estimator.memory(job)) as place, display.job(job.draft) as listener:
+        # With --jobs, the user has said how many may share a GPU.
+        on_device = 0 if jobs or "cpu" in devices else _gpu_memory(job)
+        with (
+            machine.place(estimator.memory(job), on_device) as place,
+            display.job(job.draft) as listener,
+        ):
             outcome = run_in_child(
-                PackedJob.of(job, place, assisting), threads, listener, stop.is_set
+                PackedJob.of(job, place, assisting), hardware.threads(), listener, stop.is_set
             )
         if not (assisting or stop.is_set()):
             stop.set()
@@ -138,8 +161,8 @@ def _run_here(
 
     try:
         # Threads suffice, since each only watches the process that does the work.
-        parallel = joblib.Parallel(workers, backend="threading", batch_size=1)
-        parallel(joblib.delayed(run)(*task) for task in _tasks(pending, workers))
+        parallel = joblib.Parallel(min(workers, len(tasks)), backend="threading", batch_size=1)
+        parallel(joblib.delayed(run)(*task) for task in tasks)
     finally:
         for stop in over.values():
             stop.set()

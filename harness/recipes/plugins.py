@@ -1,34 +1,86 @@
-"""Importing the class that a recipe names for a stage, and hashing a plug-in's code."""
+"""Finding the code of a recipe's stages, and importing their classes."""
 
-import ast
 import hashlib
 import importlib
 import inspect
 import sys
+from collections.abc import Mapping
 from contextlib import redirect_stdout
+from glob import glob
 from pathlib import Path
-from types import ModuleType
 
 from harness.contract import Stage
 from harness.errors import HarnessError
 from harness.events import blame
-from harness.recipes.reading import Entry
+from harness.recipes.code import Code
+from harness.recipes.isolation import Namespace, active
+from harness.recipes.reading import ALIASES, Entry
+from harness.recipes.sources import OUR_PACKAGES, Sources, files_under, root_of
 from harness.store.files import digest
 
-# Our own stages raise their `version` instead, so that mending a comment costs no training.
-VERSIONED_PACKAGES = ("harness", "ud_systems")
-#: For each module that a plug-in's file imports from beside it, the folder that had it last.
-_NEIGHBOURS: dict[str, Path] = {}
+#: The recipe's key for files that shape a plug-in's model, where the harness cannot find them.
+FILES = "files"
+#: Each version of a plug-in is imported once in a process.
+_NAMESPACES: dict[object, Namespace] = {}
 
 
-def stage_class(entry: Entry) -> type[Stage]:
-    place, _, name = entry.target.rpartition(":")
-    if not place:
-        raise HarnessError(f'"{entry.target}" is not of the form module:Class or file.py:Class.')
-    with blame(f"cannot import {place}"), redirect_stdout(sys.stderr):
-        in_file = place.endswith(".py")
-        module = _run_file(entry.folder / place) if in_file else importlib.import_module(place)
-    found = getattr(module, name, None)
+def find_code(entry: Entry) -> Code:
+    """A snapshot of the Python code that a stage is made of. Our own stages have an empty one."""
+    place = _place(entry)
+    top = place.partition(".")[0]
+    if place.endswith(".py"):
+        start = [_file(entry)]
+        if not start[0].is_file():
+            raise HarnessError(f"cannot import {place}: there is no file {start[0]}.")
+        root = start[0].parent
+    elif top in OUR_PACKAGES:
+        return Code()
+    elif top and (found := root_of(top)):
+        root = found.resolve()
+        start = sorted((root / top).rglob("*.py")) or list(root.glob(f"{top}.py"))
+    else:
+        raise HarnessError(f"cannot import {place}: there is no module named {top!r}.")
+    listed = [file for files in listed_files(entry).values() for file in files]
+    modules = [file for file in listed if file.suffix == ".py"]
+    return Code.of(Sources(start, root, modules), [file for file in listed if file not in modules])
+
+
+def listed_files(entry: Entry) -> dict[str, list[Path]]:
+    """The files of each path, folder or glob under `files`."""
+    given = entry.settings.get(FILES, [])
+    return {
+        str(pattern): [
+            file
+            for name in sorted(glob(str(pattern), root_dir=entry.folder, recursive=True))  # noqa: PTH207
+            for file in files_under((entry.folder / name).resolve())
+        ]
+        for pattern in (given if isinstance(given, list) else [given])
+    }
+
+
+def namespaces(code: Mapping[str, Code]) -> dict[str, list[Namespace]]:
+    """Each stage's namespace, if it has one. Stages from one folder share their modules."""
+    found: dict[str, list[Namespace]] = {name: [] for name in code}
+    for name in [name for name in code if code[name].roots]:
+        same = [other for other in code.values() if other.roots[:1] == code[name].roots[:1]]
+        roots = tuple(dict.fromkeys(root for other in same for root in other.roots))
+        sources = {path: source for other in same for path, source in other.held.items()}
+        version = roots, frozenset(sources.items())
+        found[name].append(_NAMESPACES.setdefault(version, Namespace(roots, sources)))
+    return found
+
+
+def stage_class(entry: Entry, own: list[Namespace]) -> type[Stage]:
+    place, name = _place(entry), entry.target.rpartition(":")[2]
+    with blame(f"cannot import {place}"), redirect_stdout(sys.stderr), active(own):
+        if place.endswith(".py"):
+            # A stored model that is a pickle names its classes by this.
+            content = hashlib.sha256(own[0].sources[_file(entry)]).hexdigest()[:24]
+            label = digest([str(entry.folder / place), content])
+            module = own[0].run_file(_file(entry), f"harness_plugin_{label}")
+        else:
+            module = importlib.import_module(place)
+        found = getattr(module, name, None)
     if not (isinstance(found, type) and issubclass(found, Stage)):
         raise HarnessError(f"{place} has no subclass of harness.contract.Stage named {name}.")
     if inspect.isabstract(found):
@@ -37,71 +89,12 @@ def stage_class(entry: Entry) -> type[Stage]:
     return found
 
 
-def code_digest(entry: Entry) -> str:
-    """A hash of a plug-in's code, so that editing it makes its models stale.
-
-    For a file that is the file and what it imports from its folder; for a module, its package.
-    """
-    place = entry.target.rpartition(":")[0]
-    if place.endswith(".py"):
-        return _hash(_with_neighbours(entry.folder / place))
-    package = place.partition(".")[0]
-    if package in VERSIONED_PACKAGES:
-        return ""
-    module = sys.modules[package]
-    sources = [path for root in getattr(module, "__path__", ()) for path in _sources(Path(root))]
-    return _hash(sources or [Path(inspect.getfile(module))])
+def _place(entry: Entry) -> str:
+    if not (place := entry.target.rpartition(":")[0]):
+        raise HarnessError(f'"{entry.target}" is not of the form module:Class or file.py:Class.')
+    return ALIASES.get(place, place)
 
 
-def _hash(paths: list[Path]) -> str:
-    return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()[:24]
-
-
-def _sources(package: Path) -> list[Path]:
-    return sorted(package.rglob("*.py"))
-
-
-def _with_neighbours(path: Path) -> list[Path]:
-    """A file, and the modules and packages beside it that it imports, directly or not."""
-    found = [path]
-    for file in found:
-        for node in ast.walk(ast.parse(file.read_bytes(), file)):
-            if isinstance(node, ast.Import):
-                modules = [alias.name for alias in node.names]
-            elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
-                modules = [node.module]
-            else:
-                continue
-            tops = {module.partition(".")[0] for module in modules} - {*VERSIONED_PACKAGES}
-            for top in sorted(tops):
-                near = [path.with_name(f"{top}.py"), *_sources(path.with_name(top))]
-                found += [other for other in near if other.is_file() and other not in found]
-    return found
-
-
-def _forget_namesakes(path: Path) -> None:
-    """Unload another plug-in's modules where this file's neighbours have the same names."""
-    for neighbour in _with_neighbours(path)[1:]:
-        top = neighbour.relative_to(path.parent).parts[0].removesuffix(".py")
-        if _NEIGHBOURS.get(top, path.parent) != path.parent:
-            for name in [name for name in sys.modules if name.partition(".")[0] == top]:
-                del sys.modules[name]
-        _NEIGHBOURS[top] = path.parent
-
-
-def _run_file(path: Path) -> ModuleType:
-    if not path.is_file():
-        raise HarnessError(f"there is no file {path}.")
-    name = f"harness_plugin_{digest([str(path), _hash([path])])}"
-    if name not in sys.modules:
-        _forget_namesakes(path)
-        sys.path.insert(0, str(path.parent))  # As for a script, so that its neighbours import.
-        module = sys.modules[name] = ModuleType(name)
-        module.__file__ = str(path)
-        try:
-            # Python's bytecode cache would miss an edit that keeps the size and the second.
-            exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), module.__dict__)
-        except BaseException:
-            del sys.modules[name]
-            raise
-    return sys.modules[name]
+def _file(entry: Entry) -> Path:
+    path = entry.folder / _place(entry)
+    return path.parent.resolve() / path.name

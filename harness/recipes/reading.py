@@ -17,6 +17,14 @@ from harness.errors import HarnessError
 log = logging.getLogger(__name__)
 
 ENTRY_POINTS = "ud_harness.systems"
+#: The modules that have moved. A stage keeps its first string in recipes, results and keys.
+ALIASES = {
+    f"systems.{name}": f"ud_systems.{name}"
+    for name in (
+        *("biaffine", "encoder", "external", "kirnap17", "lm"),
+        *("morphnet", "pointer", "treestack", "udpipe"),
+    )
+}
 
 
 @dataclass(frozen=True)
@@ -39,6 +47,8 @@ class Recipe:
     stages: dict[str, Entry]
     #: The [multi_source] table, if there is one.
     multi_source: dict[str, Any] | None = None
+    #: Whether it is a file of the user's that has the name of an installed system.
+    own: bool = False
 
 
 class _StageTable(BaseModel):
@@ -116,6 +126,11 @@ def _warn_once(message: str) -> None:
     log.warning("%s", message)
 
 
+def _first_spelling(target: str) -> str:
+    place, colon, name = target.rpartition(":")
+    return next((old for old, new in ALIASES.items() if new == place), place) + colon + name
+
+
 def _locate(system: str, folder: Path) -> Path:
     if system.endswith(".toml") or "/" in system:
         path = (folder / Path(system).expanduser()).resolve()
@@ -156,9 +171,7 @@ def _load(system: str, folder: Path, chain: tuple[Path, ...]) -> Recipe:
                     f"{path}: {table.source} has no stage {name!r}. {choices(name, theirs)}"
                 )
             entry = theirs[name]
-        table.stage = table.stage and table.stage.replace("systems.", "ud_systems.").replace(
-            "ud_ud_", "ud_"
-        )
+        table.stage = table.stage and _first_spelling(table.stage)
         if table.stage and (entry is None or table.stage != entry.target):
             entry = Entry(table.stage, path.parent)
         if entry is None:
@@ -178,4 +191,5 @@ def _load(system: str, folder: Path, chain: tuple[Path, ...]) -> Recipe:
     policy = base.multi_source
     if file.multi_source is not None:
         policy = (policy or {}) | file.multi_source
-    return Recipe(path.stem, file.description, outside, stages, policy)
+    own = installed().get(path.stem, path).resolve() != path.resolve()
+    return Recipe(path.stem, file.description, outside, stages, policy, own)

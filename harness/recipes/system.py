@@ -1,6 +1,5 @@
 """A recipe with its settings applied and checked, and the stages that an input calls for."""
 
-import json
 from collections.abc import Collection, Iterable, Mapping
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
@@ -11,10 +10,14 @@ from pydantic import BaseModel, ValidationError
 from harness.contract import Column, EpochStage, Stage, TrainedStage
 from harness.errors import HarnessError
 from harness.events import blame
+from harness.recipes.code import Code
+from harness.recipes.isolation import active
 from harness.recipes.multi_source import MULTI_SOURCE, MultiSource
-from harness.recipes.plugins import code_digest, stage_class
+from harness.recipes.overrides import parse_value
+from harness.recipes.plugins import FILES, find_code, listed_files, namespaces, stage_class
 from harness.recipes.reading import Recipe, choices, explain
 from harness.scoring.counts import Scoring
+from harness.store.files import plain
 
 Settings = TypeVar("Settings", bound=BaseModel)
 
@@ -38,36 +41,57 @@ class System:
     """
 
     def __init__(
-        self, recipe: Recipe, settings: Mapping[str, Any] | None = None, quick: bool = False
+        self,
+        recipe: Recipe,
+        settings: Mapping[str, Any] | None = None,
+        quick: bool = False,
+        code: Mapping[str, Code] | None = None,
     ) -> None:
         self.recipe = recipe
         self.quick = quick
-        #: The part of `settings` that this recipe has a place for.
+        #: The part of `settings` that this recipe has a place for, as parsed values.
         self.settings: dict[str, Any] = {}
+        self._given = settings = dict(settings or {})
+        self._code = dict(code or {})
+        for name in [name for name in recipe.stages if name not in self._code]:
+            with blame(f"{recipe.name}, stage {name}"):
+                self._code[name] = find_code(recipe.stages[name])
+        self.namespaces = namespaces({name: self._code[name] for name in recipe.stages})
         self.stages: dict[str, Stage] = {}
         for name in recipe.stages:
-            with blame(f"{recipe.name}, stage {name}"):
-                self.stages[name] = self._configure(name, settings or {})
+            with blame(f"{recipe.name}, stage {name}"), active(self.namespaces[name]):
+                self.stages[name] = self._configure(name, settings)
         self.multi_source: MultiSource | None = None
         if recipe.multi_source is not None:
             with blame(f"{recipe.name}, {MULTI_SOURCE}"):
-                self.multi_source = self._policy(recipe.multi_source, settings or {})
+                self.multi_source = self._policy(recipe.multi_source, settings)
         self.required(self.stages)
-        self._digests: dict[str, tuple[str, str]] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        # Another process must import a plug-in's file before it can make the stages.
-        return System, (self.recipe, self.settings, self.quick)
+        # Another process makes the stages anew, from the same snapshot of their code.
+        return System, (self.recipe, self._given, self.quick, self._code)
 
-    def digests(self, name: str) -> tuple[str, str]:
-        """The hash of a stage's code and its fingerprint, taken once, as they may read much."""
-        if name not in self._digests:
-            with blame(f"{self.recipe.name}, stage {name}"):
-                code = code_digest(self.recipe.stages[name])
-                self._digests[name] = code, self.stages[name].fingerprint()
-        return self._digests[name]
+    def code(self, name: str) -> Code:
+        """A stage's code with its scripts and fingerprint, taken once, as they may read much."""
+        if self._code[name].fingerprint is None:
+            stage = self.stages[name]
+            with blame(f"{self.recipe.name}, stage {name}"), active(self.namespaces[name]):
+                scripts = stage.code_files()
+                self._code[name] = self._code[name].with_scripts(scripts, stage.fingerprint())
+        return self._code[name]
 
-    def running(self, supplied: Collection[str], scoring: Scoring = "conll18") -> list[str]:
+    def used(self, input: str, scoring: Scoring) -> list[str]:
+        """The stages that a run calls for, each after its dependencies."""
+        return self.required(self.running(SUPPLIED[input], scoring))
+
+    def settings_of(self, stages: Collection[str]) -> dict[str, Any]:
+        """The `--set` values that bear on these stages."""
+        parts = (*stages, MULTI_SOURCE)
+        return {key: v for key, v in self.settings.items() if key.rpartition(".")[0] in parts}
+
+    def running(
+        self, supplied: Collection[str], scoring: Scoring = "conll18", remedy: str = ""
+    ) -> list[str]:
         """The stages that annotate an input which has the `supplied` columns, in order.
 
         Attachment scoring looks at trees alone, so it leaves out a tagger that no parser reads.
@@ -83,7 +107,7 @@ class System:
                 raise HarnessError(
                     f"{self.recipe.name}, stage {name}: it reads {', '.join(sorted(missing))}, "
                     "which neither the input nor an earlier stage gives. Add a stage before it, "
-                    f"or use --input {way}."
+                    f"or {remedy or f'use --input {way}'}."
                 )
             available.update(stage.writes)
             running.append(name)
@@ -134,8 +158,15 @@ class System:
 
     def _configure(self, name: str, settings: Mapping[str, Any]) -> Stage:
         entry = self.recipe.stages[name]
-        kind = stage_class(entry)
+        kind = stage_class(entry, self.namespaces[name])
         values = dict(entry.settings)
+        if FILES in values and FILES not in kind.model_fields and self.namespaces[name]:
+            for pattern, files in listed_files(entry).items():
+                if not files:
+                    raise HarnessError(
+                        f"`files` names {pattern!r}, which is not in {entry.folder}."
+                    )
+            del values[FILES]
         if self.quick:
             if issubclass(kind, EpochStage):
                 epochs = values.get("max_epochs", kind.model_fields["max_epochs"].default)
@@ -162,14 +193,23 @@ class System:
         settings: Mapping[str, Any],
         folder: Path | None = None,
     ) -> Settings:
-        for key in kind.model_fields:
-            if (dotted := f"{name}.{key}") in settings:
-                self.settings[dotted] = settings[dotted]
-                values = values | {key: _value(settings[dotted])}
+        given = {
+            key: parse_value(settings[f"{name}.{key}"])
+            for key in kind.model_fields
+            if f"{name}.{key}" in settings
+        }
         try:
-            return kind.model_validate(values, context={"folder": folder})
+            made = kind.model_validate(values | given, context={"folder": folder})
         except ValidationError as error:
             raise HarnessError(explain(error, kind.model_fields)) from error
+        for key, value in given.items():
+            # ".5" and "True" are not JSON, so only the field knows what they mean.
+            if isinstance(taken := getattr(made, key), int | float):
+                value = plain(taken)
+            elif isinstance(made, MultiSource) and isinstance(taken, list):
+                value = ",".join(taken)
+            self.settings[f"{name}.{key}"] = value
+        return made
 
     def _check(self, stage: Stage) -> None:
         for attribute, known in [
@@ -209,10 +249,3 @@ def check_settings(settings: Iterable[str], systems: Collection[System]) -> None
         if key not in known:
             near = {other for other in known if other.partition(".")[0] == key.partition(".")[0]}
             raise HarnessError(f"--set {key}: no such setting. {choices(key, near or known)}")
-
-
-def _value(typed: Any) -> Any:
-    try:
-        return json.loads(typed) if isinstance(typed, str) else typed
-    except json.JSONDecodeError:
-        return typed

@@ -1,17 +1,28 @@
-"""Finding what a work directory no longer needs."""
+"""Deleting what a work directory no longer needs."""
 
 import json
 import re
 from pathlib import Path
 
 from harness.errors import HarnessError
+from harness.runs.results import Result
 from harness.runs.workdir import Workdir
+from harness.store import files
+from ud_treebanks.files import remove
 
 
-def unneeded(store: Workdir, unfinished: bool = False, cache: bool = False) -> list[Path]:
-    """The models and checkpoints that no result needs, and the drafts that kills left behind.
+def clean(
+    store: Workdir,
+    *,
+    unfinished: bool = False,
+    cache: bool = False,
+    older: bool = False,
+    dry_run: bool = False,
+) -> dict[Path, int]:
+    """Delete the models that no result needs and the drafts that kills left; give their sizes.
 
-    Those of runs that were interrupted or failed are spared, unless `unfinished`.
+    The work of interrupted and failed runs is spared, unless `unfinished`. With `older`, the
+    results that a namesake has since repeated go too.
     """
     folder = store.folder
     if not store.exists():
@@ -23,17 +34,35 @@ def unneeded(store: Workdir, unfinished: bool = False, cache: bool = False) -> l
     results = store.results()
     if len(results) < len(list(folder.glob("results/*.json"))):
         raise HarnessError("A damaged result may need models. Repeat its run or delete it first.")
-    needed = {record.key for result in results for record in result.stages.values()}
+    dropped = _repeated(results) if older else set()
+    needed = {it.key for run in results if run.stem not in dropped for it in run.stages.values()}
     reservations = sorted(folder.glob("unfinished/*.json"))
     if not unfinished:
         needed.update(key for path in reservations for key in json.loads(path.read_bytes()))
-    return [
+    # A model and those of its folds go together.
+    needed = {key.partition(".")[0] for key in needed}
+    paths = [
+        *(p for p in _in(folder, "results", "predictions") if p.stem in dropped),
         *(
             path
-            for path in sorted([*folder.glob("models/*"), *folder.glob("training/*")])
-            if re.fullmatch("[0-9a-f]{24}", path.name) and path.name not in needed
+            for path in _in(folder, "models", "folds", "training")
+            if re.fullmatch("[0-9a-f]{24}", path.stem) and path.stem not in needed
         ),
         *folder.glob("*/.*.draft"),
         *(reservations if unfinished else []),
         *(store.cache.glob("*") if cache else []),
     ]
+    sizes = {p: sum(files.sizes(p).values()) if p.is_dir() else p.stat().st_size for p in paths}
+    for path in [] if dry_run else paths:
+        remove(path)
+    return sizes
+
+
+def _in(folder: Path, *names: str) -> list[Path]:
+    return [path for name in names for path in sorted(folder.glob(f"{name}/*"))]
+
+
+def _repeated(results: list[Result]) -> set[str]:
+    """The stems of those with a later success under the same names and conditions."""
+    latest = {run.name: run for run in sorted(results, key=lambda run: run.finished or "")}
+    return {r.stem for r in results if latest[r.name].finished and latest[r.name] is not r}

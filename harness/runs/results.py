@@ -1,17 +1,22 @@
 """What is recorded of a run. Each record is stored as one JSON file."""
 
 import logging
+from collections.abc import Iterable
 from importlib import metadata
 from operator import attrgetter
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
-from pydantic import ConfigDict, Field, ValidationError
+from pydantic import ConfigDict, ValidationError
 
 from harness.runs.run import FIRST_FIELDS, Run
 from harness.scoring.counts import METRICS_OF, Counts
 from harness.store.files import digest
 from harness.store.records import ModelRecord
+from ud_treebanks.tasks import DEFAULT_RELEASE
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 log = logging.getLogger(__name__)
 
@@ -25,7 +30,8 @@ class Result(Run):
     model_config = ConfigDict(frozen=False)
 
     #: The stem of its files, once it is stored.
-    stem: str = Field(default="", exclude=True)
+    stem: str = ""
+
     status: Literal["ok", "failed"] = "ok"
     error: str | None = None
     #: A digest of everything that the counts depend on. The run is repeated when it changes.
@@ -44,7 +50,8 @@ class Result(Run):
     task_metrics: list[str] = []
     #: What must be said under a table that shows the score.
     notes: list[str] = []
-    #: The git blob ids of the "test" file, and of the "input" file if that is another.
+    #: The git blob ids of the "test" file, and of the "input" file if that is another. Where
+    #: "test" is made of held-out folds, "source" is the file that they came from.
     data: dict[str, str] = {}
     counts: dict[str, Counts] = {}
     sentences: int = 0
@@ -83,7 +90,7 @@ class Result(Run):
     def flat(self, prediction: Path | None = None) -> dict[str, Any]:
         """The record that `harness results --format json` prints."""
         parser = self.stages.get(self.parser or "")
-        training = sum(stage.cpu_seconds for stage in self.stages.values())
+        training = sum({it.key: it.cpu_seconds for it in self.stages.values()}.values())
         details = "group train_words outside_resources unverified_data non_trees sentences error"
         later = "own_recipe task_metrics notes broken_sentences finished"
         return {
@@ -100,7 +107,7 @@ class Result(Run):
             "version": self.version,
             "imported": self.imported,
             "sources": self.sources,
-            "test_hash": self.data.get("test"),
+            "test_hash": self.data.get("source") or self.data.get("test"),
             "settings_hash": self.settings_hash,
             **{name: getattr(self, name) for name in Run.model_fields if name not in FIRST_FIELDS},
             **{name: getattr(self, name) for name in later.split()},
@@ -127,7 +134,15 @@ def read_result(path: Path) -> Result | None:
     return result
 
 
-def read_results(folder: Path) -> list[Result]:
+def read_results(folder: Path, pattern: str = "*") -> list[Result]:
     """Every result in a folder: a work directory's `results`, or those that ship."""
-    results = [result for path in folder.glob("*.json") if (result := read_result(path))]
+    results = [result for path in folder.glob(f"{pattern}.json") if (result := read_result(path))]
     return sorted(results, key=lambda it: (*attrgetter(*FIRST_FIELDS)(it), it.finished or ""))
+
+
+def flat_frame(records: Iterable[dict[str, Any]]) -> "DataFrame":
+    """Flat records as a frame, which has their columns even if there are none."""
+    import pandas as pd  # Scoring and parsing need not wait for it.
+
+    blank = Result(system="", release=DEFAULT_RELEASE, treebank="").flat()
+    return pd.DataFrame(rows) if (rows := list(records)) else pd.DataFrame(columns=list(blank))

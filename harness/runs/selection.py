@@ -1,13 +1,19 @@
 """Choosing stored results. Every command does it here."""
 
+import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from fnmatch import fnmatch
 from pathlib import Path
 
-from harness.recipes.overrides import parse_overrides
-from harness.recipes.reading import system_name
+from harness.errors import HarnessError
+from harness.recipes.overrides import parse_overrides, print_value
+from harness.recipes.reading import load_recipe, system_name
+from harness.recipes.system import System
+from harness.runs.identity import system_id
 from harness.runs.results import Result
+from harness.store.files import digest
 from ud_treebanks.patterns import names
 
 #: How many digits of a `system_id` or `treebank_id` follow "#" where namesakes are told apart.
@@ -61,6 +67,7 @@ def _is_system(pattern: str, run: Result) -> bool:
 def _is_treebank(pattern: str, run: Result) -> bool:
     # A treebank of the user's own is stored under the last part of its path.
     last = Path(pattern).expanduser().resolve().name
+    last = re.sub(r"(?i)\.conllu?(\.gz)?$", "", last)
     # It has "-own" if that is a code too, and then the bare code means the release's.
     own = [last] if pattern == last else [last, f"{last}-own"]
     if run.is_own and not {*own}.isdisjoint(_spellings(run.treebank, run.treebank_id)):
@@ -70,3 +77,29 @@ def _is_treebank(pattern: str, run: Result) -> bool:
 
 def _has_overrides(text: str, run: Result) -> bool:
     return parse_overrides(text, run.treebank) == parse_overrides(run.overrides, run.treebank)
+
+
+def latest_or_named(results: Sequence[Result], given: str) -> list[Result]:
+    """Of one name's results, those of one version under each set of conditions.
+
+    That is the version that `given` now describes if it is a recipe's path, and else the latest.
+    """
+    chosen: dict[str, str] = {}
+    for run in sorted(results, key=lambda run: (_describes(given, run), run.finished or "")):
+        chosen[_conditions(run)] = run.version_id
+    return [run for run in results if run.version_id in ("", chosen[_conditions(run)])]
+
+
+def _conditions(run: Result) -> str:
+    return digest([run.settings, run.task, run.input, run.scoring, run.quick])
+
+
+def _describes(given: str, run: Result) -> bool:
+    if not (given.endswith(".toml") and run.system_id):
+        return False
+    with suppress(HarnessError):
+        system = System(
+            load_recipe(given), {k: print_value(v) for k, v in run.settings.items()}, run.quick
+        )
+        return run.system_id == system_id(system, system.used(run.input, run.scoring), run.release)
+    return False

@@ -15,7 +15,8 @@ from harness.store import files
 from harness.store.records import ModelRecord
 from ud_treebanks.files import aside, remove
 
-FORMAT = 1
+#: Format 2 records what tells namesakes, splits and tasks apart. Format 1 is read as it is.
+FORMAT = 2
 
 
 class Manifest(BaseModel):
@@ -35,9 +36,9 @@ class Store:
             found = json.loads(self._marker.read_bytes())["format"]
         except (FileNotFoundError, ValueError, LookupError):
             found = FORMAT
-        if found != FORMAT:
+        if found not in range(1, FORMAT + 1):
             raise HarnessError(
-                f"{self.folder} is in format {found}, and this version reads format {FORMAT}. "
+                f"{self.folder} is in format {found}, and this version reads up to {FORMAT}. "
                 "Upgrade ud-harness, or choose another --workdir."
             )
 
@@ -85,8 +86,8 @@ class Store:
             lock.release()
 
     def model(self, key: str) -> Path:
-        """The folder of a finished model's own files."""
-        return self.folder / "models" / key / "model"
+        """The folder of a finished model's own files. That of a fold has a dot in its key."""
+        return self.folder / ("folds" if "." in key else "models") / key / "model"
 
     def training(self, key: str) -> Path:
         """The folder of an unfinished model's checkpoints."""

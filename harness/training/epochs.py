@@ -81,13 +81,13 @@ def train_epochs(
     context: Context,
     *,
     epochs: int,
-    export: bool,
     clock: Stopwatch,
+    before_saving: Callable[[], None],
     on_epoch: Callable[[Checkpoint], None],
 ) -> Checkpoint:
     """Train from the checkpoint in `folder` until `dev` stops improving, or for `epochs`.
 
-    With `export`, the best epoch's model (the last one's, with no `dev`) is left in "best-<epoch>".
+    The best epoch's model (the last one's, with no `dev`) is left in "best-<epoch>".
     """
     state = Checkpoint.read(folder)
     if state.finished:
@@ -111,7 +111,8 @@ def train_epochs(
         state.curve.append(Epoch(loss=loss, dev=score))
         stalled = bool(dev) and has_stalled(stage, epoch, state.best)
         state.finished = stalled or epoch == epochs
-        if export and state.best == epoch:
+        before_saving()
+        if state.best == epoch:
             state.keep(folder / f"best-{epoch}", learner.export)
         if state.finished:
             state.drop("latest")

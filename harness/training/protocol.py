@@ -7,8 +7,9 @@ processes can therefore train towards the same models: each takes whichever part
 import gc
 import time
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 from statistics import mean
 
 from conllu import TokenList
@@ -16,18 +17,20 @@ from conllu import TokenList
 from harness import hardware
 from harness.annotation import annotate
 from harness.contract import EpochStage, FitStage
-from harness.events import Listener, blame
+from harness.events import Listener
 from harness.store.folder import Store
 from harness.store.records import ModelRecord
 from harness.training.epochs import Checkpoint, Stopwatch, train_epochs
 from harness.training.examples import read_examples
-from harness.training.model_specs import ModelSpec
+from harness.training.model_specs import MAIN, ModelSpec
+from ud_treebanks.conllu import line_of
+from ud_treebanks.fetch import read_files
 from ud_treebanks.files import remove
 from ud_treebanks.folds import folds, holdout
 from ud_treebanks.sentences import blank, copy, words
 
 FOLDS = 5
-MAIN = "main"
+FOLD_NAMES = [f"fold-{number}" for number in range(1, FOLDS + 1)]
 #: The share of the borrowed sentences that serves as dev for a treebank with none of its own.
 BORROWED_HOLDOUT = 0.1
 
@@ -36,7 +39,7 @@ def fold_names(spec: ModelSpec) -> list[str]:
     """The folds that must run before the model itself can train."""
     stage, data = spec.stage, spec.data
     if isinstance(stage, EpochStage) and data and data.train and not (data.dev or stage.holdout):
-        return [f"fold-{number}" for number in range(1, FOLDS + 1)]
+        return FOLD_NAMES if spec.part == MAIN else []
     return []
 
 
@@ -59,12 +62,9 @@ class Trainer:
         An assistant returns sooner: when every fold is done or in another process's hands.
         """
         while missing := [spec for spec in specs if not self.store.model_record(spec.key)]:
-            ready = [s for s in missing if not any(o in missing for o in (*s.needs, *s.taggers))]
-            if any(
-                self._try(spec, part)
-                for spec in ready
-                for part in folds_left(spec, self.store) or ([] if assisting else [MAIN])
-            ):
+            keys = {spec.key for spec in missing}
+            ready = [s for s in missing if keys.isdisjoint(o.key for o in (*s.needs, *s.taggers))]
+            if any(self._try(part) for spec in ready for part in self._parts(spec, assisting)):
                 continue
             if assisting and all(spec in ready for spec in missing if fold_names(spec)):
                 return
@@ -72,54 +72,75 @@ class Trainer:
             time.sleep(0.5)
 
     def _name(self, spec: ModelSpec) -> str:
-        return f"{spec.name} of {self.parent}" if self.parent else spec.name
+        name = f"{spec.name} of {self.parent}" if self.parent else spec.name
+        return name if spec.part == MAIN else f"{name}, {spec.part.replace('-', ' ')}"
 
-    def _try(self, spec: ModelSpec, part: str) -> bool:
-        """Train a part, unless another process is at it."""
-        with self.store.claim(f"{spec.key}.{part}") as claimed:
-            # It may have been finished between looking and locking. The folds are looked at first,
-            # since storing the model removes them.
-            left = folds_left(spec, self.store) or [MAIN]
-            if claimed and part in left and not self.store.model_record(spec.key):
+    def _parts(self, spec: ModelSpec, assisting: bool) -> list[ModelSpec]:
+        """What can be trained now towards a model: its folds, or else the model itself."""
+        left = [replace(spec, part=name) for name in folds_left(spec, self.store)]
+        return left or ([] if assisting else [spec])
+
+    def _try(self, spec: ModelSpec) -> bool:
+        """Train a model, unless another process is at it."""
+        with self.store.claim(spec.key if spec.part != MAIN else f"{spec.key}.{MAIN}") as claimed:
+            if claimed and self._is_due(spec):
                 name = self._name(spec)
-                if part == MAIN and self.store.model(spec.key).parent.exists():
+                if spec.part == MAIN and self.store.model(spec.key).parent.exists():
                     self.listener.warn(f"the stored {name} is damaged, and is trained again")
-                with blame(f"training {name}"):
-                    self._train(spec, part)
+                with spec.at_work(f"training {name}"):
+                    self._train(spec)
                 gc.collect()
         return claimed
 
-    def _train(self, spec: ModelSpec, part: str) -> None:
+    def _is_due(self, spec: ModelSpec) -> bool:
+        """It may have been finished between looking and locking."""
+        # The folds are looked at first, since storing the whole model removes them.
+        left, awaited = folds_left(spec, self.store), self._is_awaited(spec)
+        return awaited or not (left or self.store.model_record(spec.key))
+
+    def _is_awaited(self, spec: ModelSpec) -> bool:
+        """Whether this is a fold that has yet to tell the whole model how long to train."""
+        whole = replace(spec, part=MAIN)
+        return spec.part in folds_left(whole, self.store) and not self.store.model_record(whole.key)
+
+    def _train(self, spec: ModelSpec) -> None:
         stage, clock = spec.stage, Stopwatch()
-        folder = self.store.training(spec.key) / part
+        owner = replace(spec, part=MAIN) if self._is_awaited(spec) else spec
+        folder = self.store.training(owner.key) / spec.part
         record = spec.record(self.device)
+        spec.check_unchanged()
         if isinstance(stage, EpochStage):
-            state = self._train_epochs(spec, stage, part, record, clock)
+            state = self._train_epochs(spec, stage, folder, record, clock)
             folder /= f"best-{state.best}"
         else:
             remove(folder)
             folder.mkdir(parents=True)
         if isinstance(stage, FitStage):
             self.listener.note(f"{self._name(spec)}: training")
-            train, dev = self._sentences(spec, stage.holdout, MAIN)
+            train, dev = self._sentences(spec, stage.holdout)
             stage.fit(train, dev, folder, spec.context(self.store, self.device, self.listener))
+            spec.check_unchanged()
             record.cpu_seconds, record.wall_seconds = clock.lap()
             self.listener.note(f"{self._name(spec)}: trained in {record.wall_seconds:.0f} s")
-        if part == MAIN:
+        if folder.is_dir():  # Format 1 kept no model of a fold.
             record.threads, record.peak_memory = hardware.stated_threads(), hardware.peak_memory()
             self.store.add_model(record, folder)
 
     def _train_epochs(
-        self, spec: ModelSpec, stage: EpochStage, part: str, record: ModelRecord, clock: Stopwatch
+        self,
+        spec: ModelSpec,
+        stage: EpochStage,
+        folder: Path,
+        record: ModelRecord,
+        clock: Stopwatch,
     ) -> Checkpoint:
-        """Train one fold, or the model itself, whose story is then added to `record`."""
-        label = self._name(spec) + ("" if part == MAIN else f", {part.replace('-', ' ')}")
+        """Train from the checkpoint in `folder`, and add the story to `record`."""
+        label, epochs = self._name(spec), stage.max_epochs
         self.listener.status(f"{label}: preparing")
-        train, dev = self._sentences(spec, stage.holdout, part)
-        folder, epochs = self.store.training(spec.key), stage.max_epochs
-        if (folder / part / "state.json").exists() and not Checkpoint.read(folder / part).curve:
+        train, dev = self._sentences(spec, stage.holdout)
+        if (folder / "state.json").exists() and not Checkpoint.read(folder).curve:
             self.listener.warn(f"the checkpoint of {label} is damaged, so it starts afresh")
-        done = [Checkpoint.read(folder / name) for name in fold_names(spec) if part == MAIN]
+        done = [Checkpoint.read(folder.with_name(name)) for name in fold_names(spec)]
         if done:
             record.fold_epochs = [fold.best for fold in done]
             record.fold_curves = [fold.curve for fold in done]
@@ -136,11 +157,11 @@ class Trainer:
             stage,
             train,
             dev,
-            folder / part,
+            folder,
             spec.context(self.store, self.device, self.listener),
             epochs=epochs,
-            export=part == MAIN,
             clock=clock,
+            before_saving=spec.check_unchanged,
             on_epoch=on_epoch,
         )
         record.epochs, record.curve, record.metric = state.best, state.curve, stage.metric
@@ -148,24 +169,24 @@ class Trainer:
         record.wall_seconds = sum(each.wall_seconds for each in [*done, state])
         return state
 
-    def _sentences(
-        self, spec: ModelSpec, share: float, part: str
-    ) -> tuple[list[TokenList], list[TokenList]]:
-        """The training and dev sentences of a part, with tags as the stage asks for them."""
+    def _sentences(self, spec: ModelSpec, share: float) -> tuple[list[TokenList], list[TokenList]]:
+        """A model's training and dev sentences, with tags as the stage asks for them."""
         data = spec.data
         assert data
         read = partial(read_examples, stage=spec.stage, warn=self.listener.warn)
         own, dev = read(data.train), read(data.dev)
-        borrowed = [
-            s for sample in data.borrowed for s in sample.draw(read(sample.files), spec.seed)
-        ]
+        borrowed = [s for it in data.borrowed for s in it.draw(read(it.files), spec.seed)]
         if spec.taggers:
             self._retag(spec, own + dev + borrowed)
-        if part != MAIN:
-            splits = folds(own, FOLDS, spec.seed)
+        if spec.part != MAIN:
+            # The folds are of the whole file, and so the same for stages that leave some of it out.
+            splits = folds(read_files(data.train), FOLDS, spec.seed)
             # With under five sentences there are fewer splits, and some serve twice.
-            own, dev = splits[fold_names(spec).index(part) % len(splits)]
-        elif own and not dev:
+            held_out = {*map(_place, splits[FOLD_NAMES.index(spec.part) % len(splits)][1])}
+            if fold_names(replace(spec, part=MAIN)):
+                dev = [sentence for sentence in own if _place(sentence) in held_out]
+            own = [sentence for sentence in own if _place(sentence) not in held_out]
+        if own and not dev:
             own, dev = holdout(own, share, spec.seed)
         elif not dev:
             borrowed, dev = holdout(borrowed, share or BORROWED_HOLDOUT, spec.seed)
@@ -175,9 +196,13 @@ class Trainer:
     def _retag(self, spec: ModelSpec, sentences: list[TokenList]) -> None:
         tagged = [blank(sentence, ()) for sentence in sentences]
         for tagger in spec.taggers:
-            with blame(f"tagging with {tagger.name}"):
+            with tagger.at_work(f"tagging with {tagger.name}"):
                 annotate(tagger.stage, tagger.load(self.store, self.device), tagged, {"form"})
         columns = set(spec.stage.reads) - set(spec.stage.writes) - {"form"}
         for sentence, source in zip(sentences, tagged, strict=True):
             for word, values in zip(words(sentence), words(source), strict=True):
                 word.update({column: values[column] for column in columns})
+
+
+def _place(sentence: TokenList) -> tuple[int | None, str]:
+    return line_of(sentence), sentence[0]["form"]

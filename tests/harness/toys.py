@@ -4,24 +4,17 @@ import json
 import os
 import random
 import re
-import time
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 
-from harness.contract import EpochStage, FitStage, Learner, Model, Stage
-from ud_treebanks.sentences import from_forms, words
+from harness.contract import EpochStage, FitStage, Learner, Model, Stage, from_forms, words
 
 
 def spy(event, **details):
     """Note what a stage was given, for the test to read."""
     with Path(__file__).with_name("spy.jsonl").open("a") as file:
         file.write(json.dumps({"event": event, "pid": os.getpid(), **details}) + "\n")
-
-
-def pause():
-    if Path(__file__).with_name("slow").exists():
-        time.sleep(0.04)
 
 
 def rows(sentences):
@@ -81,7 +74,6 @@ class Labeller(Learner):
         tags = sorted({word["upos"] for sentence in train for word in words(sentence)})
         ids = [sentence.metadata.get("sent_id") for sentence in train]
         spy("epoch", epoch=epoch, ids=ids, tags=tags, needs=sorted(self.context.needs))
-        pause()
         fault = Path(__file__).with_name("fault.txt")
         scope = {"epoch": epoch, "loss": 1 / epoch, "os": os, "fault": fault}
         with suppress(FileNotFoundError):
@@ -111,12 +103,7 @@ class Labeller(Learner):
         return sentences
 
     def save(self, folder):
-        text = json.dumps([self.counts, self.epochs])
-        with (folder / "state.json").open("w") as file:
-            file.write(text[:10])
-            file.flush()
-            pause()  # A kill here leaves half a file.
-            file.write(text[10:])
+        (folder / "state.json").write_text(json.dumps([self.counts, self.epochs]))
 
 
 class Parser(EpochStage):

@@ -157,7 +157,7 @@ def test_the_time_limit_kills_every_descendant(tmp_path):
 def test_the_program_dies_with_a_killed_job(tmp_path):
     arguments = ["{python}", "-c", f"LEAVE = False{FAMILY}"]
     code = (
-        "from systems.external import *\n"
+        "from ud_systems.external import *\n"
         f"Pretrained(predict={arguments}).load(Path(), Context()).predict([])"
     )
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}

@@ -1,12 +1,12 @@
 """Kills, crashes, full disks and damaged files: nothing is lost, and a rerun mends it."""
 
 import errno
+import itertools
 import json
 import os
 import random
 import shutil
 import signal
-import time
 from collections import Counter
 from contextlib import contextmanager, suppress
 
@@ -24,52 +24,47 @@ def gone(process):
     return True
 
 
-def test_twenty_kills_change_no_byte(make_lab):
+def run_until_killed(lab, moment, **asked):
+    """Run a job in a fork, which dies at its `moment`th batch or write to disk."""
+    if child := os.fork():
+        return os.waitpid(child, 0)[1] == signal.SIGKILL
+    moments, listener = itertools.count(1), Listener()
+    os.fsync = listener.done = lambda _: next(moments) == moment and signal.raise_signal(9)
+    try:
+        lab.plan("demo_small", **asked).runs[0].run("cpu", listener)
+    finally:
+        os._exit(0)
+
+
+@pytest.mark.parametrize(
+    ("asked", "longest"),
+    [
+        ({"settings": {"parser.max_epochs": "10", "parser.patience": "10"}}, 12),
+        # The toys have no optimiser, weight average or dropout whose state could be lost.
+        (
+            {
+                "system": "treestack",
+                "input": "gold-tags",
+                "settings": {"lm.max_epochs": "2", "parser.max_epochs": "3"},
+            },
+            30,
+        ),
+    ],
+    ids=["toys", "networks"],
+)
+def test_twenty_kills_change_no_byte(make_lab, asked, longest):
     whole, lab = make_lab(), make_lab()
-    settings = {"parser.max_epochs": "20", "parser.patience": "20"}
-    whole.run("demo_small", settings=settings)
-    # Half of the time goes on writing checkpoints.
-    (lab.folder / "slow").touch()
-    options = ["--treebank", "demo_small", *(f"--set={k}={v}" for k, v in settings.items())]
+    expected = whole.run("demo_small", **asked).stages["parser"].fold_curves
+    lab.store.create()
     moments, half_written, folds = random.Random(1), 0, set()
-    for kill in range(20):
-        driver = lab.start(*options, "--jobs", "1")
-        if kill % 5:
-            assert driver.stderr.readline()
-        time.sleep(moments.uniform(0, 0.15 if kill % 5 else 0.8))
-        family = psutil.Process(driver.pid).children(recursive=True)
-        driver.kill()
-        assert driver.wait() == -signal.SIGKILL
-        lab.wait_for(lambda family=family: all(map(gone, family)))
+    for _ in range(20):
+        assert run_until_killed(lab, moments.randint(1, longest), **asked)
         half_written += any(lab.workdir.glob("training/*/*/.*.draft"))
         folds.update(path.name for path in lab.workdir.glob("training/*/fold-*"))
     assert half_written and len(folds) > 1
-    assert lab.run_all(*options).exit_code == 0
+    assert lab.run("demo_small", **asked).stages["parser"].fold_curves == expected
     assert lab.outputs() == whole.outputs()
     assert len(lab.seen("epoch")) <= len(whole.seen("epoch")) + 20
-    curves = (each.store.results()[0].stages["parser"].fold_curves for each in (lab, whole))
-    assert next(curves) == next(curves)
-
-
-def test_twenty_kills_of_real_networks_change_no_byte(make_lab):
-    """The toys have no optimiser, weight average or dropout whose state could be lost."""
-    whole, lab = make_lab(), make_lab()
-    options = ["--treebank", "demo_small", "--input", "gold-tokens", "--jobs", "1"]
-    options += ["--set", "tagger.max_epochs=2", "--set", "parser.max_epochs=6"]
-    assert whole.start(*options, system="treestack").wait() == 0
-    moments, folds = random.Random(1), set()
-    for _ in range(20):
-        driver = lab.start(*options, system="treestack")
-        assert "epoch" in driver.stderr.readline()
-        time.sleep(moments.uniform(0, 0.2))
-        family = psutil.Process(driver.pid).children(recursive=True)
-        driver.kill()
-        assert driver.wait() == -signal.SIGKILL
-        lab.wait_for(lambda family=family: all(map(gone, family)))
-        folds.update(path.name for path in lab.workdir.glob("training/*/fold-*"))
-    assert len(folds) > 1
-    assert lab.start(*options, system="treestack").wait() == 0
-    assert lab.outputs() == whole.outputs()
 
 
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])

@@ -3,7 +3,6 @@
 import json
 import re
 import threading
-import time
 
 import pytest
 
@@ -81,23 +80,29 @@ def test_idle_workers_take_folds(make_lab):
     assert (len(lab.seen("epoch")), lab.outputs()) == (len(alone.seen("epoch")), alone.outputs())
 
 
-@pytest.fixture
-def launches(monkeypatch):
+class Launches(list):
     """In place of child processes: each job's treebank, device, threads and running company."""
-    started, running, lock = [], [], threading.Lock()
 
-    def pretend(order, threads, listener, stopped):
+    def __init__(self):
+        self.running, self.changed = 0, threading.Condition()
+        #: No job ends until so many have started.
+        self.together = 1
+
+    def __call__(self, order, threads, listener, stopped):
         job, device, _ = order
-        with lock:
-            running.append(job)
-            started.append((job.draft.treebank, device, threads, len(running)))
-        time.sleep(0.3)
-        with lock:
-            running.pop()
+        with self.changed:
+            self.running += 1
+            self.append((job.draft.treebank, device, threads, self.running))
+            self.changed.notify_all()
+            assert self.changed.wait_for(lambda: len(self) >= self.together, 60)
+            self.running -= 1
         return "pretended"
 
+
+@pytest.fixture
+def launches(monkeypatch):
     monkeypatch.setattr(engine.PackedJob, "of", lambda *order: order)
-    monkeypatch.setattr(engine, "run_in_child", pretend)
+    monkeypatch.setattr(engine, "run_in_child", started := Launches())
     monkeypatch.setattr(hardware, "cores", lambda: 8)
     monkeypatch.setattr(hardware, "free_memory", lambda: 100 * BASE_MEMORY)
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
@@ -106,24 +111,41 @@ def launches(monkeypatch):
 
 def test_the_largest_goes_first_and_children_last(lab, launches):
     engine.execute(lab.plan("demo_none,demo_small,demo_big"), jobs=1, quiet=True)
-    assert launches == [(code, "cpu", 8, 1) for code in ("demo_big", "demo_small", "demo_none")]
+    assert launches == [(code, "cpu", 1, 1) for code in ("demo_big", "demo_small", "demo_none")]
 
 
-def test_threads_do_not_depend_on_what_is_left(lab, launches):
-    lab.run(seeds=[1])
-    engine.execute(lab.plan(seeds=[1, 2]), quiet=True)
-    assert launches == [("demo_big", "cpu", 4, 1)]
+def test_a_job_has_one_thread_unless_more_are_asked_for(lab, launches, monkeypatch):
+    engine.execute(lab.plan(), quiet=True)
+    monkeypatch.setenv("OMP_NUM_THREADS", "4")
+    engine.execute(lab.plan(), quiet=True)
+    assert [launch[2] for launch in launches] == [1, 4]
 
 
 def test_no_more_jobs_start_than_fit_in_memory(lab, launches, monkeypatch):
-    for room, most in [(2.5, 2), (0.5, 1)]:
+    for room, launches.together in [(2.5, 2), (0.5, 1)]:
         launches.clear()
         monkeypatch.setattr(hardware, "free_memory", lambda room=room: room * BASE_MEMORY)
         engine.execute(lab.plan(seeds=[1, 2, 3]), jobs=3, quiet=True)
-        assert (len(launches), max(launch[3] for launch in launches)) == (3, most)
+        assert (len(launches), max(launch[3] for launch in launches)) == (3, launches.together)
+
+
+def test_a_device_that_does_not_exist_is_refused_before_training(lab):
+    with pytest.raises(HarnessError, match="PyTorch cannot use --device cuda:99"):
+        engine.execute(lab.plan(system="treestack-paper"), device="cuda:99")
+    assert not any(lab.workdir.glob("[mrt]*/*"))
+
+
+def test_jobs_share_a_gpu_within_its_memory(lab, launches, monkeypatch):
+    monkeypatch.setattr(hardware, "try_device", lambda device: 7e9)
+    monkeypatch.setattr(engine, "_gpu_memory", lambda job: 2e9)
+    launches.together = 3
+    plan = lab.plan(system="biaffine-chars", input="gold-tokens", seeds=[1, 2, 3, 4])
+    engine.execute(plan, device="cuda:0", quiet=True)
+    assert (len(launches), max(launch[3] for launch in launches)) == (4, 3)
 
 
 def test_jobs_are_spread_over_the_gpus(lab, launches, monkeypatch):
+    launches.together = 2
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "3,5")
     engine.execute(lab.plan(seeds=[1, 2]), device="cuda", quiet=True)
     assert sorted(launch[1] for launch in launches) == ["cuda:0", "cuda:1"]

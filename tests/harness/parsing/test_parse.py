@@ -5,6 +5,7 @@ import tracemalloc
 import pytest
 
 from harness.parsing import pipeline
+from harness.parsing.stored import StoredSystem
 from ud_treebanks import conllu, demo, text
 
 TEXT = "Ana sees a dog. It\nruns!\n\nCafé time?\n"
@@ -169,6 +170,6 @@ def test_a_folder_need_not_outlive_its_models(lab):
     assert parse_with(lab, lab.toy, "DEMO_BIG").exit_code == 0
     lab.run(str(folder))
     shutil.rmtree(folder)
-    trained = pipeline.Pipeline(lab.toy, str(folder), release="demo", workdir=lab.workdir)
+    trained = StoredSystem(lab.toy, str(folder), release="demo", workdir=lab.workdir)
     assert trained.treebank == "demo_big-own"
     assert parse_with(lab, lab.toy, folder).exit_code == 0

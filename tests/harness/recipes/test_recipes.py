@@ -9,7 +9,7 @@ import pytest
 
 from harness.engine.plan import Experiment, Plan
 from harness.errors import HarnessError
-from harness.recipes.plugins import code_digest
+from harness.recipes.plugins import find_code
 from harness.recipes.reading import Entry, installed, load_recipe
 from harness.recipes.system import System
 
@@ -124,7 +124,7 @@ def test_a_prediction_setting_in_the_recipe_repeats_only_the_prediction(lab):
     nouns = lab.run(system=lab.recipe("mine", text.format("NOUN")))
     verbs = lab.run(system=lab.recipe("mine", text.format("VERB")))
     assert nouns.counts["UPOS"] != verbs.counts["UPOS"]
-    assert (len(lab.seen("fit")), len(lab.store.results())) == (1, 1)
+    assert (len(lab.seen("fit")), len(lab.store.results())) == (1, 2)
 
 
 def test_editing_a_plug_in_invalidates_its_models(lab):
@@ -231,5 +231,7 @@ def test_a_plug_ins_code_hashes_alike_in_every_process(lab):
     (lab.folder / "mine.py").write_text("import h, g, f, e, d, c, b, a")
     content = b"".join((lab.folder / f"{name}.py").read_bytes() for name in ["mine", *"abcdefgh"])
     assert (
-        hashlib.sha256(content).hexdigest().startswith(code_digest(Entry("mine.py:X", lab.folder)))
+        hashlib.sha256(content)
+        .hexdigest()
+        .startswith(find_code(Entry("mine.py:X", lab.folder)).digest)
     )

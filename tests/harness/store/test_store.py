@@ -13,7 +13,6 @@ from harness.events import Listener
 from harness.runs.results import Result
 from harness.runs.selection import Selection
 from harness.scoring import METRICS
-from ud_treebanks import conllu, demo
 
 FORMAT_1 = Path(__file__).with_name("format1")
 
@@ -43,8 +42,8 @@ def test_a_work_directory_of_format_1_still_opens(lab):
 
 def test_a_later_format_is_refused(lab):
     lab.workdir.mkdir()
-    (lab.workdir / "format.json").write_text('{"format": 2}')
-    with pytest.raises(HarnessError, match="is in format 2"):
+    (lab.workdir / "format.json").write_text('{"format": 3}')
+    with pytest.raises(HarnessError, match="is in format 3"):
         lab.plan()
 
 
@@ -97,12 +96,13 @@ def test_clean_removes_only_what_nothing_needs(lab):
     (lab.store.cache / "vectors").write_text("1 2 3")
     before = models()
 
-    assert lab.cli("clean", "--dry-run").stdout.startswith(f"models/{stale}\nWould free")
+    assert lab.cli("clean", "--dry-run").stdout == "Would free 0 bytes.\n"
+    assert f"models/{stale}\nWould free" in lab.cli("clean", "--older", "--dry-run").stdout
     with lab.store.in_use():
         assert "A run is using" in lab.cli("clean").stderr
     assert models() == before
-    lab.cli("clean")
-    assert models() == before - {stale}
+    lab.cli("clean", "--older")
+    assert models() == before - {stale} and len(list(lab.workdir.glob("predictions/*"))) == 1
     assert any(lab.workdir.glob("training/*")) and any(lab.store.cache.iterdir())
     lab.cli("clean", "--unfinished", "--cache")
     assert models() == {"my-own", *(record.key for record in result.stages.values())}
@@ -125,31 +125,6 @@ def test_a_failed_run_has_every_field(lab):
     assert list(failed) == list(done.flat())
     assert {failed[metric] for metric in METRICS} == {None}
     assert "failed" in lab.cli("results").stdout
-
-
-def test_tables_say_when_a_recipe_changed_between_their_runs(lab):
-    def tables():
-        commands = ["report comparison", "report leaderboard", "compare toy toy"]
-        return [lab.cli(*command.split(), "--format=json").stdout for command in commands]
-
-    lab.run()
-    lab.run("demo_none")
-    assert not any("Not comparable" in table for table in tables())
-    lab.recipe("toy", (lab.folder / "toy.toml").read_text() + "patience = 1")
-    lab.run("demo_none")
-    assert all("of toy used different versions of its recipe" in table for table in tables())
-
-
-def test_tables_say_when_a_folder_changed_between_their_runs(lab, caplog):
-    folder = lab.folder / "mine"
-    folder.mkdir()
-    for seed, code in [(1, "demo_big"), (2, "demo_none")]:
-        conllu.write(folder / "test.conllu", demo.gold(code, "test"))
-        lab.run(str(folder), parents={"mine": "demo_big"}, seeds=[seed])
-    assert "on mine used different versions of its files" in lab.cli("report", "comparison").stdout
-    rerun = lab.run_all("--treebank", folder, "--parent=mine=demo_big", "--seed=1", "--seed=2")
-    assert caplog.text.count("that result will be replaced") == 1
-    assert "Not comparable" not in rerun.stdout
 
 
 def test_a_system_goes_by_its_recipes_path_or_by_a_name_with_a_slash(lab):

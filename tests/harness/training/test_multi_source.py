@@ -38,7 +38,7 @@ def test_who_borrows_on_the_real_release(lab):
     recipe = lab.recipe("multi", f'extends = "toy.toml"\n[multi_source]\npool = {{"2.2" = {POOL}}}')
     plan = lab.plan("hu_szeged,en_pud,kk_ktb,th_pud", recipe, fetch=False, release="2.2")
     assert [
-        (job.draft.model_treebank, job.data["tagger"].treebank, job.draft.sources)
+        (job.draft.model_treebank, job.parts[0].data["tagger"].treebank, job.draft.sources)
         for job in plan.runs
     ] == [
         ("hu_szeged", "hu_szeged", []),

@@ -89,7 +89,7 @@ def test_resuming_repeats_no_finished_epoch(make_lab, treebank):
     settings = {"parser.max_epochs": 5}
     expected = whole.run(treebank, settings=settings)
     broken.fault("if epoch == 4: fault.unlink(); raise RuntimeError('power cut')")
-    with pytest.raises(HarnessError, match="training parser: RuntimeError: power cut"):
+    with pytest.raises(HarnessError, match=r"training parser.*: RuntimeError: power cut"):
         broken.run(treebank, settings=settings)
     kept = {path.name.partition("-")[0] for path in broken.workdir.glob("training/*/*/*")}
     assert len(list(broken.workdir.glob("training/*/*/*"))) == len(kept)

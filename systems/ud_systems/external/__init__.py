@@ -2,36 +2,32 @@
 
 import os
 import re
-import shlex
 import shutil
-import signal
-import subprocess
 import sys
 import warnings
-from collections import deque
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import cache
 from glob import glob
+from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from threading import Thread
-from typing import IO, Annotated, Any, Self
+from typing import Annotated, Any, Self
 
-import psutil
 from conllu import TokenList
 from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
 from harness.contract import Column, Context, FitStage, HarnessError, Model, Stage
+from ud_systems.external.processes import run_program, short
+from ud_systems.external.restoring import inside, restored, stamps
 from ud_treebanks import conllu
-from ud_treebanks.files import blob_id
+from ud_treebanks.files import blob_id, remove
 
 # Other stages fix their columns in the class. Here only the recipe knows them.
 warnings.filterwarnings("ignore", 'Field name "(reads|writes)" in "(Pretrained|Command)"')
 
 PLACEHOLDER = re.compile(r"\{(\{\w+\})\}|\{(\w+)\}")
 SHARED_PLACEHOLDERS = ("model", "seed", "device", "python")
-GUARD = "import os; os.read(0, 1); os.killpg(0, 9)"
 
 
 def _no_shell(value: object) -> object:
@@ -48,6 +44,7 @@ class Pretrained(Stage):
 
     model_config = ConfigDict(coerce_numbers_to_str=True)
     prediction_settings = ("predict", "timeout")
+    path_settings = ("train", "options", "predict", "files")
 
     reads: tuple[Column, ...] = ("form",)  # type: ignore[misc]
     writes: tuple[Column, ...] = ("head", "deprel")  # type: ignore[misc]
@@ -74,11 +71,28 @@ class Pretrained(Stage):
 
     def fingerprint(self) -> str:
         # Even the predict script counts, since the train script may import it.
-        named = [part for word in self.arguments() for part in (word, word.partition("=")[2])]
-        paths = [self._folder / name for name in named if _is_file(self._folder / name)]
-        for pattern in self.files:
-            paths += _matches(self._folder, pattern)
-        return " ".join(_hash(path, path.stat().st_size, path.stat().st_mtime_ns) for path in paths)
+        paths = [*filter(Path.is_file, self._named(self.arguments())), *self._listed()]
+        return " ".join(_hash(path, path.stat().st_size, path.stat().st_ctime_ns) for path in paths)
+
+    def code_files(self) -> list[Path]:
+        words = self.arguments()
+        modules = [name.partition(".")[0] for flag, name in pairwise(words) if flag == "-m"]
+        beside = self._named([*modules, *(f"{name}.py" for name in modules)])
+        return [*self._named(words), *beside, *self._listed()]
+
+    def _named(self, words: Iterable[str]) -> list[Path]:
+        """The files that arguments name, and the folders, unless they are such as "." or /tmp."""
+        found = []
+        for name in (part for word in words for part in (word, word.partition("=")[2])):
+            path = Path(os.path.normpath(self._folder / name))
+            near = path.is_relative_to(self._folder) or not Path(name).is_absolute()
+            folder = near and not self._folder.is_relative_to(path)
+            with suppress(OSError):  # An argument can be too long for a file name.
+                found += [path] if path.is_file() or (folder and path.is_dir()) else []
+        return found
+
+    def _listed(self) -> list[Path]:
+        return [path for pattern in self.files for path in _matches(self._folder, pattern)]
 
     def load(self, folder: Path, context: Context) -> Model:
         return Program(self, folder, context)
@@ -99,38 +113,45 @@ class Pretrained(Stage):
                 raise HarnessError(f"{path} is {'not executable' if path.exists() else 'missing'}.")
         return command
 
-    def run(self, command: list[str], stdin: Path | None, stdout: Path | None) -> None:
-        """Run a command, copying what it prints to standard error, which is a job's log."""
-        last_lines: deque[str] = deque(maxlen=5)
-        with (
-            Path(stdin or os.devnull).open("rb") as source,
-            Path(stdout or os.devnull).open("wb") as sink,
-            _process_group() as group,
-        ):
-            print("$", shlex.join(command), file=sys.stderr, flush=True)
-            process = subprocess.Popen(
-                command,
-                cwd=self._folder,
-                stdin=source,
-                stdout=sink if stdout else subprocess.PIPE,
-                stderr=subprocess.PIPE if stdout else subprocess.STDOUT,
-                errors="replace",
-                process_group=group,
-            )
-            pipe = process.stdout or process.stderr
-            echo = Thread(target=_echo, args=(pipe, last_lines), daemon=True)
-            echo.start()
+    def run(
+        self,
+        command: list[str],
+        context: Context,
+        stdin: Path | None,
+        stdout: Path | None,
+        undo: Callable[[], object] = lambda: None,
+    ) -> None:
+        """Run a command on the code that the run began with: in place, unless that has changed."""
+        code = self._code_of(command, context)
+        if (before := stamps(code)) is not None:
             try:
-                fault = _failure(process.wait(self.timeout))
-            except subprocess.TimeoutExpired:
-                fault = f"was stopped after {self.timeout:g} s; raise `timeout` if it needs longer"
-            finally:
-                _kill_tree(process)
-        echo.join(2)
-        if fault:
-            said = "".join(f"\n    {line[:300]}" for line in last_lines)
-            name = " ".join(Path(word).name for word in command[:2])
-            raise HarnessError(f"`{name} ...` {fault}.{said and ' Its last output:'}{said}")
+                run_program(command, self._folder, stdin, stdout, self.timeout)
+            except HarnessError:
+                if stamps(code) == before:
+                    raise
+            if stamps(code) == before:
+                return
+            undo()
+        context.warn(
+            f"a file of `{short(command)}` has changed since this run began, so the command runs "
+            "in a copy of its folder as that was. If it changes the file itself, have it write "
+            "only under {model}."
+        )
+        with restored(code, self._folder) as root:
+            moved = [
+                str(inside(root, Path(word))) if Path(word) in code else word for word in command
+            ]
+            run_program(moved, inside(root, self._folder), stdin, stdout, self.timeout)
+
+    def _code_of(self, command: list[str], context: Context) -> dict[Path, bytes]:
+        """Editing the predict script must not cost the training that is under way."""
+        others = {*self._named(self.arguments())} - {*self._named(command), *self._listed()}
+        text = b"".join(source for path, source in context.code.items() if path not in others)
+        return {
+            path: source
+            for path, source in context.code.items()
+            if path not in others or os.fsencode(path.stem) in text
+        }
 
 
 class Command(Pretrained, FitStage):
@@ -159,7 +180,8 @@ class Command(Pretrained, FitStage):
             conllu.write(paths["dev"], dev)
             template = self.train + self.options
             stdin = None if "train" in _placeholders(template) else paths["train"]
-            self.run(self.command(template, context, model=folder, **paths), stdin, None)
+            command = self.command(template, context, model=folder, **paths)
+            self.run(command, context, stdin, None, lambda: [*map(remove, folder.iterdir())])
         if not any(folder.iterdir()):
             raise HarnessError(
                 "the train command wrote nothing into the folder {model}, and only that is kept."
@@ -185,6 +207,7 @@ class Program(Model):
                 stage.command(
                     stage.predict, self.context, model=self.folder, input=given, output=output
                 ),
+                self.context,
                 stdin=None if "input" in named else given,
                 stdout=None if "output" in named else output,
             )
@@ -210,16 +233,10 @@ def _check_placeholders(setting: str, template: tuple[str, ...], *own: str) -> N
         )
 
 
-def _is_file(path: Path) -> bool:
-    with suppress(OSError):  # An argument can be too long for a file name.
-        return path.is_file()
-    return False
-
-
 def _matches(folder: Path, pattern: str) -> list[Path]:
     """The files that a path or glob names, with all that lie in the folders it names."""
     names = glob(pattern, root_dir=folder, recursive=True)  # noqa: PTH207 (it may be absolute)
-    found = [folder / name for name in sorted(names)]
+    found = [Path(os.path.normpath(folder / name)) for name in sorted(names)]
     paths = [path for top in found for path in [top, *sorted(top.rglob("*"))] if path.is_file()]
     if not paths:
         raise HarnessError(f"`files` names {pattern!r}, which matches no file in {folder}.")
@@ -229,35 +246,3 @@ def _matches(folder: Path, pattern: str) -> list[Path]:
 @cache
 def _hash(path: Path, *version: int) -> str:
     return blob_id(path)
-
-
-@contextmanager
-def _process_group() -> Iterator[int]:
-    """A new process group, which is killed when the block ends or this process dies."""
-    guard = [sys.executable, "-I", "-S", "-c", GUARD]
-    with subprocess.Popen(guard, stdin=subprocess.PIPE, process_group=0) as leader:
-        yield leader.pid
-
-
-def _kill_tree(process: subprocess.Popen[str]) -> None:
-    """End a running program with its descendants, which may have left its process group."""
-    if process.poll() is None:
-        for child in psutil.Process(process.pid).children(recursive=True):
-            with suppress(psutil.NoSuchProcess):
-                child.kill()
-        process.kill()
-        process.wait()
-
-
-def _echo(pipe: IO[str], last_lines: deque[str]) -> None:
-    with pipe:
-        for line in pipe:
-            print(line, end="", file=sys.stderr, flush=True)
-            if line.strip():
-                last_lines.append(line.rstrip())
-
-
-def _failure(status: int) -> str | None:
-    if status < 0:
-        return f"died of signal {-status} ({signal.strsignal(-status)})"
-    return f"failed with exit status {status}" if status else None

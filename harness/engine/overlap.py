@@ -1,0 +1,57 @@
+"""Noticing that a model has trained on the sentences that it is scored on."""
+
+from collections.abc import Iterable, Sequence
+
+from conllu import TokenList
+
+from harness.runs.run import Run
+from harness.training.training_sets import TrainingData
+from ud_treebanks.fetch import read_files
+from ud_treebanks.sentences import words
+
+#: Shorter sentences, such as "Thank you very much .", recur by nature.
+MIN_WORDS = 6
+#: Real treebanks repeat a few longer ones too. Above this share of the words, it moves a score.
+MAX_SHARE = 0.02
+
+
+def overlap_notes(
+    parts: Sequence[tuple[list[TokenList], Iterable[TrainingData]]], run: Run
+) -> list[str]:
+    """A note, if too many of the scored sentences of `parts` occur in their models' data."""
+    repeated, total, places = [], 0, {}
+    for scored, training in parts:
+        seen = _seen(training, run)
+        for forms in map(_forms, scored):
+            total += len(forms)
+            if forms in seen:
+                repeated.append(len(forms))
+                places[seen[forms]] = True
+    # Where most sentences are short, as in a field corpus, a copied file must still show.
+    counted = [n for n in repeated if n >= MIN_WORDS or sum(repeated) > total / 2]
+    if sum(counted) <= MAX_SHARE * total:
+        return []
+    return [
+        f"{len(repeated)} of the {sum(len(scored) for scored, _ in parts)} sentences scored on "
+        f"{run.treebank} ({sum(repeated) / total:.0%} of the words) also occur in "
+        f"{' and '.join(places)}. This overlap makes the score too high."
+    ]
+
+
+def _seen(training: Iterable[TrainingData], run: Run) -> dict[tuple[str, ...], str]:
+    """Where each sentence that shaped the models came from."""
+    seen: dict[tuple[str, ...], str] = {}
+    for data in {repr(data.hashes): data for data in training}.values():
+        sets = {
+            f"the training set of {it.treebank}": it.draw(read_files(it.files), run.seed)
+            for it in data.borrowed
+        }
+        if run.split != "dev":
+            sets[f"the dev set of {data.treebank}"] = read_files(data.dev)
+        sets[f"the training set of {data.treebank}"] = read_files(data.train)
+        seen |= {_forms(sentence): place for place, own in sets.items() for sentence in own}
+    return seen
+
+
+def _forms(sentence: TokenList) -> tuple[str, ...]:
+    return tuple(word["form"] for word in words(sentence))

@@ -1,0 +1,170 @@
+"""What a run is scored on, and what is trained to predict it: test, dev, or held-out folds."""
+
+import hashlib
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import accumulate, pairwise
+from pathlib import Path
+
+from conllu import TokenList
+
+from harness.errors import HarnessError
+from harness.runs.run import Run
+from harness.training.model_specs import MAIN
+from harness.training.protocol import FOLD_NAMES, FOLDS
+from harness.training.training_sets import TrainingData
+from ud_treebanks import conllu
+from ud_treebanks.catalogue import Treebank
+from ud_treebanks.fetch import DataFile, Library, read_files
+from ud_treebanks.files import aside, blob_id
+from ud_treebanks.folds import cross_validation, folds, holdout, sample
+from ud_treebanks.sentences import words
+
+#: Under cross-validation, this share of each training part chooses its epochs.
+INNER_DEV = 0.1
+#: One file has the same folds for every system and seed, so that their scores can be paired.
+FOLD_SEED = 1
+
+
+@dataclass(frozen=True)
+class Part:
+    """Sentences to score, and the data of the models that predict them. Most runs have one."""
+
+    #: What each stage that trains is trained on.
+    data: Mapping[str, TrainingData]
+    #: Their places in the gold file; none stands for all of it.
+    sentences: Sequence[int] = ()
+    #: The protocol's fold that holds them out, if they are of the training set.
+    fold: str = MAIN
+
+    def of(self, every: list[TokenList]) -> list[TokenList]:
+        return [every[place] for place in self.sentences] or every
+
+
+@dataclass(frozen=True)
+class Design:
+    gold: DataFile
+    parts: list[Part]
+    #: The blob id of the file whose sentences `gold` holds, if that is another.
+    source: str = ""
+    notes: Sequence[str] = ()
+
+
+class Designer:
+    """Cuts treebanks up as runs ask. What it makes is written once, under the library's folder."""
+
+    def __init__(self, library: Library, fetch: bool) -> None:
+        self.library, self.fetch = library, fetch
+        self._made: dict[Treebank, dict[str, list[DataFile]]] = {}
+
+    def files(self, treebank: Treebank, split: str) -> list[DataFile]:
+        """Without `fetch`, a release's files are known only by the catalogue's hashes."""
+        if treebank in self._made:
+            return self._made[treebank][split]
+        if self.fetch or not treebank.files:
+            return self.library.files(treebank, split)
+        return [DataFile(Path(f.name), f.sha1, True) for f in treebank.files if f.split == split]
+
+    def design(
+        self,
+        run: Run,
+        treebank: Treebank,
+        teacher: Treebank,
+        choose: Callable[[Treebank], Mapping[str, TrainingData]],
+    ) -> Design:
+        """`choose` gives each stage's data for a treebank to learn from, which is `teacher`."""
+        if run.split == "cross-validation":
+            return self._cross_validation(run, treebank, choose)
+        if run.train_limit:
+            if not teacher.has_train:
+                raise HarnessError(
+                    f"{teacher.code} has no training set for --train-words to sample."
+                )
+            train = read_files(self.library.files(teacher, "train"))
+            dev = self.files(teacher, "dev")
+            teacher = self._cut(teacher, run, train, dev, self.library.files(teacher, "train"))
+        data = choose(teacher)
+        if run.split == "test" or treebank.has_dev:
+            [gold] = self.files(treebank, run.split)
+            return Design(gold, [Part(data)])
+        # With no dev set: the held-out folds, or all the training set if another's models parse it.
+        own = teacher if data and not run.parent else treebank
+        files = self._made[own]["train"] if own in self._made else self.library.files(own, "train")
+        every = read_files(files)
+        if own is not teacher or not data:
+            return self._held_out(run, files, every, [Part(data, range(len(every)))])
+        splits = folds(range(len(every)), FOLDS, run.seed)
+        parts = [
+            Part(data, held, name) for (_, held), name in zip(splits, FOLD_NAMES, strict=False)
+        ]
+        return self._held_out(run, files, every, parts)
+
+    def _cross_validation(
+        self, run: Run, treebank: Treebank, choose: Callable[[Treebank], Mapping[str, TrainingData]]
+    ) -> Design:
+        assert run.folds
+        files = self.library.files(treebank, "test")
+        every, parts = read_files(files), []
+        for held_out in cross_validation(every, run.folds, FOLD_SEED):
+            scored = set(held_out)
+            rest = [sentence for place, sentence in enumerate(every) if place not in scored]
+            train, dev = holdout(rest, INNER_DEV, FOLD_SEED)
+            inner = self._cut(treebank, run, train, [self._write(dev, files)] if dev else [], files)
+            parts.append(Part(choose(inner), held_out))
+        return self._held_out(run, files, every, parts)
+
+    def _cut(
+        self,
+        whole: Treebank,
+        run: Run,
+        train: list[TokenList],
+        dev: list[DataFile],
+        origin: list[DataFile],
+    ) -> Treebank:
+        """A treebank like `whole` that trains on `train`, or on the run's sample of it."""
+        train = sample(train, run.train_limit, run.seed) if run.train_limit else train
+        size = sum(len(words(sentence)) for sentence in train)
+        if size == whole.train_words:
+            return whole
+        file = self._write(train, origin)
+        made = replace(whole, train_words=size, has_train=True, has_dev=bool(dev), folder=file.sha1)
+        self._made[made] = {"train": [file], "dev": dev}
+        return made
+
+    def _held_out(
+        self, run: Run, files: list[DataFile], every: list[TokenList], parts: list[Part]
+    ) -> Design:
+        """The design that scores these parts of `every`, less any sentence with no full tree."""
+        held = [[place for place in part.sentences if _is_parsed(every[place])] for part in parts]
+        order = [place for own in held for place in own]
+        if not order:
+            raise HarnessError(
+                f"{files[0].path} has no sentence with a whole tree to score against."
+            )
+        if run.input != "raw" and len(order) == len(every) and not files[1:]:
+            return Design(files[0], parts)
+        bounds = pairwise(accumulate(map(len, held), initial=0))
+        parts = [
+            replace(part, sentences=range(*it)) for part, it in zip(parts, bounds, strict=True)
+        ]
+        left = len(every) - len(order)
+        note = f"{left} sentences of {run.treebank} lack a whole tree, and are not scored."
+        return Design(
+            self._write([every[place] for place in order], files),
+            [part for part in parts if part.sentences],
+            files[0].sha1,
+            [note] if left else [],
+        )
+
+    def _write(self, sentences: list[TokenList], origin: list[DataFile]) -> DataFile:
+        content = conllu.dumps(sentences).encode()
+        name = f"{conllu.stem(origin[0].path)}-{hashlib.sha256(content).hexdigest()[:16]}.conllu"
+        path = self.library.folder / "parts" / name
+        if not path.is_file() or path.read_bytes() != content:
+            with aside(path) as draft:
+                draft.write_bytes(content)
+        return DataFile(path, blob_id(path), all(file.verified for file in origin))
+
+
+def _is_parsed(sentence: TokenList) -> bool:
+    return all(word["head"] is not None and word["deprel"] != "_" for word in words(sentence))

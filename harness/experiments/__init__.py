@@ -1,0 +1,1 @@
+"""Whole experiments, as the commands and the API offer them: runs, sweeps, transfer."""

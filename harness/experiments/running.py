@@ -1,0 +1,56 @@
+"""Running an experiment, or showing what running it would take."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+
+from harness import hardware
+from harness.engine.experiment import Experiment
+from harness.engine.plan import Plan
+from harness.engine.preview import preview
+from harness.engine.scheduler import execute
+from harness.runs.results import flat_frame, read_results
+from harness.store import files
+from ud_reports import RECORDED
+from ud_reports.comparison import comparison
+from ud_reports.render import render
+from ud_reports.tables import Table
+
+
+@dataclass(frozen=True)
+class Compute:
+    """The options that say where jobs run."""
+
+    jobs: int | None = None
+    device: str = "cpu"
+    scheduler: str | None = None
+    quiet: bool = False
+
+
+@dataclass(frozen=True)
+class Outcome:
+    #: A row for each run.
+    runs: pd.DataFrame
+    tables: Sequence[Table]
+    #: Whether a run failed, or a system could not be loaded.
+    failed: bool
+
+
+def run_all(experiment: Experiment, compute: Compute, every_system: bool = False) -> Outcome:
+    """Run what the work directory lacks. With `every_system`, one that cannot start stops all."""
+    hardware.require_posix()
+    plan = Plan(experiment, every_system=every_system)
+    results = execute(plan, compute.jobs, compute.device, compute.quiet, compute.scheduler)
+    runs = flat_frame(map(plan.store.flat, results))
+    tables = comparison(runs)
+    files.write_text(plan.store.folder / "comparison.md", render(tables, "markdown") + "\n")
+    return Outcome(runs, tables, bool(plan.errors) or any(it.status != "ok" for it in results))
+
+
+def dry_run(experiment: Experiment, every_system: bool = False) -> Outcome:
+    """What is left to do for each run, and what that will cost. Nothing is stored."""
+    plan = Plan(experiment, fetch=False, every_system=every_system)
+    rows, notes = preview(plan, [*plan.store.results(), *read_results(RECORDED)])
+    runs = pd.DataFrame(rows, dtype=object)
+    return Outcome(runs, [Table("Plan", runs, notes, keys=3)], bool(plan.errors))

@@ -1,0 +1,67 @@
+"""Choosing settings on dev, and testing only the winner."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import pandas as pd
+from ud_reports.experiments import ranked_settings, sweep_ranking
+
+from harness.engine.experiment import Experiment
+from harness.engine.plan import conditions
+from harness.errors import HarnessError
+from harness.experiments.running import Compute, Outcome, run_all
+from harness.recipes.overrides import print_value
+from harness.recipes.reading import choices
+from harness.scoring.counts import METRICS_OF
+from ud_treebanks.tasks import resolve
+
+
+@dataclass(frozen=True)
+class Sweep:
+    #: The winner's values of the grid's settings.
+    best: dict[str, Any]
+    #: A row for each run on dev, and for each of the winner's on test.
+    dev: pd.DataFrame
+    test: pd.DataFrame
+
+
+def grid_values(typed: str) -> list[str]:
+    """The values after `--grid KEY=`, each as `--set` takes it. A JSON list or string is one."""
+    try:
+        return [print_value(value) for value in json.loads(f"[{typed}]")]
+    except json.JSONDecodeError:
+        return [value.strip() for value in typed.split(",")]
+
+
+def sweep(
+    experiment: Experiment,
+    compute: Compute,
+    metric: str | None = None,
+    show: Callable[[Outcome], None] = lambda outcome: None,
+) -> Sweep:
+    """`show` is given the ranking before the test file is opened, and then the winner's test."""
+    grid = experiment.grid
+    if len(experiment.systems) != 1 or experiment.systems[0] == "all" or not grid:
+        raise HarnessError("A sweep takes one system, and a grid of at least one setting.")
+    for key, values in grid.items():
+        if key in experiment.settings or not values or "" in values:
+            raise HarnessError(f"--grid {key}: give it values, none empty, and no --set beside it.")
+    task = resolve(experiment.task, experiment.release)
+    known = {
+        it.lower(): it
+        for it in METRICS_OF[conditions(task, experiment.input, experiment.scoring)[1]]
+    }
+    if not (metric := known.get((asked := metric or task.metrics[0]).lower())):
+        raise HarnessError(f"--metric {asked}: {choices(asked, known.values())}")
+    dev = run_all(replace(experiment, split="dev"), compute)
+    show(replace(dev, tables=sweep_ranking(dev.runs, metric)))
+    if not (dev.runs["status"] == "ok").any():
+        raise HarnessError("Every run of the sweep failed, so there is no winner to test.")
+    winner = ranked_settings(dev.runs, metric)[0]
+    best = {key: winner[key] for key in grid}
+    settings = {**experiment.settings, **{key: print_value(it) for key, it in best.items()}}
+    test = run_all(replace(experiment, grid={}, settings=settings), compute)
+    show(test)
+    return Sweep(best, dev.runs, test.runs)

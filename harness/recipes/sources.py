@@ -1,0 +1,165 @@
+"""Finding, without running it, every file of the user's that some Python code may import.
+
+It errs on the side of too many. What it still misses is refused at import (see `isolation`).
+"""
+
+import ast
+import os
+import re
+import sys
+import sysconfig
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import lru_cache
+from importlib.machinery import ModuleSpec
+from pathlib import Path
+from typing import NamedTuple
+
+#: Our own stages raise their `version` instead, so that mending a comment costs no training.
+OUR_PACKAGES = ("harness", "ud_reports", "ud_systems", "ud_treebanks")
+#: What those were called in the first release. A user's module of the name comes first.
+FORMER_NAMES = ("reports", "systems", "treebanks")
+
+_STANDARD_LIBRARY = sysconfig.get_path("stdlib") + os.sep
+_IMPORTERS = {"import_module", "__import__", "run_module"}
+
+
+class _Clues(NamedTuple):
+    """What a file's text says of its imports."""
+
+    #: Top-level names, in the order of the import statements.
+    imported: list[str]
+    #: Its short string literals. Any may be the name of a module, a file or a folder.
+    literals: list[str]
+    changes_path: bool
+    imports_by_string: bool
+    computes_names: bool
+
+
+class Sources:
+    """The files that `start` leads to. `folder` is first on their import path."""
+
+    def __init__(self, start: Sequence[Path], folder: Path, listed: Sequence[Path] = ()) -> None:
+        self.roots = [folder]
+        #: The files that are imported, or may be.
+        self.modules = list(start)
+        #: The files that are run by their paths, or are compiled.
+        self.opened: list[Path] = []
+        for file in self.modules if len(start) == 1 and start[0].parent == folder else ():
+            for name in _clues(file.read_bytes()).imported:
+                self._add(_module_files(folder, name) if name not in ("harness", "systems") else [])
+        #: Those that import statements alone find in `folder`. Keys begin with them, in this order.
+        self.plain = list(self.modules)
+        self._add(listed)
+        followed = 0
+        # A new root may hold a module that an earlier file imports.
+        while not is_installed(folder) and followed < len(self.roots):
+            followed = len(self.roots)
+            for file in self.modules:
+                self._follow(file)
+
+    def _follow(self, file: Path) -> None:
+        clues = _clues(file.read_bytes())
+        names = list(clues.imported)
+        if clues.changes_path:
+            self._add_roots(_named_folders(file, clues.literals))
+        if clues.imports_by_string:
+            names += [text.partition(".")[0] for text in clues.literals]
+        if clues.computes_names:
+            beside = [*self.roots[0].glob("*.py"), *self.roots[0].glob("*/__init__.py")]
+            names += sorted(path.relative_to(self.roots[0]).parts[0] for path in beside)
+        for name in dict.fromkeys(name.removesuffix(".py") for name in names):
+            if name.isidentifier() and name not in OUR_PACKAGES:
+                self._find(name, elsewhere=name in clues.imported)
+        for text in clues.literals:
+            for path in _near(file, text) if text.endswith(".py") else ():
+                if os.path.isfile(path) and path not in (file, *self.opened):  # noqa: PTH113
+                    self.opened.append(path)
+                    self._add([path])
+
+    def _find(self, name: str, elsewhere: bool) -> None:
+        found = [file for root in self.roots for file in _module_files(root, name)]
+        for root in self.roots:
+            self.opened += sorted({*root.glob(f"{name}.*so")} - {*self.opened})
+        if not found and elsewhere and (home := root_of(name)) and not is_installed(home):
+            self._add_roots([home])
+            found = _module_files(home, name)
+        self._add(found)
+
+    def _add(self, files: Sequence[Path]) -> None:
+        self.modules += [file for file in dict.fromkeys(files) if file not in self.modules]
+
+    def _add_roots(self, roots: Sequence[Path]) -> None:
+        self.roots += [root for root in dict.fromkeys(roots) if root not in self.roots]
+
+
+def is_installed(path: Path | str) -> bool:
+    """Whether a path lies among the libraries, and not in a folder that the user edits."""
+    return bool(re.search("(site|dist)-packages", str(path))) or f"{path}{os.sep}".startswith(
+        _STANDARD_LIBRARY
+    )
+
+
+def root_of(name: str) -> Path | None:
+    """The folder from which Python would import a top-level module now."""
+    specs = (finder.find_spec(name, None) for finder in sys.meta_path)
+    spec: ModuleSpec | None = next(filter(None, specs), None)
+    if spec is None or not (spec.has_location or name not in FORMER_NAMES):
+        return None
+    places = [*(spec.submodule_search_locations or ()), *[spec.origin] * spec.has_location]
+    return Path(str(places[0])).absolute().parent if places else None
+
+
+def files_under(path: Path) -> Iterator[Path]:
+    """A file, or those of a folder: no hidden ones, bytecode, environments or work directories."""
+    if not path.is_dir():
+        yield path
+    elif not any((path / mark).exists() for mark in ("pyvenv.cfg", "conda-meta", "format.json")):
+        for inner in sorted(path.iterdir()):
+            real = inner.is_file() or (inner.is_dir() and not inner.is_symlink())
+            if real and not inner.name.startswith((".", "__pycache__")):
+                yield from files_under(inner)
+
+
+def _module_files(root: Path, name: str) -> list[Path]:
+    """A module's file, or all those of a package."""
+    return [f for f in [root / f"{name}.py", *sorted((root / name).rglob("*.py"))] if f.is_file()]
+
+
+def _near(file: Path, text: str) -> list[Path]:
+    """What a relative path may mean: from the file's folder, the two above it, or the current."""
+    return [Path(os.path.normpath(base / text)) for base in [*file.parents[:3], Path.cwd()]]
+
+
+def _named_folders(file: Path, literals: Sequence[str]) -> list[Path]:
+    """The folders that a file may put on `sys.path`."""
+    named = [path for text in ["", *literals] for path in _near(file, text)]
+    inner = [
+        path / text for path in dict.fromkeys(filter(os.path.isdir, named)) for text in literals
+    ]
+    folders = filter(os.path.isdir, map(os.path.normpath, [*named, *inner]))
+    return [Path(folder) for folder in folders if not is_installed(folder) and folder != os.sep]
+
+
+@lru_cache(maxsize=4096)
+def _clues(source: bytes) -> _Clues:
+    nodes: list[ast.AST] = []
+    with suppress(SyntaxError, ValueError):  # If the file is ever imported, Python says more.
+        nodes += ast.walk(ast.parse(source))
+    imported, literals, first_arguments = [], [], []
+    for node in nodes:
+        if isinstance(node, ast.Import):
+            imported += sorted({alias.name.partition(".")[0] for alias in node.names})
+        elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+            imported.append(node.module.partition(".")[0])
+        elif isinstance(node, ast.Constant) and isinstance(node.value, str):
+            literals += re.findall(r"\A[^\0\n]{1,200}\Z", node.value)
+        elif isinstance(node, ast.Call) and ast.unparse(node.func).split(".")[-1] in _IMPORTERS:
+            first_arguments += node.args[:1]
+    return _Clues(
+        imported,
+        list(dict.fromkeys(literals)),
+        changes_path=bool(re.search(rb"sys\.path|addsitedir|from sys import.*path", source)),
+        imports_by_string=bool(first_arguments),
+        computes_names=not all(isinstance(name, ast.Constant) for name in first_arguments),
+    )

@@ -1,0 +1,43 @@
+"""The digests that tell a system, or a treebank of the user's own, from its namesakes."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from harness.recipes.system import System
+from harness.store.files import digest
+from harness.training.model_specs import model_specs
+from ud_treebanks import discovery
+from ud_treebanks.catalogue import Treebank
+from ud_treebanks.fetch import Library
+from ud_treebanks.files import blob_id
+from ud_treebanks.treebank import SPLITS
+
+TRAINING_SPLITS = ("train", "dev")
+
+
+def treebank_id(library: Library, treebank: Treebank, splits: Iterable[str] = SPLITS) -> str:
+    """The content of a treebank of the user's own. A release's is known by its code alone."""
+    if not treebank.path:
+        return ""
+    return digest([[file.sha1 for file in library.files(treebank, split)] for split in splits])
+
+
+def system_id(system: System, used: list[str], release: str, parent_id: str = "") -> str:
+    """The resolved recipe and code of the `used` stages, and the user's data that they borrow."""
+    stages = {
+        name: [spec.output_key, spec.stage.reads, spec.stage.writes]
+        for name, spec in model_specs(system, used, {}, 1).items()
+    }
+    policy = system.multi_source
+    borrowing = policy and policy.model_dump() | {
+        "stages": sorted({*policy.stages} & {*used}),
+        "pool": sorted(map(_lender_id, policy.patterns(release))),
+    }
+    return digest([list(stages.items()), borrowing, system.recipe.own, parent_id])
+
+
+def _lender_id(pattern: str) -> str:
+    folder = Path(pattern).expanduser()
+    if "/" not in pattern or not folder.is_dir():
+        return pattern
+    return digest([blob_id(path) for path in discovery.in_folder(folder).get("train", [])])

@@ -1,0 +1,240 @@
+"""No score is shown for other code than the user has. A step of 1 scores 100, and 9 scores 20."""
+
+import pickle
+import sys
+from pathlib import Path
+from textwrap import dedent
+
+import pytest
+
+import harness
+from harness.errors import HarnessError
+from harness.events import Listener
+from ud_treebanks import conllu
+from ud_treebanks.sentences import from_forms
+
+PLUG_IN = """
+import importlib, runpy{top}
+from pathlib import Path
+from harness.contract import FitStage, Model
+HERE = Path(__file__).parent
+
+class Chain(Model):
+    def predict(self, sentences):
+        {predict}
+        for word in (word for sentence in sentences for word in sentence):
+            word["head"] = max(1, word["id"] - step) if word["id"] > 1 else 0
+            word["deprel"] = "dep"
+        return sentences
+
+class Parser(FitStage):
+    rate: float = 0.5
+
+    def fit(self, train, dev, folder, context):
+        (folder / "step").write_text("1")
+
+    def load(self, folder, context):
+        Chain.folder = folder
+        return Chain()
+"""
+SCRIPT = """
+import sys
+from rules import step
+for line in sys.stdin:
+    row = line.split("\\t")
+    if row[0].isdigit():
+        row[6:8] = str(max(1, int(row[0]) - step) if row[0] != "1" else 0), "dep"
+    sys.stdout.write("\\t".join(row))
+"""
+ON_PATH = "import sys; sys.path.insert(0, str({})); from rules import step"
+
+
+class Desk:
+    def __init__(self, lab):
+        self.lab, self.treebank = lab, lab.folder / "mine"
+        self.treebank.mkdir()
+        for split in ("train", "dev", "test"):
+            sentence = from_forms(split + letter for letter in "abcdefghij")
+            for word in sentence:
+                word["head"], word["deprel"] = word["id"] - 1, "dep"
+            conllu.write(self.treebank / f"{split}.conllu", [sentence])
+
+    def write(self, name, text):
+        path = self.lab.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(dedent(text))
+        return str(path)
+
+    def plug_in(self, predict, top="", folder="plug", recipe=""):
+        self.write(f"{folder}/toy.py", PLUG_IN.format(top=top, predict=predict))
+        return self.write(
+            f"{folder}/toy.toml", f'[stages.parser]\nstage = "toy.py:Parser"\n{recipe}'
+        )
+
+    def command(self, *predict, train="pass"):
+        self.write(
+            "plug/train.py", f"import sys\nopen(sys.argv[1] + '/m', 'a').write('x')\n{train}"
+        )
+        python = ["{python}", "-S", "-B"]
+        commands = f"train = {[*python, 'train.py', '{model}']}\npredict = {[*python, *predict]}"
+        return self.write(
+            "plug/toy.toml", f'[stages.parser]\nstage = "systems.external:Command"\n{commands}'
+        )
+
+    def job(self, system, **asked):
+        [job] = self.lab.plan(str(self.treebank), system, **{"input": "gold-tokens", **asked}).runs
+        job.store.create()
+        return job
+
+    def score(self, system, **asked):
+        job = system if hasattr(system, "run") else self.job(system, **asked)
+        return pickle.loads(pickle.dumps(job)).run("cpu", Listener()).counts["LAS"].f1
+
+    def step(self, system):
+        parser = harness.load_system(
+            system, self.treebank, release="demo", workdir=self.lab.workdir
+        )
+        return 10 - parser.parse_words([list("abcdefghij")])[0][-1]["head"]
+
+
+@pytest.fixture
+def desk(lab):
+    return Desk(lab)
+
+
+@pytest.mark.parametrize(
+    ("helper", "predict"),
+    [
+        ("plug/rules.py", "from rules import step"),
+        ("plug/src/rules.py", ON_PATH.format('HERE / "src"')),
+        ("lib/deep/rules.py", ON_PATH.format('HERE.parent / "lib" / "deep"')),
+        ("plug/parts/rules.py", "from parts.rules import step"),
+        ("plug/rules.py", 'step = importlib.import_module("rules").step'),
+        ("plug/rules.py", 'step = __import__("ru" + "les").step'),
+        ("plug/parts/rules.py", """step = importlib.import_module(f"parts.{'rules'}").step"""),
+        ("library/rules.py", "from rules import step"),
+    ],
+)
+def test_a_job_runs_the_code_that_it_was_keyed_by(desk, monkeypatch, helper, predict):
+    desk.write(helper, "step = 1")
+    monkeypatch.syspath_prepend(desk.lab.folder / "library")
+    system = desk.plug_in(predict)
+    begun, path = desk.job(system), list(sys.path)
+    desk.write(helper, "step = 9")
+    assert (desk.score(begun), desk.score(system), desk.step(system)) == (100, 20, 9)
+    desk.write(helper, "step = 1")
+    assert desk.job(system).stored().counts["LAS"].f1 == 100
+    assert sys.path == path and "rules" not in sys.modules
+
+
+@pytest.mark.parametrize(
+    ("file", "predict", "recipe"),
+    [
+        ("rules.py", 'step = runpy.run_path(str(HERE / "rules.py"))["step"]', ""),
+        ("step.txt", 'step = int((HERE / "step.txt").read_text()[-1])', 'files = ["*.txt"]'),
+    ],
+)
+def test_a_file_that_is_read_from_disk_must_not_change_under_a_job(desk, file, predict, recipe):
+    desk.write(f"plug/{file}", "step = 1")
+    system = desk.plug_in(predict, recipe=recipe)
+    begun = desk.job(system)
+    desk.write(f"plug/{file}", "step = 9")
+    with pytest.raises(HarnessError, match=f"{file} has changed since this run began"):
+        desk.score(begun)
+    assert desk.score(system) == 20
+
+
+def test_an_import_that_cannot_be_foreseen_must_be_listed(desk):
+    desk.write("far/rules.py", "step = 9")
+    predict = ON_PATH.format('HERE.parent / "raf"[::-1]')
+    with pytest.raises(HarnessError, match=r"far/rules\.py is part of this stage.*`files`"):
+        desk.score(desk.plug_in(predict))
+    assert desk.score(desk.plug_in(predict, recipe='files = ["../far"]')) == 20
+
+
+@pytest.mark.parametrize("name", ["rules", "systems", "treebanks", "reports"])
+def test_one_plug_ins_folder_changes_nothing_for_another(desk, name):
+    desk.write("one/colorsys.py", "raise SystemExit")
+    sys.modules.pop("colorsys", None)
+    systems = []
+    for folder, step in [("one", 1), ("two", 9)]:
+        desk.write(f"{folder}/{name}.py", f"step = {step}")
+        top = ", colorsys" * (folder == "two")
+        systems.append(desk.plug_in(f"from {name} import step", top, folder))
+    assert [desk.score(system) for system in systems] == [100, 20]
+    assert [desk.step(system) for system in systems] == [1, 9]
+    assert sorted(result.counts["LAS"].f1 for result in desk.lab.store.results()) == [20, 100]
+
+
+def test_predicting_cannot_change_a_stored_model(desk):
+    system = desk.plug_in(
+        'step = int((self.folder / "step").read_text()); (self.folder / "step").write_text("9")'
+    )
+    assert [desk.score(system, input=given) for given in ("gold-tokens", "gold-tags")] == [100, 100]
+
+
+@pytest.mark.parametrize(
+    ("script", "arguments"),
+    [
+        ("predict.py", ["predict.py"]),
+        ("tool/__main__.py", ["tool"]),
+        ("tool/__main__.py", ["-m", "tool"]),
+    ],
+)
+def test_a_command_runs_the_scripts_that_it_was_keyed_by(desk, script, arguments):
+    desk.write(
+        f"plug/{script}",
+        SCRIPT.replace("from rules", "from tool.rules") if "-m" in arguments else SCRIPT,
+    )
+    rules = Path("plug", script).with_name("rules.py")
+    desk.write(rules, "step = 1")
+    system = desk.command(*arguments)
+    begun = desk.job(system)
+    desk.write(rules, "step = 9  ")
+    assert (desk.score(begun), desk.score(system)) == (100, 20)
+
+
+@pytest.mark.parametrize(("edited", "trainings"), [("predict.py", 1), ("train.py", 2)])
+def test_an_edit_during_training_repeats_it_only_if_it_may_matter(desk, edited, trainings):
+    desk.write("plug/predict.py", SCRIPT)
+    desk.write("plug/rules.py", "step = 1")
+    count, target = desk.write("count", ""), str(desk.lab.folder / "plug" / edited)
+    train = (
+        f"open({count!r}, 'a').write('x')\nopen({target[::-1]!r}[::-1], 'a').write('\\nexit(1)')"
+    )
+    job = desk.job(desk.command("predict.py", train=train))
+    assert desk.score(job) == 100
+    assert len(Path(count).read_text()) == trainings
+    assert (job.store.model(job.specs["parser"].key) / "m").read_text() == "x"
+
+
+def test_paths_are_in_no_key(desk):
+    keys = set()
+    for folder in ("here", "there"):
+        corpus = desk.write(f"{folder}/corpus.txt", "El dora.")
+        script = desk.write(f"{folder}/predict.py", "")
+        jobs = [
+            desk.job("treestack-paper", settings={"lm.corpus": corpus}),
+            desk.job(desk.command(script)),
+            desk.job(desk.plug_in("step = 1", folder=folder)),
+        ]
+        keys.add(tuple((job.key, job.draft.system_id) for job in jobs))
+    assert len(keys) == 1
+
+
+def test_one_value_is_one_run_however_it_is_spelled(desk):
+    system = desk.plug_in("step = 1")
+    for spelling in ("0.10", "0.1", ".1", "1e-1"):
+        desk.score(system, settings={"parser.rate": spelling})
+    assert [result.overrides for result in desk.lab.store.results()] == ["parser.rate=0.1"]
+
+
+def test_parse_uses_the_recorded_models_and_says_what_has_changed(desk, caplog):
+    system = desk.plug_in("step = 1")
+    desk.score(system)
+    assert desk.step(system) == 1 and not caplog.text
+    desk.plug_in("step = 1", recipe="rate = 0.2")
+    assert desk.step(system) == 1 and "recipe or code of toy has changed" in caplog.text
+    train = desk.treebank / "train.conllu"
+    train.write_text(train.read_text() * 2)
+    assert desk.step(system) == 1 and "files of mine have changed" in caplog.text
