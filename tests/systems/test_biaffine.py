@@ -10,8 +10,8 @@ from harness.recipes.reading import load_recipe
 from harness.recipes.system import System
 from tests.systems.tiny import TRAIN
 from tests.systems.tiny_graph import biaffine, encoder_vectors
-from ud_systems.biaffine.network import MAX_DISTANCE, ArcScorer, BiLSTM
-from ud_systems.neural.directions import Directions
+from ud_systems.biaffine.network import MAX_DISTANCE, ArcScorer
+from ud_systems.neural.directions import BiLSTM, Directions
 from ud_systems.neural.dropout import Dropout
 from ud_systems.neural.lemmas import Lemmatizer, edit_rule
 from ud_treebanks.catalogue import select
@@ -46,7 +46,14 @@ def test_the_bilstm_reads_each_sentence_both_ways():
         forwards, backwards = layer.directions
         both = [run(forwards, sentence), run(backwards, sentence.flip(0)).flip(0)]
         expected.append(torch.cat(both, dim=1))
-    torch.testing.assert_close(layer(inputs, Directions(lengths)), torch.cat(expected))
+    found, expected = layer(inputs, Directions(lengths)), torch.cat(expected)
+    torch.testing.assert_close(found, expected)
+    gradients = (
+        torch.autograd.grad(h.square().sum(), [*layer.parameters()]) for h in (found, expected)
+    )
+    torch.testing.assert_close(*gradients)
+    with torch.autocast("cpu", torch.bfloat16):
+        torch.testing.assert_close(layer(inputs, Directions(lengths)), expected, rtol=0, atol=0.02)
 
 
 def test_batches_hold_every_sentence_once_and_keep_to_their_limits():

@@ -11,9 +11,8 @@ from ud_systems.biaffine import Biaffine
 from ud_systems.biaffine.tagger import Tagger, tag_symbols
 from ud_systems.encoder.vectors import EncoderVectors, TunedEncoder
 from ud_systems.neural import Symbols
-from ud_systems.neural.directions import Directions
+from ud_systems.neural.directions import BiLSTM, Directions
 from ud_systems.neural.dropout import Dropout
-from ud_systems.neural.forest import ForestLSTM
 from ud_systems.neural.network import Batch, Network, cross_entropy, gather, indices
 from ud_systems.neural.spanning import best_trees, relation_symbols, tree_relations
 from ud_systems.neural.spelling import Spelling, character_symbols
@@ -61,19 +60,6 @@ class Reader(nn.Module):
             read = read + self.from_source(self.dropout(vectors))
         normal: Tensor = self.norm(read.to(self.norm.weight.dtype))
         return normal
-
-
-class BiLSTM(nn.Module):
-    def __init__(self, input_size: int, size: int) -> None:
-        super().__init__()
-        self.directions = nn.ModuleList(ForestLSTM(input_size, size, 1) for _ in range(2))
-
-    def forward(self, inputs: Tensor, plan: Directions) -> Tensor:
-        both = zip(self.directions, plan.forests, plan.states, strict=True)
-        return torch.cat(
-            [gather(lstm(lstm.input(inputs), forest)[0], states) for lstm, forest, states in both],  # type: ignore[operator]
-            dim=1,
-        )
 
 
 class ArcScorer(nn.Module):

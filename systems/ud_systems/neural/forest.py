@@ -95,6 +95,25 @@ class ForestLSTM(nn.Module):
         back = indices(ranks, projected)
         return h.index_select(0, back), c.index_select(0, back)
 
+    def sequences(self, inputs: Tensor) -> Tensor:
+        """The hidden states of plain sequences, from `inputs` (steps, sequences, input size)."""
+        # Torch has the candidate before the output gate, and a second bias.
+        order = torch.arange(4 * self.size, device=inputs.device).view(4, -1)[[0, 1, 3, 2]]
+        own = self.input.weight, self.recurrent, self.input.bias
+        weights = [weight.index_select(0, order.flatten()) for weight in own]
+        zeros = inputs.new_zeros(1, inputs.size(1), self.size)
+        return torch.lstm(
+            inputs,
+            (zeros, zeros),
+            [*weights, torch.zeros_like(self.input.bias)],
+            has_biases=True,
+            num_layers=1,
+            dropout=0.0,
+            train=torch.is_grad_enabled(),
+            bidirectional=False,
+            batch_first=False,
+        )[0]
+
     def step(self, projected: Tensor, state: State) -> State:
         h, c = state
         gates = (projected + nn.functional.linear(h, self.recurrent)).to(c.dtype)

@@ -3,13 +3,15 @@
 from collections import defaultdict
 from difflib import SequenceMatcher
 from functools import lru_cache
+from itertools import chain
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from conllu import Token
 from torch import Tensor, nn
 
-from ud_systems.neural.network import cross_entropy, gather, indices
+from ud_systems.neural.network import cross_entropy, gather
 
 
 class Rule(NamedTuple):
@@ -59,42 +61,49 @@ class Lemmatizer(nn.Module):
         self.by_ends: dict[tuple[str, str], dict[str, list[int]]] = defaultdict(dict)
         for number, rule in enumerate(self.rules):
             self.by_ends[rule.case, rule.old_suffix].setdefault(rule.old_prefix, []).append(number)
-        self.longest_end = max(len(e) for r in self.rules for e in (r.old_prefix, r.old_suffix))
+        self.prefixes = {r.old_prefix[:n] for r in self.rules for n in range(len(r.old_prefix) + 1)}
+        self.suffixes = {r.old_suffix[n:] for r in self.rules for n in range(len(r.old_suffix) + 1)}
         self.output = nn.Linear(input_size, len(self.rules))
         self.candidates = lru_cache(maxsize=2**16)(self._candidates)
 
     def _candidates(self, form: str) -> list[int]:
         found: list[int] = []
         for case, text in (("keep", form), ("lower", form.lower()), ("blank", "")):
-            for end in range(max(0, len(text) - self.longest_end), len(text) + 1):
-                if by_prefix := self.by_ends.get((case, text[end:])):
-                    for start in range(min(end, self.longest_end + 1)):
-                        found += by_prefix.get(text[:start], ())
+            # Each end is followed inwards only as far as some rule goes.
+            prefixes = [""]
+            while len(prefixes) <= len(text) and text[: len(prefixes)] in self.prefixes:
+                prefixes.append(text[: len(prefixes)])
+            end = len(text)
+            while end >= 0 and (suffix := text[end:]) in self.suffixes:
+                if by_prefix := self.by_ends.get((case, suffix)):
+                    for prefix in prefixes[:end]:
+                        found += by_prefix.get(prefix, ())
                     # A rule that replaces the whole form might leave no lemma.
                     if whole := by_prefix.get(text[:end]):
                         found += (number for number in whole if self.rules[number].apply(form))
+                end -= 1
         return sorted(found)
 
-    def forward(self, states: Tensor, words: list[Token]) -> tuple[Tensor, dict[int, int]]:
-        """Logits (words, rules that fit any of them), and the column of each such rule."""
-        columns: dict[int, int] = {}
+    def forward(self, states: Tensor, words: list[Token]) -> tuple[Tensor, list[int]]:
+        """Logits (words, rules that fit any of them), and the numbers of those rules, sorted."""
         fitting = [self.candidates(word["form"]) for word in words]
-        cells = [columns.setdefault(number, len(columns)) for some in fitting for number in some]
-        rows = torch.repeat_interleave(indices(list(map(len, fitting)), states))
-        weight, bias = (gather(p, list(columns)) for p in (self.output.weight, self.output.bias))
+        cells = np.fromiter(chain.from_iterable(fitting), np.int64)
+        used = np.bincount(cells) > 0
+        numbers = np.flatnonzero(used).tolist()
+        mask = np.full((len(words), len(numbers)), -np.inf, np.float32)
+        mask[np.arange(len(words)).repeat(list(map(len, fitting))), used.cumsum()[cells] - 1] = 0
+        weight, bias = (gather(p, numbers) for p in (self.output.weight, self.output.bias))
         logits = nn.functional.linear(states, weight, bias)
-        mask = torch.full_like(logits, -torch.inf)
-        mask[rows, indices(cells, logits)] = 0
-        return logits + mask, columns
+        return logits + torch.from_numpy(mask).to(logits), numbers
 
     def loss(self, states: Tensor, words: list[Token]) -> Tensor:
         """Summed over the words that have a lemma. They must come from the training set."""
-        logits, columns = self(states, words)
+        logits, numbers = self(states, words)
+        columns = {number: column for column, number in enumerate(numbers)}
         rules = (None if w["lemma"] is None else edit_rule(w["form"], w["lemma"]) for w in words)
         return cross_entropy(logits, [columns[self.numbers[r]] if r else None for r in rules])
 
     def annotate(self, states: Tensor, words: list[Token]) -> None:
-        logits, columns = self(states, words)
-        numbers = list(columns)
+        logits, numbers = self(states, words)
         for word, column in zip(words, logits.argmax(1).tolist(), strict=True):
             word["lemma"] = self.rules[numbers[column]].apply(word["form"])
