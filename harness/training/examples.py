@@ -11,6 +11,7 @@ from harness.training.gaps import find_gaps
 from ud_treebanks import conllu
 from ud_treebanks.fetch import DataFile, read_files
 from ud_treebanks.sentences import words
+from ud_treebanks.text import text_mismatch
 
 
 def read_examples(
@@ -22,7 +23,12 @@ def read_examples(
     Any other gets only the sentences that have all that it reads and writes.
     """
     assert isinstance(stage, TrainedStage)
-    read = [(file, sentence) for file in files for sentence in read_files([file])]
+    read: list[tuple[DataFile, TokenList]] = []
+    for file in files:
+        part = read_files([file])
+        if "text" in stage.reads and (mismatch := text_mismatch(part, str(file.path))):
+            warn(mismatch)
+        read += ((file, sentence) for sentence in part)
     sentences = [sentence for _, sentence in read]
 
     def place(number: int, word: Token) -> str:

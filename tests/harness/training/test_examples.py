@@ -122,6 +122,13 @@ def test_a_dev_word_is_judged_on_what_is_annotated(read, metric, expected):
     assert DevSet(stage, dev, 1).score(Fixed()) == pytest.approx(expected)
 
 
+def test_only_a_tokenizer_is_warned_of_a_text_that_the_words_do_not_spell(read):
+    texts = ["# text = w ww\n" + sentence()] * 3
+    [warning] = read(Tokenizer(), *texts)[1]
+    assert re.search(r"train\.conllu.*SpaceAfter", warning)
+    assert read(Biaffine(), *texts)[1] == []
+
+
 @pytest.mark.skipif("HARNESS_TEST_DATA" not in os.environ, reason="needs real treebanks")
 def test_real_treebanks_have_no_gaps():
     paths = Path(os.environ["HARNESS_TEST_DATA"]).glob("ud-treebanks-*/*/*-ud-*.conllu")
