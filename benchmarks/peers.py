@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -18,10 +19,13 @@ from harness.recipes.system import SUPPLIED
 from ud_systems.udpipe import UDPipeModel
 from ud_treebanks import conllu
 from ud_treebanks.sentences import blank
+from ud_treebanks.text import raw_text
 
 TREEBANK = "hu_szeged"
 SPACY = Path("examples/spacy/spacy.toml")
 REPEATS = 5
+#: The seconds that a system in a work directory takes from one file to another.
+Timer = Callable[[Path, Path, Path], float]
 
 
 def in_peers(script: str, *arguments: Path) -> dict[str, float]:
@@ -35,13 +39,16 @@ def time_ours(workdir: Path, given: Path, output: Path) -> float:
     return seconds(lambda: conllu.write(output, pipeline.parse_sentences(conllu.read(given))))
 
 
-def time_udpipe(workdir: Path, given: Path, output: Path) -> float:
+def time_udpipe(workdir: Path, given: Path, output: Path, input: str = "gold-tokens") -> float:
     """Through UDPipe's own reader and writer, so that it pays for none of our code."""
-    models = Pipeline("udpipe", TREEBANK, workdir=workdir).models(SUPPLIED["gold-tokens"])
-    tagger, parser = (model.model for _, model in models if isinstance(model, UDPipeModel))
+    models = Pipeline("udpipe", TREEBANK, workdir=workdir).models(SUPPLIED[input])
+    *tokenizer, tagger, parser = (m.model for _, m in models if isinstance(m, UDPipeModel))
+    split = str
+    if tokenizer:
+        split = udpipe.Pipeline(*tokenizer, "tokenize", "none", "none", "conllu").process
     tag = udpipe.Pipeline(tagger, "conllu", "", "none", "conllu").process
     parse = udpipe.Pipeline(parser, "conllu", "none", "", "conllu").process
-    return seconds(lambda: output.write_text(parse(tag(given.read_text("utf-8"))), "utf-8"))
+    return seconds(lambda: output.write_text(parse(tag(split(given.read_text("utf-8")))), "utf-8"))
 
 
 def time_spacy(workdir: Path, given: Path, output: Path) -> float:
@@ -49,27 +56,40 @@ def time_spacy(workdir: Path, given: Path, output: Path) -> float:
     return in_peers("with_spacy", model.folder, given, output)["seconds"]
 
 
+def time_ours_on_text(workdir: Path, given: Path, output: Path) -> float:
+    pipeline = Pipeline("biaffine-chars", TREEBANK, workdir=workdir)
+    pipeline.models(SUPPLIED["raw"])
+    return seconds(lambda: conllu.write(output, pipeline.parse_text([given.read_text("utf-8")])))
+
+
 def parsing(source: Path, workdir: Path) -> None:
-    """Each try loads its model anew and untimed, so that no cache has seen the text."""
-    systems = ["biaffine-chars", "udpipe", SPACY]
-    runs = harness.run(systems, TREEBANK, input="official-tokens", sources=source, workdir=workdir)
-    if errors := runs["error"].dropna().tolist():
-        sys.exit("\n".join(errors))
+    for systems, input in ((["biaffine-chars", "udpipe"], "raw"), ([SPACY], "official-tokens")):
+        runs = harness.run(systems, TREEBANK, input=input, sources=source, workdir=workdir)
+        if errors := runs["error"].dropna().tolist():
+            sys.exit("\n".join(errors))
     test = read(source, TREEBANK, "test")
     timers = {"`biaffine-chars`": time_ours, "UDPipe 1": time_udpipe, "spaCy": time_spacy}
+    compare("Tagging and parsing", timers, conllu.dumps(map(blank, test)), source, workdir)
+    timers = {"`biaffine-chars`": time_ours_on_text, "UDPipe 1": partial(time_udpipe, input="raw")}
+    compare("From raw text", timers, raw_text(test), source, workdir)
+
+
+def compare(task: str, timers: Mapping[str, Timer], text: str, source: Path, workdir: Path) -> None:
+    """Each try loads its model anew and untimed, so that no cache has seen the text."""
+    size = count_words(read(source, TREEBANK, "test"))
     speeds = dict.fromkeys(timers, 0.0)
     with TemporaryDirectory() as folder:
-        given = Path(folder, "given.conllu")
+        given = Path(folder, "given")
         outputs = {name: Path(folder, f"{i}.conllu") for i, name in enumerate(timers)}
-        conllu.write(given, map(blank, test))
+        given.write_text(text, "utf-8")
         # They take turns, so that a machine's slow spell does not fall on one of them.
         for name, timer in REPEATS * list(timers.items()):
-            speed = count_words(test) / timer(workdir, given, outputs[name])
+            speed = size / timer(workdir, given, outputs[name])
             speeds[name] = max(speeds[name], speed)
         for name, speed in speeds.items():
             las = harness.score(path(source, TREEBANK, "test"), outputs[name])["LAS"].f1
             ratio = f"{speed / speeds['UDPipe 1']:.1f} times UDPipe 1"
-            row(f"Tagging and parsing, {name}", ratio, f"{speed:,.0f} words/s; LAS {las:.2f}")
+            row(f"{task}, {name}", ratio, f"{speed:,.0f} words/s; LAS {las:.2f}")
 
 
 def training(source: Path) -> None:
