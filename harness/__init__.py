@@ -7,7 +7,17 @@ from harness.errors import HarnessError
 from ud_treebanks.errors import DataError
 
 if TYPE_CHECKING:
-    from harness.api import Counts, Scores, TrainedSystem, load_results, load_system, run, score
+    from harness.api import (
+        Counts,
+        Scores,
+        TrainedSystem,
+        load_results,
+        load_system,
+        run,
+        score,
+        sweep,
+        transfer,
+    )
 else:
     # Loaded on first use, as the command line and every plug-in import this package too.
     def __getattr__(name: str) -> object:
@@ -29,4 +39,6 @@ __all__ = [
     "load_system",
     "run",
     "score",
+    "sweep",
+    "transfer",
 ]

@@ -1,8 +1,11 @@
 import os
+import pickle
 import tarfile
 from pathlib import Path
 
 import pytest
+
+from harness.events import cause
 
 # The tests' networks are tiny, and threads that wait for each other only slow them.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
@@ -25,3 +28,25 @@ def real_data(tmp_path_factory):
         with tarfile.open(archive) as tar:
             tar.extractall(unpacked, filter="data")
     return unpacked
+
+
+@pytest.fixture(autouse=True)
+def no_real_servers(monkeypatch):
+    """A download that a test did not mean to start goes to a closed port of this machine."""
+    for address in ("servers.GITHUB", "servers.GITHUB_FILES", "sources.LINDAT"):
+        monkeypatch.setattr(f"ud_treebanks.{address}", "http://127.0.0.1:1")
+
+
+@pytest.fixture
+def inline(monkeypatch):
+    """Jobs run in this process, one at a time, which saves starting one for each."""
+
+    def run(packed, threads, listener, stopped):
+        job, device, assisting = pickle.loads(packed.pickled)
+        try:
+            return job.assist(device, listener) if assisting else job.run(device, listener)
+        except Exception as error:
+            return cause(error)
+
+    monkeypatch.setattr("harness.engine.scheduler.run_in_child", run)
+    monkeypatch.setattr("harness.hardware.cores", lambda: 1)

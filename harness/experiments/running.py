@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from harness import hardware
+from harness.engine.compute import Compute
 from harness.engine.experiment import Experiment
 from harness.engine.plan import Plan
 from harness.engine.preview import preview
@@ -14,18 +15,11 @@ from harness.runs.results import flat_frame, read_results
 from harness.store import files
 from ud_reports import RECORDED
 from ud_reports.comparison import comparison
+from ud_reports.experiments import learning_curve, transfer_matrix
 from ud_reports.render import render
 from ud_reports.tables import Table
 
-
-@dataclass(frozen=True)
-class Compute:
-    """The options that say where jobs run."""
-
-    jobs: int | None = None
-    device: str = "cpu"
-    scheduler: str | None = None
-    quiet: bool = False
+__all__ = ["Compute", "Outcome", "dry_run", "run_all"]
 
 
 @dataclass(frozen=True)
@@ -43,7 +37,8 @@ def run_all(experiment: Experiment, compute: Compute, every_system: bool = False
     plan = Plan(experiment, every_system=every_system)
     results = execute(plan, compute.jobs, compute.device, compute.quiet, compute.scheduler)
     runs = flat_frame(map(plan.store.flat, results))
-    tables = comparison(runs)
+    table = learning_curve if experiment.train_words else comparison
+    tables = (transfer_matrix if experiment.transfer else table)(runs)
     files.write_text(plan.store.folder / "comparison.md", render(tables, "markdown") + "\n")
     return Outcome(runs, tables, bool(plan.errors) or any(it.status != "ok" for it in results))
 

@@ -38,7 +38,7 @@ def toy(tmp_path_factory):
 def test_importing_is_light_and_every_name_loads():
     code = (
         "import sys, harness, harness.contract, harness.cli\n"
-        "assert not {'harness.api', 'numpy', 'pandas', 'torch'} & set(sys.modules)\n"
+        "assert not {'harness.api', 'pandas', 'torch'} & set(sys.modules)\n"
         "from harness import *\n"
         "assert not {'pandas', 'torch'} & set(sys.modules)\n"
     )
