@@ -23,6 +23,8 @@ COMMANDS = {
     "split": "Divide one CoNLL-U file into train, dev and test.",
     "systems": "List the systems, or show their settings.",
     "import-runs": "Score and store outputs that were made elsewhere.",
+    "task": "Export a task for its participants, or validate a submission.",
+    "rescore": "Score the stored outputs again after a gold file was corrected.",
     "check-system": "Try a plug-in on the demo release.",
     "clean": "Delete the models that no result needs.",
 }

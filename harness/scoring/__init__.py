@@ -52,6 +52,8 @@ def score(
         scores.by_sentence |= enhanced_counts(alignment)
         if not scores["ELAS"].gold:
             scores.notes.append("The gold file has no DEPS, so ELAS and EULAS mean nothing.")
+        elif not scores["ELAS"].system:
+            scores.notes.append("The output has no DEPS, so its ELAS and EULAS are 0.")
     if scoring == "conll18":
         scores.notes += merged_labels(alignment.gold, alignment.system)
     if warn:

@@ -1,6 +1,6 @@
 """What scoring returns: counts, from which the percentages follow."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass
 from typing import Literal
 
@@ -19,6 +19,10 @@ METRICS = (
 METRICS_OF = {"conll18": METRICS, "attachment": ("LA", "UAS", "LAS")}
 #: The metrics of the enhanced graph, which are given on request.
 ENHANCED = ("ELAS", "EULAS")
+
+
+def asks_enhanced(metrics: Iterable[str]) -> bool:
+    return any(metric in ENHANCED for metric in metrics)
 
 
 def _percent(part: int, whole: int) -> float:

@@ -11,7 +11,7 @@ from itertools import accumulate, zip_longest
 from typing import NamedTuple, Self
 
 import numpy as np
-from conllu import TokenList
+from conllu import Token, TokenList
 
 from harness.scoring.alignment import Alignment
 from harness.scoring.corpus import PENALTY_COMMENT, SPACES
@@ -138,11 +138,16 @@ class _Matcher:
         return None
 
 
-def _text(sentence: TokenList, scoring: Scoring) -> str:
-    """What must equal gold. Under attachment scoring, that includes every break."""
+def spelling(sentence: TokenList, scoring: Scoring) -> list[tuple[Token, str]]:
+    """What must equal gold, token by token. Under attachment scoring that includes every break."""
     if scoring == "attachment":
-        return "\t".join(word["form"] for word in words(sentence)) + "\n"
-    return SPACES.sub("", "".join(token["form"] for token in surface_tokens(sentence)))
+        *others, last = words(sentence)
+        return [*((word, word["form"] + "\t") for word in others), (last, last["form"] + "\n")]
+    return [(token, SPACES.sub("", token["form"])) for token in surface_tokens(sentence)]
+
+
+def _text(sentence: TokenList, scoring: Scoring) -> str:
+    return "".join(text for _, text in spelling(sentence, scoring))
 
 
 def penalise(scores: Scores, alignment: Alignment) -> None:

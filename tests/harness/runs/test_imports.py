@@ -8,8 +8,8 @@ import pytest
 from click.testing import CliRunner
 
 from harness.cli import main
-from harness.runs.imports import by_team
 from harness.runs.workdir import Workdir
+from harness.tasks.official import by_team
 from ud_reports import published
 from ud_treebanks import conllu, demo
 from ud_treebanks.sentences import words
@@ -150,8 +150,8 @@ def test_folder_names_map_to_the_official_team_names(tmp_path):
         "SParse": "SParse",
     }
     paths = [tmp_path / folder / "x.conllu" for folder in [*names, "00-gold-standard", "stray"]]
-    found = by_team(paths, list(published.official("LAS").index))
-    assert {own["x"].parent.name: team for team, own in found.items()} == names
+    found = by_team(paths)
+    assert {own["x"][0].parent.name: team for team, own in found.items()} == names
 
 
 def test_the_official_runs(real_data, harness, compare, store, caplog):

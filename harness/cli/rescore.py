@@ -1,0 +1,75 @@
+"""`harness rescore`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from harness.cli import options
+
+if TYPE_CHECKING:
+    from harness.tasks.rescoring import Change
+
+
+@click.command("rescore")
+@options.task
+@click.option("--release", help="Only the results on this release.")
+@options.treebanks
+@click.option(
+    "--new-text",
+    is_flag=True,
+    help="Accept a gold file whose text has changed, though outputs of the old text then count 0.",
+)
+@options.sources
+@options.workdir
+@options.format()
+def command(
+    task: str | None,
+    release: str | None,
+    treebanks: tuple[str, ...],
+    new_text: bool,
+    sources: tuple[str, ...],
+    workdir: Path,
+    format: str,
+) -> None:
+    """Score the stored outputs again after a gold file was corrected, and list what moved.
+
+    Gold files are sought where `import-runs` found them, unless the options say otherwise.
+    """
+    from harness.tasks.rescoring import rescore
+
+    done = rescore(
+        task=task,
+        release=release,
+        treebanks=treebanks,
+        sources=sources,
+        new_text=new_text,
+        workdir=workdir,
+    )
+    click.echo(_document(done.changes, format))
+    if done.errors:
+        raise click.ClickException("\n".join(done.errors))
+
+
+def _document(changes: list["Change"], format: str) -> str:
+    import pandas as pd
+
+    from ud_reports.render import render
+    from ud_reports.tables import Table
+
+    rows, notes, moved = [], [], 0
+    for change in changes:
+        run, scores = change.after, change.moved()
+        system = " ".join(filter(None, [run.system, run.overrides, run.lenient * "(lenient)"]))
+        for metric, (before, after) in scores.items():
+            rows.append((system, run.treebank, run.seed, metric, before, after, after - before))
+        moved += bool(scores)
+        if run.status != change.before.status:
+            outcome = f"now fails, and counts 0: {run.error}" if run.error else "is now valid."
+            notes.append(f"{system} on {run.treebank} {outcome}")
+    columns = ["system", "treebank", "seed", "metric", "before", "after", "change"]
+    summary = f"Results brought up to date: {len(changes)}. Those whose scores moved: {moved}."
+    if format == "text" and not rows:
+        return "\n".join([summary, *notes])
+    frame = pd.DataFrame(rows, columns=columns)
+    return render([Table("What moved", frame, [summary, *notes], keys=4)], format)

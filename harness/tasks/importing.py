@@ -1,0 +1,276 @@
+"""`import-runs`: outputs that were made elsewhere become results."""
+
+import logging
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from conllu import TokenList
+
+from harness.engine.plan import conditions
+from harness.errors import HarnessError
+from harness.recipes.reading import choices
+from harness.runs.identity import treebank_id
+from harness.runs.imports import Verdict, read_gold, record_failure, stored_output
+from harness.runs.recording import now
+from harness.runs.results import Result, is_quick
+from harness.runs.run import Input
+from harness.runs.workdir import Workdir
+from harness.scoring.counts import Scoring, asks_enhanced
+from harness.scoring.logs import summed_warnings
+from harness.tasks import official
+from harness.tasks.origins import remember
+from harness.tasks.submissions import Submission, ambiguity, by_code, read_teams, system_name
+from ud_treebanks import conllu
+from ud_treebanks.fetch import DataFile, Library
+from ud_treebanks.releases import DEFAULT_RELEASE, facts
+from ud_treebanks.sources import Sources
+from ud_treebanks.tasks import Task, resolve
+from ud_treebanks.treebank import Treebank
+
+log = logging.getLogger(__name__)
+
+
+class OptionError(HarnessError):
+    """Options that do not go together."""
+
+
+def import_runs(
+    path: str | Path | None = None,
+    *,
+    name: str | None = None,
+    teams: str | Path | None = None,
+    official_runs: bool = False,
+    only_teams: Sequence[str] = (),
+    task: str | Path | None = None,
+    release: str | None = None,
+    treebanks: Sequence[str] = (),
+    input: Input | None = None,
+    scoring: Scoring | None = None,
+    lenient: bool = False,
+    seed: int = 1,
+    outside_resources: bool = False,
+    sources: Sequence[str | Path] = (),
+    workdir: str | Path,
+    progress: Callable[[Iterator[Result], int], Iterable[Result]] = lambda results, total: results,
+) -> list[Result]:
+    """Score and store outputs, and give a result for each system and treebank.
+
+    They come from `path` (one system's folder or archive, or that of the 2018 test runs), from each
+    subfolder of `teams`, or from the `official_runs`. A missing or invalid output is a failure.
+    """
+    _check_options(path, name, teams, official_runs)
+    store, chosen_task = Workdir(workdir), resolve(task, release)
+    library = Library(store.data, sources)
+    input, scoring = conditions(chosen_task, input, scoring)
+    place = Path(teams or path or library.official_runs()).expanduser()
+    paths = [] if teams else Sources(store.data, [place]).files
+    if is_official := official.is_official(paths):
+        if name or input != "raw" or not facts(chosen_task.release).official_runs:
+            raise OptionError(
+                "The 2018 test runs keep their teams' names, and were made from the raw text of "
+                f"UD {DEFAULT_RELEASE}. Leave out --name, --release, --input and --scoring."
+            )
+        outputs = official.by_team(paths)
+    elif teams:
+        outputs = read_teams(place, store.data)
+    elif only_teams:
+        raise OptionError(f"--team is for --teams or the 2018 test runs, which {path} is not.")
+    else:
+        outputs = {(name or system_name(place.resolve())).strip(): _one_system(paths)}
+
+    chosen = chosen_task.select(treebanks, sources, store.data)
+    # A team that lacks an output which others have gets 0, as it did in 2018.
+    present = _with_output(chosen, outputs, place, chosen_task)
+    if not (treebanks or is_official):
+        _warn_of_strays(outputs, present, chosen_task)
+    if not chosen_task.own and (is_official or not treebanks):
+        chosen = present
+    outputs = _only(only_teams, outputs)
+
+    importer = _Importer(
+        store, library, chosen_task, input, scoring, lenient, seed, outside_resources
+    )
+    chosen = importer.check(outputs, chosen)
+    store.create()
+    remember(store, chosen_task, chosen, sources)
+    with summed_warnings():
+        results = list(progress(importer.run(outputs, chosen), len(outputs) * len(chosen)))
+    for result in results:
+        if result.error:
+            log.warning("%s failed on %s: %s", result.system, result.treebank, result.error)
+        if is_official:
+            official.check_figures(result)
+    if not is_official and not input.startswith("gold"):
+        _warn_of_gold_segmentation(results)
+    _warn_of_other_gold(store, results)
+    return results
+
+
+@dataclass(frozen=True)
+class _Importer:
+    """The conditions under which the user says that the outputs were made."""
+
+    store: Workdir
+    library: Library
+    task: Task
+    input: Input
+    scoring: Scoring
+    lenient: bool
+    seed: int
+    outside_resources: bool
+
+    def check(self, outputs: dict[str, Submission], treebanks: list[Treebank]) -> list[Treebank]:
+        """Whatever is not an output's fault must stop the import before it stores anything."""
+        for stored in self.store.results():
+            if stored.system in outputs and not stored.imported:
+                raise HarnessError(
+                    f"{stored.system} has a result on {stored.treebank} that was trained here. The "
+                    "import would replace it or be averaged with it. Choose another --name, or "
+                    "rename the folder."
+                )
+        surveyed = [self.library.survey(treebank) for treebank in treebanks]
+        for treebank in surveyed:
+            test = self.library.files(treebank, "test")[0]
+            read_gold(test, self.scoring, asks_enhanced(self.task.metrics))
+        return surveyed
+
+    def run(self, outputs: dict[str, Submission], treebanks: list[Treebank]) -> Iterator[Result]:
+        failures = {it.name: it for it in self.store.results() if it.status != "ok"}
+        for treebank in treebanks:
+            test = self.library.files(treebank, "test")[0]
+            gold = conllu.read(test.path)
+            for system, submission in outputs.items():
+                draft = self._draft(system, treebank)
+                with self.store.hold(draft.name):
+                    paths, failure = submission.get(treebank.code, []), failures.get(draft.name)
+                    result = self._import(draft, paths, failure, gold, test)
+                yield result
+
+    def _import(
+        self,
+        draft: Result,
+        paths: list[Path],
+        failure: Result | None,
+        gold: list[TokenList],
+        test: DataFile,
+    ) -> Result:
+        if error := ambiguity(draft.treebank, paths):
+            return record_failure(self.store, draft, error)
+        if paths:
+            path, name = paths[0], f"{paths[0].parent.name}/{paths[0].name}"
+        elif earlier := self.store.result(draft):  # It came in another batch.
+            return earlier
+        elif failure and (kept := stored_output(self.store, failure)):
+            # It failed against another gold file, and a new failure would take its place.
+            path, name = kept, f"{draft.system}/{draft.treebank}.conllu"
+        else:
+            return record_failure(self.store, draft, "there is no output file")
+        draft.finished = now()
+        return Verdict.of(draft, path, name, gold, test).record(self.store, draft)
+
+    def _draft(self, system: str, treebank: Treebank) -> Result:
+        test = self.library.files(treebank, "test")[0]
+        return Result(
+            system=system,
+            task=self.task.name,
+            release=treebank.release,
+            treebank=treebank.code,
+            treebank_id=treebank_id(self.library, treebank),
+            input=self.input,
+            scoring=self.scoring,
+            lenient=self.lenient,
+            seed=self.seed,
+            quick=is_quick(treebank.release),
+            group=treebank.group,
+            train_words=treebank.train_words,
+            outside_resources=self.outside_resources,
+            unverified_data=not test.verified,
+            imported=True,
+            task_metrics=list(self.task.metrics) if self.task.own else [],
+            data={"test": test.sha1},
+        )
+
+
+def _check_options(
+    path: str | Path | None, name: str | None, teams: str | Path | None, official_runs: bool
+) -> None:
+    if [path is not None, teams is not None, official_runs].count(True) != 1:
+        raise OptionError("Give either PATH or --official-runs, or else --teams.")
+    if path and Path(path).is_file() and conllu.stem(path):
+        raise OptionError(
+            "PATH is one file. Give the folder that holds it, and name the file by its treebank's "
+            "code; or use `harness score` to score it without storing it."
+        )
+    if name is not None and teams:
+        raise OptionError("Teams are named after their folders. Leave out --name.")
+    if name is not None and not name.strip():
+        raise OptionError("--name is empty.")
+
+
+def _one_system(paths: list[Path]) -> Submission:
+    submission = by_code(paths)
+    for code, own in submission.items():
+        if error := ambiguity(code, own):
+            raise HarnessError(
+                f"{error} Import one folder at a time, each with its own --name or --seed, or give "
+                "a folder of teams as --teams."
+            )
+    return submission
+
+
+def _only(teams: Sequence[str], outputs: dict[str, Submission]) -> dict[str, Submission]:
+    for team in teams:
+        if team not in outputs:
+            raise HarnessError(f"--team {team}: there is no such team. {choices(team, outputs)}")
+    return {team: outputs[team] for team in teams or outputs}
+
+
+def _with_output(
+    treebanks: list[Treebank], outputs: dict[str, Submission], place: Path, task: Task
+) -> list[Treebank]:
+    present = [it for it in treebanks if any(it.code in own for own in outputs.values())]
+    if not present:
+        raise HarnessError(
+            f"{place} has no output for the chosen treebanks of {_called(task)}. "
+            f"Name each file by its treebank's code, such as {treebanks[0].code}.conllu."
+        )
+    return present
+
+
+def _called(task: Task) -> str:
+    return f"the task {task.name}" if task.own else f"release {task.release}"
+
+
+def _warn_of_strays(outputs: dict[str, Submission], known: list[Treebank], task: Task) -> None:
+    codes = {treebank.code for treebank in known}
+    for system, submission in outputs.items():
+        for code in sorted(submission.keys() - codes):
+            file = f"{system}/" * (len(outputs) > 1) + submission[code][0].name
+            log.warning("%s is left out: %s has no such treebank.", file, _called(task))
+
+
+def _warn_of_gold_segmentation(results: list[Result]) -> None:
+    scored = [result.counts for result in results if result.status == "ok"]
+    if {counts[metric].f1 for counts in scored for metric in ("Words", "Sentences")} == {100}:
+        log.warning(
+            "Every output has exactly the gold words and sentences. If the system was given them, "
+            "import it with --input gold-tokens or gold-tags: it is not comparable with %s input.",
+            results[0].input,
+        )
+
+
+def _warn_of_other_gold(store: Workdir, results: list[Result]) -> None:
+    gold = {(it.task, it.treebank): it.data["test"] for it in results}
+    others = {
+        it.treebank
+        for it in store.results()
+        if it.split == "test" and "test" in it.data
+        if gold.get((it.task, it.treebank), it.data["test"]) != it.data["test"]
+    }
+    if others:
+        log.warning(
+            "Earlier results on %s were scored against another gold file. If it was corrected "
+            "since, run `harness rescore`.",
+            ", ".join(sorted(others)),
+        )

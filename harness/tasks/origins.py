@@ -1,0 +1,53 @@
+"""Where a task's gold files were last found, so that `rescore` can look there again."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from pydantic import BaseModel, ValidationError
+
+from harness.runs.workdir import Workdir
+from harness.store import files
+from ud_treebanks.tasks import Task
+from ud_treebanks.treebank import Treebank
+
+
+class Origin(BaseModel):
+    """Paths start from the work directory, so that a project can be moved whole."""
+
+    task_file: str | None = None
+    #: By code: the local `--source`s that held a treebank, and the path of one of the user's own.
+    sources: dict[str, list[str]] = {}
+    paths: dict[str, str] = {}
+
+
+def remember(
+    store: Workdir, task: Task, treebanks: Iterable[Treebank], sources: Iterable[str | Path]
+) -> None:
+    def relative(path: str | Path) -> str:
+        return os.path.relpath(Path(path).expanduser().resolve(), store.folder.resolve())
+
+    origin = recall(store, task.name)
+    origin.task_file = relative(task.own) if task.own else None
+    local = [relative(source) for source in sources if Path(source).expanduser().exists()]
+    for treebank in treebanks:
+        origin.sources[treebank.code] = local
+        if treebank.path:
+            origin.paths[treebank.code] = relative(treebank.path)
+    files.write_text(_file(store, task.name), origin.model_dump_json(indent=1) + "\n")
+
+
+def recall(store: Workdir, task: str) -> Origin:
+    try:
+        return Origin.model_validate_json(_file(store, task).read_bytes())
+    except (FileNotFoundError, ValidationError):
+        return Origin()
+
+
+def located(store: Workdir, path: str) -> Path:
+    """Where a remembered path leads."""
+    return (store.folder / path).resolve()
+
+
+def _file(store: Workdir, task: str) -> Path:
+    return store.folder / "origins" / f"{files.digest(task)}.json"
