@@ -62,14 +62,16 @@ def _document(changes: list["Change"], format: str) -> str:
         run, scores = change.after, change.moved()
         system = " ".join(filter(None, [run.system, run.overrides, run.lenient * "(lenient)"]))
         for metric, (before, after) in scores.items():
-            rows.append((system, run.treebank, run.seed, metric, before, after, after - before))
+            rows.append(
+                (system, run.treebank, run.input, run.seed, metric, before, after, after - before)
+            )
         moved += bool(scores)
         if run.status != change.before.status:
             outcome = f"now fails, and counts 0: {run.error}" if run.error else "is now valid."
             notes.append(f"{system} on {run.treebank} {outcome}")
-    columns = ["system", "treebank", "seed", "metric", "before", "after", "change"]
+    columns = ["system", "treebank", "input", "seed", "metric", "before", "after", "change"]
     summary = f"Results brought up to date: {len(changes)}. Those whose scores moved: {moved}."
     if format == "text" and not rows:
         return "\n".join([summary, *notes])
     frame = pd.DataFrame(rows, columns=columns)
-    return render([Table("What moved", frame, [summary, *notes], keys=4)], format)
+    return render([Table("What moved", frame, [summary, *notes], keys=5)], format)

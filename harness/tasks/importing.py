@@ -12,6 +12,7 @@ from harness.errors import HarnessError
 from harness.recipes.reading import choices
 from harness.runs.identity import treebank_id
 from harness.runs.imports import Verdict, read_gold, record_failure, stored_output
+from harness.runs.origins import remember
 from harness.runs.recording import now
 from harness.runs.results import Result, is_quick
 from harness.runs.run import Input
@@ -19,7 +20,6 @@ from harness.runs.workdir import Workdir
 from harness.scoring.counts import Scoring, asks_enhanced
 from harness.scoring.logs import summed_warnings
 from harness.tasks import official
-from harness.tasks.origins import remember
 from harness.tasks.submissions import Submission, ambiguity, by_code, read_teams, system_name
 from ud_treebanks import conllu
 from ud_treebanks.fetch import DataFile, Library

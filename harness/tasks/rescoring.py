@@ -12,6 +12,7 @@ from conllu import TokenList
 from harness.errors import HarnessError
 from harness.runs.identity import TRAINING_SPLITS, treebank_id
 from harness.runs.imports import Verdict, read_gold, stored_output
+from harness.runs.origins import Origin, located, recall, remember
 from harness.runs.results import Result
 from harness.runs.selection import Selection
 from harness.runs.workdir import Workdir
@@ -19,7 +20,6 @@ from harness.scoring import score
 from harness.scoring.counts import METRICS_OF, Scoring, asks_enhanced
 from harness.scoring.logs import summed_warnings
 from harness.store.files import digest
-from harness.tasks.origins import Origin, located, recall, remember
 from ud_treebanks import conllu
 from ud_treebanks.errors import DataError
 from ud_treebanks.fetch import Library

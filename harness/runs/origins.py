@@ -25,7 +25,8 @@ def remember(
     store: Workdir, task: Task, treebanks: Iterable[Treebank], sources: Iterable[str | Path]
 ) -> None:
     def relative(path: str | Path) -> str:
-        return os.path.relpath(Path(path).expanduser().resolve(), store.folder.resolve())
+        whole, start = Path(path).expanduser().resolve(), store.folder.resolve()
+        return os.path.relpath(whole, start) if whole.drive == start.drive else str(whole)
 
     origin = recall(store, task.name)
     origin.task_file = relative(task.own) if task.own else None
