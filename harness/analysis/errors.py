@@ -1,24 +1,37 @@
 """Where a system's errors are: by relation, by arc length, by label and by sentence."""
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
-from typing import TypedDict
+import logging
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache, cached_property
+from typing import Any, TypedDict
 
 import numpy as np
 import pandas as pd
 from conllu import TokenList
 from numpy.typing import NDArray
 
-from harness.scoring import Counts, Scoring
+from harness.errors import HarnessError
+from harness.runs.results import Result
+from harness.runs.workdir import Workdir
+from harness.scoring import Counts, Scores, Scoring, metrics
 from harness.scoring.alignment import Alignment
 from harness.scoring.corpus import ROOT, Corpus
-from harness.scoring.counts import Flags, Ints
+from harness.scoring.counts import ENHANCED, Flags, Ints
+from harness.scoring.enhanced import enhanced_counts
+from harness.scoring.lenient import penalise
+from ud_treebanks import conllu
+from ud_treebanks.errors import DataError
 from ud_treebanks.relations import universal
+
+log = logging.getLogger(__name__)
 
 #: The bins of arc length, each with the shortest arc that it holds.
 ARC_LENGTHS = {"root": -1, "1": 0, "2": 2, "3": 3, "4-6": 4, "7-10": 7, "11+": 11}
 #: The bins of sentence length in gold words, likewise.
 SENTENCE_LENGTHS = {"1-10": 1, "11-20": 11, "21-30": 21, "31-40": 31, "41-50": 41, "51+": 51}
+#: A sentence of this many words shows an error in its context, and fits a window.
+EASY_LENGTH = 10
 
 
 class Word(TypedDict):
@@ -43,19 +56,74 @@ class Difference(TypedDict):
     b: list[Word]
 
 
+class Mistake(TypedDict):
+    """A kind of error. The same label twice means a wrong head, and None a word with no partner."""
+
+    gold: str | None
+    system: str | None
+    count: int
+    #: A gold sentence, and the word's places in its gold and predicted trees, or 0 for none.
+    examples: list[tuple[int, int, int]]
+
+
+class Trees:
+    """One side's words, filed under the gold sentences in which they lie."""
+
+    def __init__(self, corpus: Corpus, home: Ints, correct: Flags, sentences: int) -> None:
+        order = np.argsort(home, kind="stable")
+        self._bounds = np.searchsorted(home[order], np.arange(sentences + 1))
+        #: [words]: each one's place in its tree, from 1.
+        self.places = np.argsort(order) - self._bounds[home] + 1
+        #: [gold sentences]: how many words count towards LAS.
+        self.correct = np.bincount(home[correct], minlength=sentences)
+        heads = self.places[corpus.heads].astype(object)
+        heads[home[corpus.heads] != home] = None
+        heads[corpus.heads == ROOT] = 0
+        texts = {name: corpus.column(name) for name in ("form", "upos", "deprel")}
+        columns = texts | {"head": heads, "correct": correct.astype(int)}
+        self._columns = {name: column[order] for name, column in columns.items()}
+
+    def columns(self, sentence: int) -> dict[str, list[Any]]:
+        """A tree as a list for each field of `Word`."""
+        start, end = self._bounds[sentence : sentence + 2]
+        return {name: column[start:end].tolist() for name, column in self._columns.items()}
+
+    def words(self, sentence: int) -> list[Word]:
+        columns = self.columns(sentence)
+        rows = zip(*(columns[name] for name in Word.__annotations__), strict=True)
+        return [
+            Word(form=form, upos=upos, head=head, deprel=deprel, correct=bool(correct))
+            for form, upos, head, deprel, correct in rows
+        ]
+
+
 class Analysis:
     """One system's output against gold. Relations keep their subtypes if the scoring does."""
 
     def __init__(
-        self, gold: Sequence[TokenList], system: Sequence[TokenList], scoring: Scoring = "conll18"
+        self,
+        gold: Sequence[TokenList],
+        system: Iterable[TokenList],
+        scoring: Scoring = "conll18",
+        enhanced: bool = False,
     ) -> None:
         self._alignment = alignment = Alignment.of(gold, system, scoring)
+        self._scoring, self._enhanced = scoring, enhanced
         reduce = universal if scoring == "conll18" else None
         self._gold_labels = alignment.gold.column("deprel", reduce)
         self._system_labels = alignment.system.column("deprel", reduce)
         self._labelled = alignment.same_head() & (
             self._gold_labels[alignment.gold_words] == self._system_labels[alignment.system_words]
         )
+
+    @cached_property
+    def scores(self) -> Scores:
+        """What `score` gives, without aligning again."""
+        scores: Scores = getattr(metrics, self._scoring)(self._alignment)
+        if self._enhanced:
+            scores.by_sentence |= enhanced_counts(self._alignment)
+        penalise(scores, self._alignment)
+        return scores
 
     def by_relation(self) -> pd.DataFrame:
         """Labelled attachment for each `relation`, the commonest in gold first.
@@ -96,52 +164,108 @@ class Analysis:
         rows = [(*labels, count) for labels, count in counts.most_common()]
         return pd.DataFrame(rows, columns=["gold", "system", "count"])
 
+    def mistakes(self, examples: int) -> list[Mistake]:
+        """Every word that is wrong by LAS, by kind, the commonest first.
+
+        A kind has up to `examples` sentences, those nearest to a length that is easy to read.
+        """
+        alignment, gold, system = self._alignment, self.gold_trees, self.trees
+        lone_gold = np.setdiff1d(np.arange(len(gold.places)), alignment.gold_words, True)
+        lone_system = np.setdiff1d(np.arange(len(system.places)), alignment.system_words, True)
+        wrong = ~self._labelled
+        # [errors] each. A word with no partner has -1 for it, which picks what is appended below.
+        golds = np.r_[alignment.gold_words[wrong], lone_gold, np.full_like(lone_system, -1)]
+        systems = np.r_[alignment.system_words[wrong], np.full_like(lone_gold, -1), lone_system]
+        home = np.where(golds < 0, alignment.home[systems], alignment.gold.sentence_of_word[golds])
+        order = np.lexsort((home, np.abs(np.diff(alignment.gold.first_words) - EASY_LENGTH)[home]))
+
+        def column(values: NDArray[Any], words: Ints, none: Any) -> list[Any]:
+            return list(np.append(values, none)[words[order]].tolist())
+
+        labels = column(self._gold_labels, golds, None), column(self._system_labels, systems, None)
+        places = column(gold.places, golds, 0), column(system.places, systems, 0)
+        kinds = list(zip(*labels, strict=True))
+        shown: dict[object, list[tuple[int, int, int]]] = defaultdict(list)
+        for kind, example in zip(
+            kinds, zip(home[order].tolist(), *places, strict=True), strict=True
+        ):
+            found = shown[kind]
+            if len(found) < examples and not (found and found[-1][0] == example[0]):
+                found.append(example)
+        return [
+            Mistake(gold=kind[0], system=kind[1], count=count, examples=shown[kind])
+            for kind, count in Counter(kinds).most_common()
+        ]
+
     def differences(
-        self, other: "Analysis", limit: int = 5, max_words: int = 30
+        self, other: "Analysis | None", limit: int = 5, max_words: int = 30
     ) -> list[Difference]:
         """The gold sentences on which this system (`a`) and `other` (`b`) are furthest apart.
 
-        They are ranked by the gap in correct words. Both analyses must be of the same gold.
-        Sentences over `max_words` are left out: they would win by length, and be too wide to draw.
+        Both analyses must be of the same gold. With no other, `b` is gold again.
         """
-        gold = self._alignment.gold
-        gap = np.abs(self._correct_by_sentence() - other._correct_by_sentence())
-        gap[np.diff(gold.first_words) > max_words] = 0
-        everything = np.ones(len(gold.words), dtype=bool)
+        theirs = other.trees if other else self.gold_trees
         return [
             Difference(
-                name=gold.sentence_name(sentence),
-                gold=_tree(gold, np.flatnonzero(gold.sentence_of_word == sentence), everything),
-                a=self._system_tree(sentence),
-                b=other._system_tree(sentence),
+                name=self.sentence_name(sentence),
+                gold=self.gold_trees.words(sentence),
+                a=self.trees.words(sentence),
+                b=theirs.words(sentence),
             )
-            for sentence in np.argsort(-gap, kind="stable")[:limit].tolist()
-            if gap[sentence]
+            for sentence in disputed(self.gold_trees, [self.trees, theirs], limit, max_words)
         ]
 
-    def _correct_by_sentence(self) -> Ints:
-        gold, correct = self._alignment.gold, self._alignment.gold_words[self._labelled]
-        return np.bincount(gold.sentence_of_word[correct], minlength=len(gold.sentences))
+    def sentence_name(self, sentence: int) -> str:
+        return self._alignment.gold.sentence_name(sentence)
 
-    def _system_tree(self, sentence: int) -> list[Word]:
+    @cached_property
+    def gold_trees(self) -> Trees:
+        gold = self._alignment.gold
+        everything = np.ones(len(gold.heads), dtype=bool)
+        return Trees(gold, gold.sentence_of_word, everything, len(gold.sentences))
+
+    @cached_property
+    def trees(self) -> Trees:
         alignment = self._alignment
-        correct = np.zeros(len(alignment.system.words), dtype=bool)
+        correct = np.zeros(len(alignment.home), dtype=bool)
         correct[alignment.system_words[self._labelled]] = True
-        return _tree(alignment.system, np.flatnonzero(alignment.home == sentence), correct)
+        return Trees(alignment.system, alignment.home, correct, len(alignment.gold.sentences))
 
 
-def _tree(corpus: Corpus, words: Ints, correct: Flags) -> list[Word]:
-    places = {ROOT: 0} | {word: place for place, word in enumerate(words.tolist(), 1)}
-    return [
-        Word(
-            form=corpus.words[word]["form"],
-            upos=corpus.words[word]["upos"],
-            head=places.get(corpus.heads[word]),
-            deprel=corpus.words[word]["deprel"],
-            correct=bool(correct[word]),
-        )
-        for word in words
-    ]
+def analyses(store: Workdir, runs: Sequence[Result]) -> Iterator[Analysis | None]:
+    """The stored output of each run on one treebank, against the test file that most of them used.
+
+    A run that failed has None. So has one whose output is lost or changed, with a warning.
+    """
+    files = Counter(store.gold(run) for run in runs if run.status == "ok")
+    read_gold = cache(conllu.read)
+
+    def analysed(run: Result) -> Analysis:
+        [(gold, _)] = files.most_common(1)
+        if store.gold(run) != gold:
+            raise HarnessError("it was scored against another test file")
+        with store.prediction(run).open("rb") as file:
+            output = conllu.stream(file, file.name)
+            analysis = Analysis(read_gold(gold), output, run.scoring, ENHANCED[0] in run.counts)
+        if analysis.scores["LAS"].f1 != run.counts["LAS"].f1:
+            raise HarnessError("its LAS is no longer the one that was recorded")
+        return analysis
+
+    for run in runs:
+        try:
+            yield analysed(run) if run.status == "ok" else None
+        except (FileNotFoundError, DataError, HarnessError) as error:
+            log.warning("%s on %s cannot be analysed: %s", run.system, run.treebank, error)
+            yield None
+
+
+def disputed(gold: Trees, systems: Sequence[Trees], limit: int, max_words: int) -> list[int]:
+    """The gold sentences with the widest gaps in correct words between any of the systems.
+
+    Those over `max_words` are left out: they would win by length, and be too wide to draw.
+    """
+    gap = np.ptp([trees.correct for trees in systems], axis=0) * (gold.correct <= max_words)
+    return [int(sentence) for sentence in np.argsort(-gap, kind="stable")[:limit] if gap[sentence]]
 
 
 def _length_bins(corpus: Corpus) -> NDArray[np.object_]:

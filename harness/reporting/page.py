@@ -5,11 +5,12 @@ from dataclasses import replace
 
 import pandas as pd
 
-from harness.reporting.analysis import analyse
+from harness.reporting.evidence import study
 from harness.runs.workdir import Workdir
-from ud_reports.figures.errors import Errors
 from ud_reports.overview import overview
+from ud_reports.page.systems import Evidence
 from ud_reports.tables import Table
+from ud_treebanks.catalogue import catalogue
 
 
 def report_page(
@@ -19,10 +20,23 @@ def report_page(
     papers: Sequence[Table],
     examples: bool,
 ) -> str:
-    """One page that needs no other file. Without `examples` it holds no sentence of a treebank."""
+    """One page that needs no other file. Without `examples` it holds no words of a treebank."""
+    if not examples and "error" in results:
+        # A complaint about an output may quote the gold file.
+        causes = {error.partition("\n")[0] for error in results["error"].dropna()}
+        boards, papers = ([_without(causes, it) for it in own] for own in (boards, papers))
+        results = results.assign(error="")
+    return overview(
+        results,
+        lambda runs: study(store, runs, examples) if store else Evidence(),
+        boards,
+        papers,
+        {it.iso: it.language for it in catalogue("2.2").values()},
+    )
 
-    def errors(runs: pd.DataFrame) -> Errors | None:
-        found = store and analyse(store, runs)
-        return found if examples or not found else replace(found, differences=[])
 
-    return overview(results, errors, boards, papers)
+def _without(causes: set[str], table: Table) -> Table:
+    notes = list(table.notes)
+    for cause in filter(None, causes):
+        notes = [note.replace(f": {cause}", ".") for note in notes]
+    return replace(table, notes=notes)

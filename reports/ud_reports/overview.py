@@ -1,51 +1,71 @@
-"""The HTML report: every table and figure on one page that needs no other file."""
+"""The HTML report: every table, figure and comparison, in one file that needs no other."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
 
 import pandas as pd
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
 from ud_reports.comparison import comparison
-from ud_reports.figures import errors, scores
-from ud_reports.figures.errors import Errors
+from ud_reports.experiments import learning_curve, transfer_matrix
+from ud_reports.figures import scores
 from ud_reports.figures.style import save
-from ud_reports.render.html import TEMPLATES
-from ud_reports.runs import by_conditions, conditions, signature, summarise, tidy
+from ud_reports.page.errors import errors_data
+from ud_reports.page.packing import pack
+from ud_reports.page.pairs import pairs
+from ud_reports.page.summary import Summary
+from ud_reports.page.systems import Evidence, Systems
+from ud_reports.render.html import TEMPLATES, known, page
+from ud_reports.runs import by_conditions, conditions, tidy
 from ud_reports.tables import Table
-
-#: How many treebanks have their errors shown. Each adds seconds, and a long stretch of page.
-ANALYSED = 3
-
-#: Analyses runs on one treebank, or gives None if their predictions are not at hand.
-Analyse = Callable[[pd.DataFrame], Errors | None]
-
-
-@dataclass
-class Section:
-    title: str
-    figures: Sequence[Markup] = ()
-    tables: Sequence[Table] = ()
-    note: str = ""
-    parts: list["Section"] = field(default_factory=list)
 
 
 def overview(
-    results: pd.DataFrame, analyse: Analyse, boards: Sequence[Table], papers: Sequence[Table]
+    results: pd.DataFrame,
+    study: Callable[[pd.DataFrame], Evidence],
+    boards: Sequence[Table],
+    papers: Sequence[Table],
+    languages: Mapping[str, str],
 ) -> str:
-    sections = [_section(runs, analyse) for runs in most_runs_first(results)]
-    sections += [
-        Section("Leaderboard", tables=boards),
-        Section("The papers' tables", tables=papers),
-    ]
-    shown = [section for section in sections if section.tables or section.parts]
-    return TEMPLATES.get_template("overview.html").render(sections=shown)
+    """`languages` has the name of a language by the code that its treebanks start with."""
+    parts, sets = [], []
+    data: dict[str, Any] = {}
+    reveals = False
+    for number, runs in enumerate(most_runs_first(results)):
+        evidence = study(runs)
+        systems = Systems(runs, evidence.test)
+        summary = Summary(systems)
+        parts.append({
+            "name": f"{conditions(runs)} ({len(runs)} run{'s' * (len(runs) > 1)})",
+            "summary": summary,
+            "tables": [summary.table(evidence.method), *_tables(runs)],
+            "figures": [_inline(it) for draw in scores.FIGURES.values() if (it := draw(runs))],
+        })  # fmt: skip
+        ids = {code: f"errors-{number}-{place}" for place, code in enumerate(evidence.errors)}
+        data |= {ids[code]: errors_data(systems, code, it) for code, it in evidence.errors.items()}
+        reveals |= any(errors.sentences for errors in evidence.errors.values())
+        sets.append({
+            "conditions": conditions(runs),
+            "systems": summary.order,
+            "metrics": systems.metrics,
+            "errors": list(ids.items()),
+            "pairs": pack(pairs(systems, summary.order, evidence.method)),
+        })  # fmt: skip
+    every = tidy(results)
+    groups = every["group"].mask(every["own"].astype(bool), "own")
+    shared = {"leaderboard": boards, "papers": papers}
+    return TEMPLATES.get_template("report.html").render(
+        parts=parts,
+        shared={view: tables for view, tables in shared.items() if tables},
+        data={"report": {"sets": sets, "reveals": reveals}, **data},
+        reveals=reveals,
+        known=known(every["label"], dict(zip(every["treebank"], groups, strict=True)), languages),
+    )
 
 
 def figure_page(title: str, figures: Iterable[Figure]) -> str:
-    section = Section(title, [_inline(figure) for figure in figures])
-    return TEMPLATES.get_template("overview.html").render(sections=[section])
+    return page([], map(_inline, figures), title)
 
 
 def most_runs_first(results: pd.DataFrame) -> list[pd.DataFrame]:
@@ -61,37 +81,9 @@ def to_analyse(runs: pd.DataFrame) -> list[pd.DataFrame]:
     return sorted(each, key=len, reverse=True)
 
 
-def _section(runs: pd.DataFrame, analyse: Analyse) -> Section:
-    drawn = [_inline(figure) for draw in scores.FIGURES.values() if (figure := draw(runs))]
-    section = Section(conditions(runs), drawn)
-    section.parts.append(Section("Scores", tables=comparison(runs)))
-    treebanks = to_analyse(runs)
-    found = [analysis for same in treebanks[:ANALYSED] if (analysis := analyse(same))]
-    section.parts += [_errors(analysis) for analysis in found]
-    if len(found) < len(treebanks):
-        section.note = f"Errors are shown for {len(found)} of {len(treebanks)} treebanks. " + (
-            "Choose others with --treebank." if found else "They need the stored predictions."
-        )
-    return section
-
-
-def _errors(found: Errors) -> Section:
-    runs = found.runs
-    rows = [
-        {
-            "system": runs["label"].iloc[row],
-            "LAS": summarise(runs.iloc[[row]], "LAS"),
-            "low": low,
-            "high": high,
-        }
-        for row, (low, high) in enumerate(found.intervals)
-    ]
-    note = "To test a difference, use harness compare: it is paired, and so more sensitive."
-    table = Table(
-        "LAS with its 95% bootstrap interval", pd.DataFrame(rows), [note], signature(runs)
-    )
-    figures = [_inline(figure) for draw in errors.FIGURES.values() for figure in draw(found)]
-    return Section(f"Errors on {runs['treebank'].iloc[0]}", figures, [table])
+def _tables(runs: pd.DataFrame) -> list[Table]:
+    curves = learning_curve(runs) if runs["train_limit"].any() else []
+    return [*comparison(runs), *curves, *(transfer_matrix(runs) if runs["parent"].any() else [])]
 
 
 def _inline(figure: Figure) -> Markup:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from ud_reports.figures.scores import caption, marked
+from ud_reports.figures.captions import caption, marked
 from ud_reports.figures.style import INK, Drawing, canvas, legend, looks, styled
 from ud_reports.figures.trees import trees
 from ud_reports.runs import conditions
@@ -29,8 +29,6 @@ class Errors:
     by_sentence_length: Sequence[pd.DataFrame]
     #: Each has the `count` of a `gold` label taken for a `system` label.
     confusions: Sequence[pd.DataFrame]
-    #: The low and high ends of each 95% interval for LAS.
-    intervals: Sequence[tuple[float, float]]
     #: Sentences with a `name` and the trees `gold`, `a` and `b`, of the first and second system.
     #: With one system, `b` is gold again.
     differences: Sequence[Mapping[str, Any]]
@@ -52,12 +50,13 @@ def relations(errors: Errors) -> list[Figure]:
 
 
 def arc_length(errors: Errors) -> list[Figure]:
-    return [_by(errors, errors.by_arc_length, "length", "F1 of head and label by arc length", "-")]
+    subject = "F1 of head and label by arc length"
+    return [_by(errors, errors.by_arc_length, "arc length", subject, "-")]
 
 
 def sentence_length(errors: Errors) -> list[Figure]:
     subject = "LAS by the length of the gold sentence"
-    return [_by(errors, errors.by_sentence_length, "length", subject, "-")]
+    return [_by(errors, errors.by_sentence_length, "sentence length", subject, "-")]
 
 
 @styled()
@@ -128,8 +127,9 @@ FIGURES: dict[str, Drawing[Errors, list[Figure]]] = {
 
 @styled()
 def _by(
-    errors: Errors, tables: Sequence[pd.DataFrame], key: str, subject: str, line: str
+    errors: Errors, tables: Sequence[pd.DataFrame], axis: str, subject: str, line: str
 ) -> Figure:
+    key = tables[0].columns[0]
     gold = tables[0].set_index(key)["gold"]
     gold = gold[gold > 0].head(RELATIONS)
     figure = errors.canvas(subject, 9, 3.2)
@@ -144,7 +144,7 @@ def _by(
     names = [f"{name} ({count:,})" for name, count in gold.items()]
     slant: Any = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if len(gold) > 7 else {}
     ax.set_xticks(range(len(gold)), names, size=8, **slant)
-    ax.set(ylabel="F1", xlabel=f"{key} (gold arcs)", ylim=(0, 100))
+    ax.set(ylabel="F1", xlabel=f"{axis} (gold arcs)", ylim=(0, 100))
     ax.grid(color="#e6e9ee")
     legend(figure, styles)
     return figure

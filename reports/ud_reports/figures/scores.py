@@ -3,98 +3,59 @@
 import math
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
-from ud_reports import published
-from ud_reports.figures.style import GREY, INK, Drawing, canvas, legend, looks, styled
-from ud_reports.runs import (
-    GOLD,
-    INPUT,
-    OVERRIDES,
-    QUICK,
-    conditions,
-    in_task,
-    marks,
-    mismatches,
-    signature,
-    summarise,
-    variants,
-)
+from ud_reports.figures.captions import marked, rival_scores, titled
+from ud_reports.figures.grids import heat_map, transfer
+from ud_reports.figures.style import GREY, Drawing, legend, looks, styled
+from ud_reports.published.rivals import DOUBTFUL
+from ud_reports.runs import ranking_metric
 
-#: How many treebanks stand side by side in the heat map, and how many get a learning curve.
-BAND = 16
+#: How many treebanks get a panel of scores by epoch, and how many are named beside their points.
 CURVES = 12
-#: The marks that a title or a label already spells out.
-SAID = (GOLD, INPUT, OVERRIDES, QUICK)
-RIVALS: dict[str, dict[str, Any]] = {
-    "KParse (published)": {"color": GREY, "marker": "x"},
-    "best of 2018 (published)": {"color": GREY, "marker": "_"},
-}
-
-
-@styled()
-def heat_map(runs: pd.DataFrame) -> Figure:
-    groups = dict(zip(runs["treebank"], runs["group"], strict=True))
-    order = {group: place for place, group in enumerate(published.GROUPS)}
-    codes = sorted(groups, key=lambda code: (order.get(groups[code], len(order)), code))
-    cells = {
-        name: {code: summarise(same, "LAS") for code, same in own.groupby("treebank")}
-        for name, own in _systems(runs).items()
-    }
-    rows = {name: {c: s.value for c, s in own.items()} for name, own in cells.items()}
-    rows |= _rivals(runs)
-    scores = pd.DataFrame(rows, index=codes, dtype=float).T
-
-    bands = math.ceil(len(codes) / BAND)
-    across = math.ceil(len(codes) / bands)
-    width = max(6.5, 2.2 + 0.52 * across)
-    figure = _canvas(
-        "LAS of each system on each treebank", runs, width, bands * (0.26 * len(rows) + 0.8)
-    )
-    for band, ax in enumerate(figure.subplots(bands, squeeze=False)[:, 0]):
-        part = scores.iloc[:, band * across : (band + 1) * across]
-        ax.pcolormesh(part, cmap="YlGnBu", vmin=0, vmax=100, edgecolors="white", linewidth=1)
-        for (row, column), value in np.ndenumerate(part.to_numpy()):
-            cell = cells.get(str(part.index[row]), {}).get(str(part.columns[column]))
-            text = (cell and cell.instead) or ("" if np.isnan(value) else f"{value:.2f}")
-            colour = "white" if value > 55 else INK
-            ax.text(column + 0.5, row + 0.5, text, ha="center", va="center", size=8, color=colour)
-        slant = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if across > 4 else {}
-        ax.set_xticks(np.arange(part.shape[1]) + 0.5, part.columns, size=8, **slant)
-        ax.set_yticks(np.arange(len(part)) + 0.5, part.index)
-        ax.set(xlim=(0, across), ylim=(len(part), 0), frame_on=False)
-        ax.tick_params(length=0)
-    return figure
+NAMED = 8
+RIVAL_MARKERS = "x_+123"
 
 
 @styled()
 def training_size(runs: pd.DataFrame) -> Figure | None:
-    runs = runs[(runs["status"] == "ok") & (runs["train_words"] > 0)]
+    """With runs on samples of the training set, it is a learning curve."""
+    # An imported output has no record of its training, so it stands at its treebank's size.
+    whole = _own_model(runs) & (runs["train_limit"] == 0)
+    unknown = runs["trained_words"] == 0
+    runs = runs.assign(words=runs["trained_words"].mask(unknown, runs["train_words"] * whole))
+    runs = runs[(runs["status"] == "ok") & (runs["words"] > 0)]
     if runs.empty:
         return None
-    figure = _canvas("LAS against the size of the training set", runs, 8, 3.6)
+    metric, curves = ranking_metric(runs), bool(runs["train_limit"].any())
+    rivals, notes = rival_scores(runs, metric)
+    notes += ["A line is one system on one treebank."] * curves
+    if rivals or (runs["trained_words"] == 0).any():
+        notes.append("A score with no record of its training stands at its treebank's size.")
+    figure = titled(f"{metric} against the words trained on", runs, 8, 3.6, *notes)
     ax = figure.subplots()
-    sizes = runs.groupby("treebank")["train_words"].first()
-    rivals = _rivals(runs)
-    for name, scores in rivals.items():
-        ax.plot(sizes[list(scores)], list(scores.values()), linestyle="", **RIVALS[name])
-    styles = _scatter(ax, runs, "train_words", "training words")
-    legend(figure, styles | {name: RIVALS[name] for name in rivals})
+    sizes = runs[runs["train_words"] > 0].groupby("treebank")["train_words"].first()
+    styles = {}
+    for (name, own), marker in zip(rivals.items(), RIVAL_MARKERS, strict=False):
+        styles[name] = {"color": GREY, "marker": marker}
+        codes = [code for code, it in own.items() if code in sizes and DOUBTFUL not in it.marks]
+        ax.plot(sizes[codes], [own[code].value for code in codes], linestyle="", **styles[name])
+    legend(figure, _scatter(ax, runs, "words", "words trained on", curves) | styles)
     return figure
 
 
 @styled()
 def cpu_time(runs: pd.DataFrame) -> Figure | None:
     # A parent's training time says nothing about the treebank that borrows its model.
-    own_model = (runs["model_treebank"] == "") | (runs["model_treebank"] == runs["treebank"])
-    runs = runs[(runs["status"] == "ok") & (runs["cpu_seconds"] > 0) & own_model]
+    runs = runs[(runs["status"] == "ok") & (runs["cpu_seconds"] > 0) & _own_model(runs)]
     if runs.empty:
         return None
-    figure = _canvas("LAS against the time to train every stage and parse", runs, 8, 3.6)
+    figure = titled(
+        f"{ranking_metric(runs)} against the time to train every stage and parse", runs, 8, 3.6
+    )
     minutes = runs.assign(minutes=runs["cpu_seconds"] / 60)
     legend(figure, _scatter(figure.subplots(), minutes, "minutes", "CPU minutes"))
     return figure
@@ -112,7 +73,7 @@ def learning_curves(runs: pd.DataFrame) -> Figure | None:
         title += f", on {len(codes)} of {runs['treebank'].nunique()} treebanks"
     across = min(len(codes), 3)
     down = math.ceil(len(codes) / across)
-    figure = _canvas(title, runs, 8 + across // 3, 0.4 + 2 * down)
+    figure = titled(title, runs, 8 + across // 3, 0.4 + 2 * down)
     systems = _systems(runs)
     styles = {}
     for number, code in enumerate(codes, start=1):
@@ -130,53 +91,52 @@ def learning_curves(runs: pd.DataFrame) -> Figure | None:
 
 FIGURES: dict[str, Drawing[pd.DataFrame, Figure | None]] = {
     "heat-map": Drawing(heat_map, "LAS by system and treebank"),
-    "training-size": Drawing(training_size, "LAS against training words"),
+    "transfer": Drawing(transfer, "LAS by the treebank trained on and the treebank parsed"),
+    "training-size": Drawing(training_size, "LAS against the words trained on"),
     "cpu-time": Drawing(cpu_time, "LAS against CPU time"),
     "learning-curves": Drawing(learning_curves, "The parser's held-out score by epoch"),
 }
 
 
-def caption(runs: pd.DataFrame) -> str:
-    legend = [f"({mark.letter}) {mark.meaning}" for mark in marks(runs) if mark not in SAID]
-    settings = (f"{note}." for note in variants(runs))
-    return " ".join([*mismatches(runs), *legend, *settings, signature(runs)])
+def _own_model(runs: pd.DataFrame) -> "pd.Series[bool]":
+    return (runs["model_treebank"] == "") | (runs["model_treebank"] == runs["treebank"])
 
 
-def marked(runs: pd.DataFrame) -> str:
-    """The label of one system's runs, with the letters of its marks."""
-    letters = "".join(mark.letter for mark in marks(runs) if mark not in SAID)
-    return str(runs["label"].iloc[0]) + (letters and f" ({letters})")
+def _systems(runs: pd.DataFrame, name: str = "label") -> dict[str, pd.DataFrame]:
+    return {marked(own, name): own for _, own in runs.groupby(name, sort=False)}
 
 
-def _canvas(title: str, runs: pd.DataFrame, width: float, height: float) -> Figure:
-    return canvas(f"{title}: {conditions(runs)}", caption(runs), width, height)
+def _scatter(
+    ax: Axes, runs: pd.DataFrame, x: str, name: str, curves: bool = False
+) -> dict[str, dict[str, Any]]:
+    """A point for each system on each treebank, the mean over its seeds.
 
+    A line joins the points of one treebank, or with `curves` those of one system on one treebank.
+    """
+    y = ranking_metric(runs)
 
-def _systems(runs: pd.DataFrame) -> dict[str, pd.DataFrame]:
-    return {marked(own): own for _, own in runs.groupby("label", sort=False)}
+    def points(runs: pd.DataFrame) -> pd.DataFrame:
+        means = runs.groupby(["treebank", "label"])[[x, y]].mean().astype(float)
+        return means.sort_values([x, y])
 
+    def join(points: pd.DataFrame, colour: str) -> None:
+        for code, same in points.groupby("treebank"):
+            ax.plot(same[x], same[y], color=colour, linewidth=1, zorder=0)
+            if runs["treebank"].nunique() <= NAMED or (curves and len(same) > 1):
+                end = same[x].iloc[-1], same[y].iloc[-1]
+                ax.annotate(str(code), end, (5, 2), textcoords="offset points", size=7, color=GREY)
 
-def _rivals(runs: pd.DataFrame) -> dict[str, dict[Any, Any]]:
-    teams = published.official("LAS")[runs["treebank"][in_task(runs)].unique()]
-    scores = [teams.loc[published.KPARSE].to_dict(), teams.max().to_dict()]
-    return {} if teams.empty else dict(zip(RIVALS, scores, strict=True))
-
-
-def _scatter(ax: Axes, runs: pd.DataFrame, x: str, name: str) -> dict[str, dict[str, Any]]:
-    """A point for each system on each treebank. A line joins the points of one treebank."""
-    points = runs.groupby(["treebank", "label"])[[x, "LAS"]].mean().astype(float)
-    for code, same in points.groupby("treebank"):
-        same = same.sort_values([x, "LAS"])
-        ax.plot(same[x], same["LAS"], color="#d5dae1", linewidth=1, zorder=0)
-        if runs["treebank"].nunique() <= 8:
-            place = same[x].iloc[-1], same["LAS"].iloc[-1]
-            ax.annotate(str(code), place, (5, 2), textcoords="offset points", size=7, color=GREY)
-    systems = _systems(runs)
+    if not curves:
+        join(points(runs), "#d5dae1")
+    systems = _systems(runs, "series" if curves else "label")
     styles = looks(systems)
     for label, own in systems.items():
-        mine = points.xs(own["label"].iloc[0], level="label")
-        ax.plot(mine[x], mine["LAS"], linestyle="", markersize=5, alpha=0.85, **styles[label])
-    ax.set(xscale="log", xlabel=name, ylabel="LAS", xlim=(points[x].min() / 2, points[x].max() * 2))
+        mine = points(own)
+        if curves:
+            join(mine, styles[label]["color"])
+        ax.plot(mine[x], mine[y], linestyle="", markersize=5, alpha=0.85, **styles[label])
+    ax.set(xscale="log", xlabel=name, ylabel=y)
+    ax.set_xlim(ax.dataLim.x0 / 2, ax.dataLim.x1 * 2)
     ax.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
     ax.xaxis.set_major_formatter(lambda value, _: f"{value:,.10g}")
     ax.xaxis.set_minor_formatter(NullFormatter())

@@ -1,14 +1,18 @@
 """The look that all figures share, and saving them."""
 
 import io
+import math
 import textwrap
 import warnings
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import product
 from typing import Any, Generic, TypeVar
 
 import matplotlib as mpl
+import numpy as np
+from matplotlib.colors import to_hex, to_rgba_array
 from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
 from matplotlib.lines import Line2D
@@ -16,7 +20,9 @@ from matplotlib.lines import Line2D
 INK, GREY, WRONG = "#1c2430", "#7a8594", "#c43c00"
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#000000"]
-MARKERS = "osD^vPX<>"
+MARKERS = "osD^vPX<>*phd"
+LUMINANCE = [0.21, 0.72, 0.07]
+LEGEND_ROWS = 30
 #: Matplotlib's own font, then others for the scripts of UD that it lacks.
 FONTS = [
     "DejaVu Sans",
@@ -68,12 +74,25 @@ def styled() -> Iterator[None]:
 
 
 def looks(names: Collection[str]) -> dict[str, dict[str, Any]]:
-    """A colour and a marker for each name, the same in whatever order the names come."""
+    """A colour of its own and a marker for each name, whatever order the names come in."""
+    colours = _colours(len(names))
     places = {name: sorted(names).index(name) for name in names}
     return {
-        name: {"color": COLOURS[place % len(COLOURS)], "marker": MARKERS[place % len(MARKERS)]}
+        name: {"color": colours[place], "marker": MARKERS[place % len(MARKERS)]}
         for name, place in places.items()
     }
+
+
+def _colours(count: int) -> list[str]:
+    """`COLOURS`, then each time the colour that is furthest from those so far and from white."""
+    colours = list(COLOURS)
+    candidates = np.array(list(product(np.linspace(0, 1, 9), repeat=3)))
+    candidates = candidates[candidates @ LUMINANCE < 0.8]
+    while len(colours) < count:
+        gaps = candidates[:, None] - to_rgba_array([*colours, "white"])[:, :3]
+        # The eye weighs a step in green most, and one in red least.
+        colours.append(to_hex(candidates[(gaps**2 @ [2, 4, 3]).min(axis=1).argmax()]))
+    return colours
 
 
 def canvas(title: str, caption: str, width: float, height: float) -> Figure:
@@ -86,9 +105,15 @@ def canvas(title: str, caption: str, width: float, height: float) -> Figure:
     return figure
 
 
+@styled()
 def legend(figure: Figure, styles: dict[str, dict[str, Any]]) -> None:
     handles = [Line2D([], [], linestyle="", **style) for style in styles.values()]
-    figure.legend(handles, list(styles), loc="outside right center")
+    columns = math.ceil(len(styles) / LEGEND_ROWS)
+    box = figure.legend(handles, list(styles), loc="outside right center", ncols=columns)
+    # The figure grows by what a long legend needs, so that no name is cut off.
+    width, height = box.get_window_extent().size / figure.dpi
+    figure.set_figwidth(figure.get_figwidth() + max(width - 2, 0))
+    figure.set_figheight(max(figure.get_figheight(), height + 1.6))
 
 
 @styled()

@@ -57,6 +57,19 @@ def test_confusions_see_subtypes_only_if_the_scoring_does():
     assert list(analyse(GOLD).confusions()) == ["gold", "system", "count"]
 
 
+def test_mistakes_name_every_wrong_word_with_its_places():
+    found = {(it["gold"], it["system"]): it["examples"] for it in analyse(MERGED).mistakes(3)}
+    assert found == {
+        ("nmod", "nmod"): [(1, 1, 1)],
+        ("nsubj", None): [(1, 2, 0)],
+        ("root", "conj"): [(1, 3, 4)],
+        (None, "dep"): [(1, 0, 2)],
+        (None, "nsubj"): [(1, 0, 3)],
+    }
+    [mistake] = analyse(MISLABELLED).mistakes(1)
+    assert mistake == {"gold": "nsubj", "system": "obj", "count": 2, "examples": [(1, 2, 2)]}
+
+
 def test_differences_hold_three_trees_as_plain_data():
     (found,) = json.loads(json.dumps(analyse(GOLD).differences(analyse(MERGED))))
     assert found["name"] == "sentence 2"
@@ -86,3 +99,7 @@ def test_the_breakdowns_add_up_to_las():
             totals = frame[["correct", "gold", "system"]].sum().tolist()
             assert totals == [las.correct, las.gold, las.system]
             assert frame["precision"].max() <= 100
+        assert analysis.scores["LAS"] == las
+        for side, total in [("gold", las.gold), ("system", las.system)]:
+            wrong = sum(it["count"] for it in analysis.mistakes(0) if it[side] is not None)
+            assert wrong == total - las.correct

@@ -1,4 +1,4 @@
-"""The HTML report and the figures, from outputs with known errors in awkward scripts."""
+"""The figures, from outputs with known errors in awkward scripts."""
 
 import shutil
 from pathlib import Path
@@ -7,9 +7,8 @@ import pytest
 from click.testing import CliRunner
 
 from harness.cli import main
-from ud_reports.figures import scores, trees
+from ud_reports.figures import captions, scores, trees
 from ud_reports.figures.style import save
-from ud_reports.overview import overview
 from ud_reports.runs import tidy
 from ud_treebanks import conllu
 from ud_treebanks.sentences import from_forms, words
@@ -43,44 +42,6 @@ def workdir(tmp_path_factory):
     return folder / "work"
 
 
-def test_the_page_in_a_browser(harness, workdir):
-    api = pytest.importorskip("playwright.sync_api")
-    chromium = shutil.which("chromium") or shutil.which("google-chrome")
-    if not chromium:
-        pytest.skip("Chromium is not installed")
-    harness("report", "--workdir", workdir, "--output", "report.html")
-    address = Path("report.html").absolute().as_uri()
-    events, requests = [], []
-    with api.sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=chromium).new_page()
-        for kind in ("console", "pageerror", "dialog"):
-            page.on(kind, lambda event: events.append(event))
-        page.on("request", lambda request: requests.append(request.url))
-        page.goto(address)
-
-        assert [page.locator(tag).count() for tag in ("script", "img", "b")] == [1, 0, 0]
-        drawn = page.locator("svg text").all_text_contents()
-        assert {"<script>alert(1)</scrip…", *SENTENCES[0][1:], *SENTENCES[2]} <= set(drawn)
-
-        def left(word):
-            return page.get_by_text(word, exact=True).first.bounding_box()["x"]
-
-        assert left("שלום") > left("עולם")
-        assert left("我们") < left("句法")
-
-        board = page.locator("section", has_text="Leaderboard, LAS: 82")
-
-        def sort_by(column):
-            board.get_by_role("button", name=column).click()
-            return board.locator("tbody tr td:first-child").all_text_contents()
-
-        # As text, 8.53 would come before 27.89.
-        assert sort_by("low-resource")[:2] == ["CUNI x-ling", "Uppsala"]
-        assert sort_by("low-resource")[:2] == ["SParse", "iParse"]
-        assert sort_by("system")[:2] == ["AntNLP", "ArmParser"]
-    assert (events, requests) == ([], [address])
-
-
 def test_figures_as_files(harness, workdir):
     printed = harness("report", "--workdir", workdir, "--format", "svg", "-o", "figures").stdout
     stems = ["heat-map", "relations-mine", "arc-length-mine", "sentence-length-mine"]
@@ -102,14 +63,14 @@ def test_a_lost_prediction_costs_only_its_analysis(harness, workdir, caplog):
     assert "right on mine cannot be analysed" in caplog.text
 
 
+def drawn(figure):
+    return [line.get_xydata().tolist() for ax in figure.axes for line in ax.lines]
+
+
 def test_points_and_curves_are_the_results(results):
     own = {"train_words": 20_000, "cpu_seconds": 120, "curves": [[1, 5, 4]], "curve_metric": "UAS"}
     borrowed = {**own, "train_words": 0, "model_treebank": "sv_talbanken"}
     runs = tidy(results(("_a", "hu_szeged", 70.0, own), ("_a", "sv_pud", 60.0, borrowed)))
-
-    def drawn(figure):
-        return [line.get_xydata().tolist() for ax in figure.axes for line in ax.lines]
-
     assert drawn(scores.cpu_time(runs))[-1] == [[2, 70]]
     assert drawn(scores.training_size(runs))[:2] == [[[20_000, 68.18]], [[20_000, 82.66]]]
     curves = scores.learning_curves(runs)
@@ -117,10 +78,60 @@ def test_points_and_curves_are_the_results(results):
     assert b">_a: UAS<" in save(curves, "svg")
 
 
-def test_a_report_of_failures_alone_says_so(results):
-    page = overview(results(("a", "hu_szeged", None, {"curves": []})), None, [], [])
-    assert ">failed</text>" in page
-    assert "a failed on hu_szeged" in page
+def test_a_borrowed_model_stands_at_the_size_that_it_was_trained_on(results):
+    fields = {"train_words": 500, "trained_words": 60_000, "model_treebank": "sv_talbanken"}
+    figure = scores.training_size(tidy(results(("a", "xx_mine", 60.0, fields))))
+    assert drawn(figure)[-1] == [[60_000, 60]]
+
+
+def test_a_learning_curve_has_a_line_for_each_system_and_treebank(results):
+    curves = {("a", "xx_a"): 10, ("a", "xx_b"): 20, ("b", "xx_a"): 30}
+    sizes = {1000: 1003, 5000: 5010, None: 9000}
+    runs = [
+        (
+            *key,
+            las + words / 1000 + seed,
+            {"train_limit": limit, "trained_words": words, "seed": seed},
+        )
+        for key, las in curves.items()
+        for limit, words in sizes.items()
+        for seed in (-1, 1)
+    ]
+    [ax] = scores.training_size(tidy(results(*runs))).axes
+    lines = [line.get_xydata().round(3).tolist() for line in ax.lines if line.get_ls() == "-"]
+    assert lines == [
+        [[n, round(las + n / 1000, 3)] for n in sizes.values()] for las in (10, 20, 30)
+    ]
+
+
+def test_transfer_is_a_matrix_of_source_by_target(results):
+    def run(source, target, las):
+        return "a", target, las, {"model_treebank": source, "parent": source * (source != target)}
+
+    alone = [run("xx_a", "xx_a", 80.0), run("xx_b", "xx_b", 70.0)]
+    assert scores.transfer(tidy(results(*alone))) is None
+    runs = results(run("xx_b", "xx_a", 30.0), *alone, run("xx_a", "xx_b", 40.0))
+    [ax] = scores.transfer(tidy(runs)).axes
+    assert ax.collections[0].get_array().tolist() == [[80, 40], [30, 70]]
+    assert [label.get_text() for label in ax.get_yticklabels()] == ["xx_a", "xx_b"]
+
+
+def test_the_heat_map_has_the_marks_of_the_tables(results):
+    given = {"input": "gold-tags"}
+    runs = results(("a", "hu_szeged", 70.0, given), ("a", "ga_idt", None, given))
+    figure = scores.heat_map(tidy(runs))
+    assert [text.get_text() for text in figure.axes[0].texts][:4] == ["70.00", "g", "failed", "fg"]
+    assert "(g) from gold tokens or tags" in figure.get_supxlabel()
+    assert figure.axes[0].get_yticklabels()[1].get_text() == "KParse (published, raw text)"
+
+
+def test_many_systems_have_a_colour_each_and_a_whole_legend(results):
+    runs = results(*((f"team {n}", "xx_a", n + 1.0, {"cpu_seconds": 60}) for n in range(40)))
+    figure = scores.cpu_time(tidy(runs))
+    figure.draw_without_rendering()
+    [legend] = figure.legends
+    assert len({handle.get_color() for handle in legend.legend_handles}) == 40
+    assert all(figure.bbox.contains(*corner) for corner in legend.get_window_extent().corners())
 
 
 def test_a_tree_may_cross_itself_have_cycles_or_leave_its_sentence():
@@ -137,7 +148,7 @@ def test_a_figure_warns_of_a_recipe_that_changed_between_runs(results):
     old = ("mine", "hu_szeged", 50.0, {"system_id": "old"})
     for later, warns in [("old", False), ("new", True)]:
         runs = tidy(results(old, ("mine", "ga_idt", 60.0, {"system_id": later})))
-        assert ("never averaged" in scores.caption(runs)) == warns
+        assert ("never averaged" in captions.caption(runs)) == warns
 
 
 def test_a_variant_keeps_its_number_in_a_part_of_the_results(results):

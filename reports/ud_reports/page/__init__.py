@@ -1,0 +1,1 @@
+"""What the views of the HTML report hold. `overview` puts them together."""

@@ -1,0 +1,69 @@
+"""The comparison of every two systems, on each treebank and on average."""
+
+from collections.abc import Sequence
+from itertools import permutations
+from typing import Any
+
+from ud_reports.page.systems import Codes, Gap, Systems, legend, where
+from ud_reports.runs import caveats, on, signature
+from ud_reports.significance import Contrast, limits
+from ud_reports.tables import show
+
+
+def pairs(systems: Systems, order: Sequence[str], method: str) -> list[dict[str, Any]]:
+    """Each pair that shares a treebank, as plain data. `method` states the test."""
+    seeds = {
+        label: len(own) > len(systems.treebanks[label]) for label, own in systems.records.items()
+    }
+    return [
+        _pair(systems, a, b, shared, method)
+        for a, b in permutations(order, 2)
+        # The page turns a pair round itself, unless that changes the draws that stand for seeds.
+        if order.index(a) < order.index(b) or (seeds[a] and seeds[b])
+        if (shared := systems.treebanks[a] & systems.treebanks[b])
+    ]
+
+
+def _pair(systems: Systems, a: str, b: str, shared: Codes, method: str) -> dict[str, Any]:
+    overall = systems.averaged(shared)
+    members = {group: shared & codes for group, codes in systems.groups.items()}
+    averages = {
+        f"{group} ({len(codes)})": codes
+        for group, codes in sorted(members.items(), key=lambda item: item[0] != "all")
+        if len(codes) > 1 and (group == "all" or codes != members.get("all"))
+    }
+    singles = {code: Codes([code]) for code in sorted(shared)}
+    metrics, gaps = {}, {}
+    for metric in systems.metrics:
+        gaps = {name: systems.gap(metric, a, b, its) for name, its in (averages | singles).items()}
+        metrics[metric] = {
+            "verdict": _verdict(systems.gap(metric, a, b, overall), metric, a, b, overall),
+            "blocks": [[_row(name, gaps[name]) for name in block] for block in (averages, singles)],
+        }
+
+    notes = legend([score for gap in gaps.values() for score in (gap.a, gap.b)])
+    if any(gap.tested for gap in gaps.values()):
+        sides = (on(systems.records[label], set(shared)) for label in (a, b))
+        notes += [method, *limits([Contrast(next(sides), next(sides), systems.metrics[0])])]
+    if not all(gap.tested for gap in gaps.values()):
+        notes.append("A row with no p lacks a stored prediction, or mixes two test files.")
+    if left_out := (systems.treebanks[a] | systems.treebanks[b]) - shared:
+        notes.append(f"Left out, as not both have them: {', '.join(sorted(left_out))}.")
+    runs = systems.runs[systems.runs["label"].isin([a, b]) & systems.runs["treebank"].isin(shared)]
+    notes += caveats(runs)
+    return {"a": a, "b": b, "metrics": metrics, "notes": notes, "signature": signature(runs)}
+
+
+def _verdict(gap: Gap, metric: str, a: str, b: str, codes: Codes) -> str:
+    first, second = (a, b) if gap.size >= 0 else (b, a)
+    stands = f"{abs(gap.size):.2f} {metric} ahead of" if gap.size else f"level on {metric} with"
+    return f"{first} is {stands} {second}, {where(codes)}. {gap.significance()}"
+
+
+def _row(name: str, gap: Gap) -> dict[str, object]:
+    tested = gap.tested
+    low, high = (f"{end:.2f}" for end in tested.difference) if tested else ("", "")
+    a, b = ([cell.text, cell.spread, cell.marks] for cell in map(show, (gap.a, gap.b)))
+    better = ("AB"[gap.size < 0] if tested.significant else "neither") if tested else ""
+    figures = {"gap": f"{gap.size:.2f}", "low": low, "high": high, "p": gap.p, "better": better}
+    return {"name": name, "a": a, "b": b, **figures}

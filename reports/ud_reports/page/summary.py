@@ -1,0 +1,191 @@
+"""The view that the report opens on: who leads, by how much, and under what conditions."""
+
+from collections import Counter
+from dataclasses import dataclass
+from itertools import combinations
+
+from ud_reports import published
+from ud_reports.page.systems import Codes, Gap, Interval, Systems, legend, where
+from ud_reports.runs import (
+    GOLD,
+    QUICK,
+    caveats,
+    conditions,
+    in_task,
+    mismatches,
+    signature,
+    source,
+)
+from ud_reports.significance import p_value
+from ud_reports.tables import MEASURED, Row, Score, Table, frame_of, show
+
+#: How many of the standings fit the screen.
+SHOWN = 8
+
+
+@dataclass(frozen=True)
+class Standing:
+    label: str
+    place: int
+    #: One for each metric. The first one ranks.
+    scores: list[Score]
+    interval: Interval | None
+    #: How far the leader is ahead. The leader's own is None.
+    behind: Gap | None
+
+    @property
+    def value(self) -> float:
+        return self.scores[0].value or 0
+
+
+class Summary:
+    """The ranking is on the most treebanks that two systems share, of those that have them all."""
+
+    def __init__(self, systems: Systems) -> None:
+        self.systems = systems
+        self.metrics = systems.metrics
+        self.metric = systems.metrics[0]
+        self.codes = _ranked_on(systems)
+        parts = {group: self.codes & members for group, members in systems.groups.items()}
+        self.groups = {
+            group: codes for group, codes in parts.items() if Codes() < codes < self.codes
+        }
+        values = {
+            label: self._value(label, self.codes)
+            for label, its in systems.treebanks.items()
+            if its >= self.codes
+        }
+        ranked = sorted(values, key=lambda label: -values[label])
+        self.standings = [
+            Standing(
+                label,
+                published.rank(values[label], values.values()),
+                [systems.score(metric, label, self.codes) for metric in self.metrics],
+                systems.interval(self.metric, label, self.codes),
+                systems.gap(self.metric, ranked[0], label, self.codes) if place else None,
+            )
+            for place, label in enumerate(ranked)
+        ]
+        self.shown = self.standings[:SHOWN]
+        self.unranked = [label for label in systems.treebanks if label not in values]
+        #: Every system, the best first.
+        self.order = ranked + self.unranked
+        runs = systems.runs
+        self.runs = runs[runs["label"].isin(ranked) & runs["treebank"].isin(self.codes)]
+        self.signature = signature(self.runs)
+
+    def headline(self) -> tuple[str, str]:
+        """The finding, and how sure it is."""
+        first, *others = self.standings
+        if (self.runs["status"] != "ok").all():
+            return "Every run failed", "The notes say where."
+        score = f"{first.value:.2f} {self.metric}"
+        if not (others and (gap := others[0].behind)):
+            interval = f" (95% interval {first.interval})" if first.interval else ""
+            alone = f"That is {where(self.codes)}{interval}. No other system ran there."
+            return f"{first.label} scores {score}", alone
+        second, detail = others[0].label, f"scores {score} {where(self.codes)}"
+        if others[0].place == 1:
+            return f"{first.label} and {second} are level", f"Each {detail}."
+        if len(self.codes) > 1:
+            each = (Codes([code]) for code in self.codes)
+            wins = sum(self._value(first.label, one) > self._value(second, one) for one in each)
+            detail += f", and is ahead on {wins} of them"
+        finding = f"{first.label} leads {second} by {gap.size:.2f} {self.metric}"
+        return finding, f"It {detail}. {gap.significance()}"
+
+    def warnings(self) -> list[str]:
+        """What a reader must know before trusting the ranking."""
+        found = mismatches(self.runs)
+        if self.runs["quick"].any():
+            found.append(f"These runs are quick: {QUICK.meaning}")
+        if failed := int((self.runs["status"] != "ok").sum()):
+            found.append(f"{failed} of the {len(self.runs)} runs failed, and a failure counts 0.")
+        return found
+
+    def facts(self) -> dict[str, str]:
+        sizes = ", ".join(f"{len(codes)} {group}" for group, codes in self.groups.items())
+        treebanks = f"{len(self.codes)}" + (sizes and f": {sizes}")
+        if len(self.codes) <= 4:
+            treebanks = ", ".join(sorted(self.codes))
+        if (every := self.systems.runs["treebank"].nunique()) > len(self.codes):
+            treebanks += f" (of {every} with results)"
+        seeds = self.runs["seed"][~self.runs["imported"].astype(bool)]
+        facts = {
+            "Conditions": conditions(self.runs),
+            "Treebanks": treebanks,
+            "Seeds": ", ".join(map(str, sorted(set(seeds)))) or "unknown: imported outputs",
+            "In 2018": self._among_the_teams(),
+        }
+        return {name: fact for name, fact in facts.items() if fact}
+
+    def leaders(self) -> dict[str, tuple[str, float]]:
+        """The best system in each group and its score, if there are several systems."""
+        found = {}
+        for group, codes in self.groups.items() if self.standings[1:] else ():
+            values = {it.label: self._value(it.label, codes) for it in self.standings}
+            best, *level = [it for it, value in values.items() if value == max(values.values())]
+            found[group] = best + (f" and {len(level)} more" if level else ""), values[best]
+        return found
+
+    def legend(self) -> list[str]:
+        return legend([standing.scores[0] for standing in self.standings])
+
+    def notes(self) -> list[str]:
+        unranked = f"Not ranked, as they lack some of these treebanks: {'; '.join(self.unranked)}."
+        said = mismatches(self.runs)
+        notes = [note for note in caveats(self.systems.runs) if note not in said]
+        return [unranked] * bool(self.unranked) + notes
+
+    def scale(self) -> Interval:
+        """The range of scores that the picture of the standings spans."""
+        ends = [end for it in self.shown for end in it.interval or [it.value]]
+        margin = 0.05 * (max(ends) - min(ends)) or 1
+        return Interval(min(ends) - margin, max(ends) + margin)
+
+    def table(self, method: str) -> Table:
+        """All the standings."""
+        rows = []
+        for it in self.standings:
+            row: Row = {("", "system"): it.label, ("", "rank"): it.place}
+            scores = zip(self.metrics, it.scores, strict=True)
+            row |= {("", metric): score for metric, score in scores}
+            if it.interval:
+                group = f"95% interval of {self.metric}"
+                row |= {(group, end): value for end, value in it.interval._asdict().items()}
+            if it.behind:
+                row["behind the leader", self.metric] = it.behind.size
+            if it.behind and it.behind.tested:
+                row["behind the leader", "p"] = p_value(it.behind.tested.p)
+            rows.append(row)
+        tested = any(it.interval for it in self.standings)
+        return Table(
+            f"Standings {where(self.codes)}: {conditions(self.runs)}",
+            frame_of(rows),
+            [*mismatches(self.runs), *[method] * tested, *self.notes()],
+            self.signature,
+        )
+
+    def _value(self, label: str, codes: Codes) -> float:
+        return self.systems.score(self.metric, label, codes).value or 0
+
+    def _among_the_teams(self) -> str:
+        """The rank that the best system that was run here would have had in the shared task."""
+        if not in_task(self.runs).all() or self.metric not in published.shared_task().metrics:
+            return ""
+        for it in self.standings:
+            score, own = it.scores[0], self.runs[self.runs["label"] == it.label]
+            if source(own) == MEASURED and not ({GOLD, QUICK} & set(score.marks) or score.instead):
+                teams = published.standings(self.metric, self.codes)
+                marks = show(score).marks and f" (but see {', '.join(show(score).marks)})"
+                return (
+                    f"{it.label} would rank {published.rank(it.value, teams)} among the"
+                    f" {len(teams)} teams on these treebanks{marks}"
+                )
+        return ""
+
+
+def _ranked_on(systems: Systems) -> Codes:
+    sets = [systems.averaged(codes) for codes in systems.treebanks.values()]
+    shared = Counter(a & b for a, b in combinations(sets, 2) if a & b) or Counter(sets)
+    return max(shared, key=lambda codes: (len(codes), shared[codes], sorted(codes)))
