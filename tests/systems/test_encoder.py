@@ -14,9 +14,10 @@ from harness.scoring import check_tree
 from tests.systems.tiny import TEST, TRAIN
 from tests.systems.tiny_graph import encoder, encoder_folder, encoder_vectors
 from ud_systems.encoder.cache import VectorCache
+from ud_systems.encoder.pieces import PieceReader
 from ud_systems.encoder.transformer import Transformer
-from ud_systems.encoder.vectors import FrozenEncoder, forms_of
-from ud_treebanks.sentences import blank, words
+from ud_systems.encoder.vectors import WHOLE_MODEL, FrozenEncoder, forms_of
+from ud_treebanks.sentences import blank, from_forms, words
 
 BATCH = [words(sentence) for sentence in TRAIN]
 
@@ -37,6 +38,60 @@ def test_a_vector_is_the_mean_over_layers_and_pieces_of_the_whole_model():
     expected = [pieces[[owner == i for owner in owners]].mean(0) for i in range(len(forms))]
     [found] = FrozenEncoder(encoder(), Context())([forms], keep=False)
     torch.testing.assert_close(found, torch.stack(expected).half())
+
+
+def byte_level_model(folder, kind):
+    """A random model of three layers, whose tokenizer makes a space part of the next piece."""
+    import transformers
+    from tokenizers import Tokenizer, models, pre_tokenizers
+
+    pieces = ["<pad>", *"abcĠ", "Ġa", "Ġb", "Ġc"]
+    merges = [("Ġ", letter) for letter in "abc"]
+    tokenizer = Tokenizer(models.BPE({piece: i for i, piece in enumerate(pieces)}, merges))
+    tokenizer.pre_tokenizer = pre_tokenizers.Sequence([pre_tokenizers.ByteLevel(False)])
+    transformers.PreTrainedTokenizerFast(tokenizer_object=tokenizer).save_pretrained(folder)
+    sizes = {"hidden_size": 16, "num_hidden_layers": 3, "num_attention_heads": 2}
+    special = {f"{name}_token_id": 0 for name in ("pad", "bos", "eos", "cls", "sep")}
+    others = {
+        "modernbert": {"intermediate_size": 16, **special},
+        "t5": {"d_ff": 16, "d_kv": 8, "num_decoder_layers": 1},
+        "bart": {"encoder_ffn_dim": 16, "decoder_layers": 1, "decoder_ffn_dim": 16},
+    }
+    config = transformers.AutoConfig.for_model(kind, vocab_size=8, **sizes, **others[kind])
+    model = transformers.AutoModel.from_config(config).eval()
+    model.save_pretrained(folder)
+    whole = model if kind == "modernbert" else model.get_encoder()
+    numbers = torch.tensor([tokenizer.encode(" ab c bca").ids])
+    return [layer[0].detach() for layer in whole(numbers, output_hidden_states=True).hidden_states]
+
+
+@pytest.mark.parametrize("kind", ["modernbert", "t5", "bart"])
+def test_other_architectures_give_the_whole_models_vectors(tmp_path, kind):
+    states = byte_level_model(tmp_path, kind)
+    for layers in [(0,), (1, 2), (2, 3)]:
+        pieces = sum(states[layer] for layer in layers) / len(layers)
+        expected = torch.stack([word.mean(0) for word in pieces.split([2, 1, 3])])
+        transformer = Transformer(encoder(model=str(tmp_path), layers=layers))
+        torch.testing.assert_close(transformer([("ab", "c", "bca")]), expected)
+
+
+def test_a_model_stored_with_legacy_vectors_keeps_them(tmp_path):
+    byte_level_model(tmp_path / "model", "modernbert")
+    stage, context = encoder(model=str(tmp_path / "model")), Context(cache=tmp_path)
+    forms = ("ab", "c", "bca")
+    stage.fit([from_forms(forms)], [], tmp_path, context)
+    [new] = stage.load(tmp_path, context).frozen([forms], keep=True)
+    (tmp_path / WHOLE_MODEL).unlink()
+    [old] = stage.load(tmp_path, context).frozen([forms], keep=True)
+    torch.testing.assert_close(old, Transformer(stage, legacy=True)([forms]).half())
+    assert not torch.allclose(old, new, atol=0.1)
+
+
+def test_raw_text_gets_the_vector_of_the_piece_that_holds_each_character(tmp_path):
+    states = byte_level_model(tmp_path, "modernbert")
+    read = PieceReader(FrozenEncoder(encoder(model=str(tmp_path)), Context()), 1)("ab c bca\n")
+    assert read.owners.tolist() == [0, 1, 1, 2, 2, 3, 4, 5, 5]
+    torch.testing.assert_close(read.vectors, states[1].half())
 
 
 def test_the_training_sets_vectors_are_standardised():

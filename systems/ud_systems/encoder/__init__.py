@@ -60,9 +60,9 @@ class Encoder(FitStage):
         FrozenEncoder(self, context).fit(train, dev, folder)
 
     def load(self, folder: Path, context: Context) -> Model:
-        from ud_systems.encoder.vectors import EncoderVectors, FrozenEncoder
+        from ud_systems.encoder.vectors import EncoderVectors
 
-        return EncoderVectors(FrozenEncoder(self, context), folder)
+        return EncoderVectors(self, context, folder)
 
 
 @cache

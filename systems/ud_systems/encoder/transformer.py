@@ -1,7 +1,8 @@
 """Running a transformer over words: pieces, windows, and the averages that give word vectors."""
 
+import re
 from collections.abc import Sequence
-from itertools import islice
+from itertools import islice, takewhile
 from typing import Any, NamedTuple
 
 import torch
@@ -15,6 +16,9 @@ from ud_systems.neural.network import indices
 MAX_CHARACTERS, MAX_PIECES = 100, 32
 
 Forms = tuple[str, ...]
+
+# In the name of a module that is part of a layer, such as "encoder.layer.3.output".
+_NUMBERED = re.compile(r"\.\d+\b")
 
 
 class Window(NamedTuple):
@@ -32,7 +36,12 @@ class Split(NamedTuple):
 
 
 class Transformer(nn.Module):
-    def __init__(self, stage: Encoder) -> None:
+    """An encoder up to the highest layer that is wanted, with the vectors of the whole model.
+
+    `legacy` is for stored models that learnt from it without `_match_whole_model`.
+    """
+
+    def __init__(self, stage: Encoder, legacy: bool = False) -> None:
         import transformers  # It takes seconds, and a parser fed from the cache never needs it.
 
         super().__init__()
@@ -48,17 +57,19 @@ class Transformer(nn.Module):
                     f"{stage.model} has no layer {max(stage.layers)}. "
                     f"Set the encoder's layers to some of 0 to {config.num_hidden_layers}."
                 )
-            config.num_hidden_layers = max(1, *stage.layers)
+            depth, config.num_hidden_layers = config.num_hidden_layers, max(1, *stage.layers)
             self.tokenizer = transformers.AutoTokenizer.from_pretrained(
                 source, revision=revision, add_prefix_space=True, split_special_tokens=True
             )
             # Loading may draw unused weights, in the midst of a parser's seeded epoch.
             with torch.random.fork_rng(devices=[]):
-                self.model = transformers.AutoModel.from_pretrained(
+                model = transformers.AutoModel.from_pretrained(
                     source, revision=revision, config=config
-                ).float()
+                )
         except (OSError, ValueError) as error:
             raise HarnessError(f"Cannot load the encoder {stage.model}: {error}") from error
+        # The config of a T5 that was saved without its decoder does not say what it was.
+        self.model = (model.get_encoder() if hasattr(model, "decoder") else model).float()
         sample = self.tokenizer("a", return_special_tokens_mask=True)
         special = sample["special_tokens_mask"]
         self.opening = sample["input_ids"][: special.index(0)]
@@ -70,6 +81,30 @@ class Transformer(nn.Module):
         # A word such as "</s>" is text, not the encoder's own mark.
         self.marks = set(self.tokenizer.all_special_ids) - {self.unknown}
         self.prefix = ""
+        if not legacy:
+            self._match_whole_model(shortened=config.num_hidden_layers < depth)
+
+    def _match_whole_model(self, shortened: bool) -> None:
+        """Undo what comes of tokenizing words one by one, and of leaving out the upper layers."""
+        # Not every tokenizer heeds `add_prefix_space`.
+        alone, spaced, pair = self.tokenize(["a", " a", "a a"])["input_ids"]
+        if pair != alone + alone and pair == alone + spaced:
+            self.prefix = " "
+        # A norm that follows the last layer would now follow a lower one.
+        for norm in self._final_norms() if shortened else ():
+            norm.register_forward_hook(lambda module, inputs, output: inputs[0])
+
+    def _final_norms(self) -> list[nn.Module]:
+        """Each architecture has its own name for them, so see what runs after the layers."""
+        names = {module: name for name, module in self.model.named_modules()}
+        ran: list[nn.Module] = []
+        hooks = [m.register_forward_hook(lambda module, *_: ran.append(module)) for m in names]
+        with torch.no_grad():
+            self([("a",)])
+        for hook in hooks:
+            hook.remove()
+        after = takewhile(lambda module: not _NUMBERED.search(names[module]), reversed(ran))
+        return [module for module in after if "Norm" in type(module).__name__]
 
     def tokenize(self, words: Sequence[str], **options: bool) -> Any:
         """Each word's pieces, as it would have them in running text."""
@@ -118,4 +153,10 @@ class Transformer(nn.Module):
 def pool(split: Split, parts: list[Tensor]) -> Tensor:
     """Each word's mean over its pieces, from the `parts` that its sentence's windows gave."""
     pieces = torch.cat(parts)
-    return torch.segment_reduce(pieces, "mean", lengths=indices(split.sizes, pieces))
+    sizes = indices(split.sizes, pieces)
+    starts, total = sizes.cumsum(0) - sizes, pieces.new_zeros(len(sizes), pieces.shape[1])
+    # `segment_reduce` is missing on some devices, and `index_add` adds in any order on a GPU.
+    for rank in range(max(split.sizes)):
+        piece = pieces.index_select(0, starts + (sizes - 1).clamp(max=rank))
+        total = total + piece * (rank < sizes)[:, None]
+    return total / sizes[:, None]

@@ -21,6 +21,8 @@ from ud_treebanks.files import lock
 from ud_treebanks.sentences import words
 
 STATISTICS_FILE = "statistics.safetensors"
+#: An empty file. A stored model without it is of the `Transformer`'s legacy vectors.
+WHOLE_MODEL = "matches-whole-model"
 #: Pieces in a batch: about the fewest at which a CPU multiplies at full speed.
 BATCH_PIECES = 384
 #: Sentences whose vectors are in memory at once while the stage trains.
@@ -34,17 +36,18 @@ def forms_of(batch: Batch) -> list[Forms]:
 class FrozenEncoder:
     """Gives each sentence's vectors in half precision, from the cache if they are there."""
 
-    def __init__(self, stage: Encoder, context: Context) -> None:
-        self.stage, self.context = stage, context
+    def __init__(self, stage: Encoder, context: Context, legacy: bool = False) -> None:
+        self.stage, self.context, self.legacy = stage, context, legacy
         self.device_type = torch.device(context.device).type
         self.precision = stage.precision(context.device)
         model = stage.fingerprint() or [stage.model, stage.revision]
         key = [stage.version, model, stage.layers, stage.window, self.device_type, self.precision]
+        key += [] if legacy else [WHOLE_MODEL]
         self.cache = VectorCache(context.cache / "encoder" / digest(key) if context.cache else None)
 
     @cached_property
     def transformer(self) -> Transformer:
-        return Transformer(self.stage).to(self.context.device).eval()
+        return Transformer(self.stage, self.legacy).to(self.context.device).eval()
 
     @contextmanager
     def inference(self) -> Iterator[None]:
@@ -102,6 +105,7 @@ class FrozenEncoder:
         mean, square = torch.stack(sums).sum(0) / count
         deviation = (square - mean.square()).clamp(min=1e-6).sqrt()
         save_file({"mean": mean.float(), "deviation": deviation.float()}, folder / STATISTICS_FILE)
+        (folder / WHOLE_MODEL).touch()
 
 
 def _padded(length: int) -> int:
@@ -111,9 +115,9 @@ def _padded(length: int) -> int:
 
 
 class EncoderVectors(WordVectors):
-    def __init__(self, frozen: FrozenEncoder, folder: Path) -> None:
-        self.frozen = frozen
-        stored = load_file(folder / STATISTICS_FILE, device=frozen.context.device)
+    def __init__(self, stage: Encoder, context: Context, folder: Path) -> None:
+        self.frozen = FrozenEncoder(stage, context, legacy=not (folder / WHOLE_MODEL).exists())
+        stored = load_file(folder / STATISTICS_FILE, device=context.device)
         self.mean, self.deviation = stored["mean"].clone(), stored["deviation"].clone()
 
     @property
@@ -135,7 +139,8 @@ class TunedEncoder(nn.Module):
 
     def __init__(self, source: EncoderVectors) -> None:
         super().__init__()
-        self.source, self.transformer = source, Transformer(source.frozen.stage)
+        self.source = source
+        self.transformer = Transformer(source.frozen.stage, source.frozen.legacy)
 
     def forward(self, batch: Batch) -> Tensor:
         return self.source.standardise(self.transformer(forms_of(batch)))
