@@ -45,19 +45,19 @@ class Segmenter(NeuralStage):
     syntax_loss: NonNegativeFloat = 0.3
 
     learning_rate: PositiveFloat = 8e-3
-    decay: float = Field(default=0.85, gt=0, le=1)
+    decay: float = Field(default=0.8, gt=0, le=1)
     beta2: Rate = 0.98
     #: Windows of characters in a batch, which has as many windows of tokens.
     batch_size: PositiveInt = 16
     #: An epoch reads about as much as the training text, in no fewer or more batches than these.
-    min_batches: PositiveInt = 100
-    max_batches: PositiveInt = 300
+    min_batches: PositiveInt = 150
+    max_batches: PositiveInt = 250
     averaging: bool = True
     #: The products are too small to repay the conversions to bfloat16.
     dtype: Literal["auto", "float32", "bfloat16"] = "float32"
     metric: Literal["segmentation"] = "segmentation"
     patience: PositiveInt = 2
-    max_epochs: PositiveInt = 8
+    max_epochs: PositiveInt = 6
     #: Sets `max_epochs` under the name that UDPipe's tokenizer has for it.
     epochs: PositiveInt | None = None
     holdout: float = Field(default=0.1, ge=0, lt=1)

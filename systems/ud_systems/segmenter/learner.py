@@ -23,6 +23,7 @@ from ud_systems.segmenter.text import (
 
 #: The lengths of training windows.
 CHARACTERS, TOKENS = 80, 40
+#: The chance at which a sentence is ended. At a half, text without punctuation gets too few ends.
 THRESHOLD = 0.4
 
 
@@ -45,8 +46,7 @@ class SegmenterLearner(NeuralLearner):
     def tokenize(self, text: str) -> list[TokenList]:
         if not (text := tidy(text)):
             return []
-        known = self.network.characters.vocabularies["character"]
-        unseen = icu.unseen_runs(text, known) if self.stage.icu else []
+        unseen = icu.unseen_runs(text, set(self.symbols["character"])) if self.stage.icu else []
         breaks = PARAGRAPH if self.symbols["forms with spaces"] else PARAGRAPH + " "
         with self.predicting():
             pieces = self.network.pieces(text)

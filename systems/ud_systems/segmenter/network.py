@@ -79,7 +79,10 @@ class SegmenterNetwork(Network):
         self.relation = nn.Linear(self.tokens.size, len(self.labels["relations"]))
 
     def pieces(self, text: str, learning: bool = False) -> Pieces:
-        """The encoder's standardised vectors, after a row of zeros for what it has not read."""
+        """The encoder's vectors, after a row of zeros for what it has not read.
+
+        They are standardised, by the statistics of the text that the network is `learning`.
+        """
         owners = torch.zeros(len(text), dtype=torch.int64, device=self.mean.device)
         if not self.encoder:
             return Pieces(self.mean[None], owners)
@@ -122,6 +125,7 @@ class SegmenterNetwork(Network):
         )
 
     def loss(self, batch: Any) -> Tensor:
+        """For `Windows`, where other networks take sentences."""
         lesson, characters, tokens = batch
         logits = self.token_end(self.characters(lesson.characters, characters))[..., 0]
         loss = binary_cross_entropy_with_logits(logits, lesson.token_ends[characters])

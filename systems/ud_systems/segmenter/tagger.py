@@ -73,7 +73,7 @@ class Tagger(nn.Module):
             inputs = inputs + self.lender(row.lenders[places])
         if self.projection:
             pieces = row.pieces[places]
-            distinct, which = pieces.unique(return_inverse=True)
+            distinct, which = torch.unique(pieces, return_inverse=True)
             vectors = self.projection(self.dropout(row.vectors[distinct].float()))
             # Scaled, since Adam moves a sum of hundreds of inputs much faster than an embedding.
             scale = self.projection.in_features**-0.5
@@ -93,8 +93,8 @@ class Tagger(nn.Module):
         """The output for every item, each from a window that has it away from the edges."""
         count, step = len(row.symbols), WINDOW - 2 * MARGIN
         length, device = min(count, WINDOW), row.symbols.device
-        outputs = []
-        for wanted in torch.arange(0, count, step, device=device)[:, None].split(WINDOWS_AT_ONCE):
+        starts, outputs = torch.arange(0, count, step, device=device), []
+        for wanted in torch.split(starts[:, None], WINDOWS_AT_ONCE):
             places = (wanted - MARGIN).clamp(0, count - length) + torch.arange(length).to(device)
             outputs.append(output(self(row, places))[(places >= wanted) & (places < wanted + step)])
         return torch.cat(outputs)
