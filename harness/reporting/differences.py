@@ -59,7 +59,7 @@ def compare(
             raise HarnessError(f"--treebank {pattern}: no stored result is on such a treebank.")
     input_a, input_b = input_a or request.input, input_b or request.input
     runs = request.frame(replace(request.selection, input=None).of(request.stored))
-    first, *others = map(fspath, systems)
+    first, *others = (fspath(system) for system in systems)
     sides = [runs_of(runs, first, overrides_a, input_a)]
     sides += [runs_of(runs, other, overrides_b, input_b) for other in others]
 

@@ -27,7 +27,7 @@ def scores_by(subject: str, runs: pd.DataFrame, tables: Sequence[pd.DataFrame]) 
 def confusions(runs: pd.DataFrame, tables: Sequence[pd.DataFrame]) -> Table:
     """Each table has the `count` of a `gold` label taken for a `system` label."""
     headings = [_heading(run) for run in runs.to_dict("records")]
-    counts = [table.set_index(["gold", "system"])["count"].to_dict() for table in tables]
+    counts = [{(gold, system): n for gold, system, n in table.to_numpy()} for table in tables]
     pairs = {pair for own in counts for pair in own}
     rows: list[Row] = [
         {("", "gold"): pair[0], ("", "predicted"): pair[1]}

@@ -137,7 +137,7 @@ class _Board:
 
     def _table(self, entries: list[list[Record]], metric: str, test: Test | None) -> Table:
         runs = pd.DataFrame([run for entry in entries for run in entry], columns=self.runs.columns)
-        theirs = self.rivals.standings(metric, self.codes).index if self.rivals else []
+        theirs = list(self.rivals.standings(metric, self.codes).index) if self.rivals else []
         # An imported output that gave the published figures needs no second row.
         imported = {entry[0]["label"] for entry in entries if self._is_published(entry)}
         lines = [_Line(system, "published") for system in theirs if system not in imported]
@@ -202,7 +202,7 @@ class _Board:
 
     def _title(self) -> str:
         if not self.rivals:
-            return conditions(self.runs)
+            return "treebanks of your own, " * bool(self.runs["own"].all()) + conditions(self.runs)
         count, rivals = len(self.codes), self.rivals
         if self.teams:
             return f"{count} of the {len(rivals.groups)} treebanks of {rivals.name}"

@@ -190,7 +190,7 @@ def remarks(runs: pd.DataFrame) -> list[str]:
     for label, own in runs[runs["lenient"].astype(bool)].groupby("label", sort=False):
         broken = own.groupby("treebank")["broken_sentences"].sum()
         where = ", ".join(f"{count} on {code}" for code, count in broken.items())
-        notes.append(f"Broken sentences of {label}: {where}.")
+        notes.append(f"Broken sentences of {label!s}: {where}.")
     return notes + _recorded_notes(runs)
 
 
