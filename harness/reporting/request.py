@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from harness.errors import HarnessError
 from harness.recipes.reading import choices
-from harness.runs.results import Result, read_results
+from harness.runs.results import Result, flat_frame, read_results
 from harness.runs.run import Input
 from harness.runs.selection import Selection
 from harness.runs.workdir import Workdir
@@ -115,12 +115,10 @@ class Request:
 
         Each also has the `result` itself and its parser's learning curves.
         """
-        import pandas as pd
-
-        from ud_reports.runs import tidy
+        from ud_reports.runs import tidy  # `results --format json` need not wait for pandas.
 
         results = self.selected if results is None else results
-        return tidy(pd.DataFrame([{**it.flat(), **_curves(it), "result": it} for it in results]))
+        return tidy(flat_frame({**it.flat(), **_curves(it), "result": it} for it in results))
 
     @cached_property
     def asked_metrics(self) -> list[str]:
@@ -154,7 +152,8 @@ class Request:
 
     def train(self, release: str, **asked: Any) -> None:
         """Run an experiment. Only this needs the engine, which does not work on Windows."""
-        from harness.engine.plan import Experiment, Plan
+        from harness.engine.experiment import Experiment
+        from harness.engine.plan import Plan
         from harness.engine.scheduler import execute
 
         shared = Experiment(sources=self.sources, workdir=self.workdir, seeds=self.seeds)

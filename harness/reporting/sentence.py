@@ -7,11 +7,12 @@ from matplotlib.figure import Figure
 
 from harness.errors import HarnessError
 from harness.parsing.pipeline import Pipeline
+from harness.parsing.stored import StoredSystem
 from harness.recipes.overrides import print_value
 from harness.recipes.system import SUPPLIED
 from harness.reporting.request import BadRequest, Request
 from harness.runs.results import Result, is_quick
-from harness.runs.selection import Selection
+from harness.runs.selection import Selection, latest_or_named
 from ud_reports.figures.style import Drawing
 from ud_reports.figures.trees import head_probabilities, trees
 from ud_treebanks import conllu
@@ -83,6 +84,7 @@ def _runs(request: Request) -> list[Result]:
         if (run.status, run.imported, run.train_limit) == ("ok", False, None)
         and run.quick == is_quick(run.release, request.quick)
     ]
+    runs = latest_or_named(runs, _system(request))
     return sorted(runs, key=lambda run: (run.quick, len(run.overrides), run.seed, run.treebank))
 
 
@@ -133,7 +135,7 @@ def _parse(request: Request, sentence: TokenList) -> tuple[TokenList, object, st
             f"This figure needs a trained {system}. Add --run, or first run:\n  "
             + shlex.join([*command, *request.data_options])
         )
-    pipeline = Pipeline(
+    stored = StoredSystem(
         system,
         run.model_treebank or treebank,
         release=release,
@@ -143,6 +145,7 @@ def _parse(request: Request, sentence: TokenList) -> tuple[TokenList, object, st
         quick=run.quick,
         device=request.device,
     )
+    pipeline = Pipeline(stored)
     [parsed] = pipeline.parse_sentences([blank(sentence, SUPPLIED[input])], input == "gold-tags")
     models = pipeline.models(SUPPLIED[input])
     parser = [model for spec, model in models if "head" in spec.stage.writes][-1]

@@ -11,8 +11,9 @@ from harness.analysis.statistics import ALPHA, Comparison, holm, resamples_for
 from harness.errors import HarnessError
 from harness.recipes.reading import choices, system_name
 from harness.runs.results import Result
-from harness.runs.selection import Selection
-from ud_reports.identity import CONDITIONS, Record
+from harness.runs.selection import Selection, latest_or_named
+from ud_reports.identity import Record
+from ud_reports.runs import by_conditions
 from ud_reports.significance import Contrast, Verdicts
 
 
@@ -54,7 +55,7 @@ def runs_of(
     runs: pd.DataFrame, system: str, overrides: str = "", input: str | None = None
 ) -> pd.DataFrame:
     """The runs that stand for a system: one label under each set of conditions."""
-    own = runs[_admitted(runs, Selection([system], split="all"))]
+    own = runs if runs.empty else runs[_admitted(runs, Selection([system], split="all"))]
     if own.empty:
         name = system_name(system)
         raise HarnessError(f"No result of {name} matches. {choices(name, set(runs['name']))}")
@@ -71,8 +72,15 @@ def runs_of(
             f"No result of {system_name(system)} has the input and overrides that were asked for. "
             f"Choose with --input-a/-b and --overrides-a/-b. It has:\n{described(own)}"
         )
-    last = chosen.sort_values("finished").groupby(CONDITIONS)["label"].transform("last")
-    return chosen[chosen["label"] == last[chosen.index]]
+    return pd.concat(_version(same, system) for same in by_conditions(chosen))
+
+
+def _version(runs: pd.DataFrame, system: str) -> pd.DataFrame:
+    """Of namesakes, the one that a recipe's path describes, and else the latest."""
+    results = latest_or_named(list(runs["result"]), system)
+    meant = runs[runs["result"].map(lambda run: run in results)]
+    last = meant.sort_values("finished").iloc[-1]
+    return runs[runs["label"] == last["label"]]
 
 
 def _admitted(runs: pd.DataFrame, selection: Selection) -> "pd.Series[bool]":

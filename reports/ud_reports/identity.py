@@ -28,6 +28,7 @@ NAMES = {
     "label": "The same, with the size of the training sample. One label may be averaged.",
     "code": 'The treebank as it was stored. `treebank` gains "#3fa2c1" if it has namesakes.',
     "own": "Whether the treebank is the user's own, and no part of the task.",
+    "own_parent": "The parent, if that is the user's own.",
     "namesakes": "Notes on the systems and treebanks that share its names.",
 }
 #: Runs that differ in one of these never share a table of averages.
@@ -59,9 +60,13 @@ def named(results: pd.DataFrame) -> pd.DataFrame:
             own=not run["task_metrics"] and (run["group"] == "own" or bool(run["treebank_id"])),
             namesakes=(),
         )
-    for same in _grouped(runs, "system", "variant", *CONDITIONS):
+    # A system's id covers the files of a parent of the user's own, so it says nothing across those.
+    folders = {run["code"] for run in runs if run["treebank_id"]}
+    for run in runs:
+        run["own_parent"] = run["parent"] if run["parent"] in folders else ""
+    for same in _grouped(runs, "system", "variant", "own_parent", *CONDITIONS):
         _tell_apart(same, "name", "system_id", "its recipe or code")
-    for same in _grouped(runs, "code", "task", "release"):
+    for same in _grouped(runs, "code", "task", "release", "split"):
         _tell_apart(same, "treebank", "treebank_id", "its files")
     for same in _grouped(runs, "name", "variant", *CONDITIONS):
         for there in _grouped(same, "treebank"):
@@ -116,6 +121,7 @@ def _label(runs: list[Record]) -> None:
         words = [run["name"], "(own recipe)" * run["own_recipe"], run["variant"].partition(" ")[0]]
         run["system_label"] = " ".join(filter(None, words))
         chosen = [f"{name} {run[name]}" for name in choices if run[name]]
+        chosen = chosen or [f"parent {run['parent']}"] * bool(run["own_parent"])
         run["series"] = ", ".join([run["system_label"], *chosen])
         size = [f"{run['train_limit']} words"] if run["train_limit"] else []
         run["label"] = ", ".join([run["series"], *size])

@@ -208,8 +208,9 @@ def _recorded_notes(runs: pd.DataFrame) -> list[str]:
 
 def mismatches(runs: pd.DataFrame) -> list[str]:
     """Notes on runs that share a name but not what it stood for, as after an edit between them."""
-    data = runs[runs["status"] == "ok"].drop_duplicates(["treebank", "test_hash", "train_words"])
-    changed = data["treebank"][data.duplicated("treebank")].unique()
+    same = ["treebank", "release", "split", "folds"]
+    data = runs[runs["status"] == "ok"].drop_duplicates([*same, "test_hash", "train_words"])
+    changed = data["treebank"][data.duplicated(same)].unique()
     return [
         *dict.fromkeys(note for notes in runs["namesakes"] for note in notes),
         *(

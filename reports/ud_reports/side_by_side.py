@@ -36,7 +36,7 @@ def side_by_side(
     notes = caveats(runs)
     seeds = sorted(set(runs["seed"]))
     caption = f"Seed{'s' * (len(seeds) > 1)}: {listed([str(seed) for seed in seeds])}."
-    if against:
+    if against and len(systems) > 1:
         chosen, test = against
         baseline = next(name for name, own in systems.items() if own.index[0] in chosen.index)
         contrasts = {

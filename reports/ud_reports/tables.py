@@ -1,16 +1,14 @@
 """What a table is, apart from how it is shown."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import groupby
 from numbers import Real
 from typing import NamedTuple
 
 import pandas as pd
 from rich.cells import cell_len
 
-GAP = 2
 MEASURED = "measured"
 #: What stands for bold in plain text.
 STAR = "*"
@@ -138,28 +136,21 @@ class Table:
         legend = [f"{mark.letter}: {mark.meaning}" for mark in sorted(marks)]
         return [*filter(None, [self.caption]), *legend, *self.notes]
 
-    def panels(self, width: int) -> Iterator[list[Column]]:
-        """The columns in runs of about `width` characters, each led by those that name the rows."""
+    def panels(self, fits: Callable[[list[Column]], bool]) -> Iterator[list[Column]]:
+        """The columns in runs that fit a page, each led by those that name the rows."""
         columns = self.columns
         keys, rest = columns[: self.keys], columns[self.keys :]
         if self.keys > 1:
             keys[0] = _without_repeats(keys[0])
         panel: list[Column] = []
         for column in rest:
-            if panel and width_of([*keys, *panel, column]) > width:
+            if panel and not fits([*keys, *panel, column]):
                 # Keep a group whole if it can move to the next panel.
                 whole = [c for c in panel if c.group != column.group or not c.group] or panel
                 yield keys + whole
                 panel = [c for c in panel if not any(c is other for other in whole)]
             panel.append(column)
         yield keys + panel
-
-
-def width_of(columns: Sequence[Column]) -> int:
-    """In characters. A heading may be wider than the columns under it."""
-    groups = groupby(columns, key=lambda column: column.group)
-    widths = (max(cell_len(name) + GAP, sum(c.width + GAP for c in its)) for name, its in groups)
-    return sum(widths) - GAP
 
 
 def listed(words: Sequence[str]) -> str:

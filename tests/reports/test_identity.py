@@ -46,6 +46,18 @@ def test_two_folders_of_one_name_are_two_treebanks(results):
     assert list(runs["treebank"]) == list(runs["model_treebank"]) == ["mine#111111", "mine#222222"]
 
 
+def test_a_folder_has_another_id_for_dev_and_as_a_parent_and_is_no_namesake(results):
+    mine = {"group": "own", "treebank_id": "1", "system_id": "a"}
+    runs = [
+        ("a", "mine", 1.0, mine),
+        ("a", "mine", 2.0, mine | {"treebank_id": "2", "split": "dev"}),
+    ]
+    runs.append(("a", "yours", 3.0, mine | {"parent": "mine", "system_id": "b"}))
+    named = tidy(results(*runs))
+    assert not any(named["namesakes"])
+    assert list(named["label"]) == ["a", "a", "a, parent mine"]
+
+
 def test_settings_spelled_in_two_ways_are_one_run_and_the_later_stands(results):
     early = ("a", "hu_szeged", 70.0, {"overrides": "p.x=0.10", "finished": "2026-01-01"})
     late = ("a", "hu_szeged", 60.0, {"overrides": "p.x=0.1", "finished": "2026-02-01"})

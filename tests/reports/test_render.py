@@ -112,6 +112,12 @@ def test_latex_compiles_alone_with_names_as_text(tmp_path):
         assert name in text
 
 
+def test_three_systems_on_three_metrics_are_one_float(results):
+    runs = tidy(results(*((f"system_{n}", "no_nynorsklia", 50.0 + n) for n in range(3))))
+    source = render([side_by_side(runs, ["LAS", "MLAS", "BLEX"])], "latex")
+    assert source.count(r"\begin{table*}") == 1
+
+
 @needs_latex
 @pytest.mark.parametrize("options", ["10pt", "11pt,twocolumn"])
 def test_long_and_wide_latex_fits_a_paper_that_loads_only_booktabs(tmp_path, results, options):

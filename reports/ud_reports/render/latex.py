@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from ud_reports.render.plain import FILL
-from ud_reports.tables import Column, Shown, Table, width_of
+from ud_reports.tables import Column, Shown, Table
 
-# What fits a two-column paper at 11 points: characters in a column and across both, and lines.
-NARROW, WIDTH = 40, 84
+# What fits a two-column paper at 11 points: digits in a column and across both, and lines.
+NARROW, WIDTH = 42, 89
 HEIGHT = 48
 # Where a style leaves less room than that, and the paper loads graphicx, the table shrinks.
 FIT = (
@@ -48,16 +48,15 @@ def document(tables: Sequence[Table]) -> str:
 
 def escape(text: str) -> str:
     escaped = " ".join(text.split()).translate(str.maketrans(ESCAPES))
+    escaped = re.sub(r"(?<=\w)\\textquotesingle\{\}(?=\w)", "'", escaped)  # An apostrophe.
     return re.sub("-(?=-)", "-{}", escaped)
 
 
 def _floats(table: Table) -> Iterator[list[str]]:
     """A float cannot break across pages, so a long or wide table becomes several."""
-    panels, length = list(table.panels(WIDTH)), len(table.frame)
+    panels, length = list(table.panels(lambda columns: _width(columns) <= WIDTH)), len(table.frame)
     narrow = (
-        not panels[1:]
-        and width_of(panels[0]) <= NARROW
-        and length + _lines(table, NARROW) <= HEIGHT
+        not panels[1:] and _width(panels[0]) <= NARROW and length + _lines(table, NARROW) <= HEIGHT
     )
     room = HEIGHT - _lines(table, WIDTH)
     pages = [range(row, min(row + HEIGHT - 6, length)) for row in range(0, length or 1, HEIGHT - 6)]
@@ -82,6 +81,25 @@ def _floats(table: Table) -> Iterator[list[str]]:
             *(_notes(table) if number == len(parts) else ()),
             rf"\end{{{kind}}}",
         ]
+
+
+def _width(columns: list[Column]) -> float:
+    """About how wide a tabular is set, in digits."""
+    gap = 1.6
+
+    def of(column: Column) -> float:
+        cells = column.shown
+        texts = (_length(cell.text) * (1.15 if cell.bold else 1) for cell in cells)
+        ends = (_length(cell.spread + cell.rank) + 0.8 * _length(cell.marks) for cell in cells)
+        return max(_length(column.name), max(texts, default=0) + max(ends, default=0)) + gap
+
+    groups = groupby(columns, key=lambda column: column.group)
+    return sum(max(_length(name) + gap, sum(map(of, its))) for name, its in groups)
+
+
+def _length(text: str) -> float:
+    narrow, wide = " .,:;()[]ijlft", "±mw#%&@<>=+"
+    return sum(0.7 if c in narrow else 1.6 if c in wide or c.isupper() else 1.02 for c in text)
 
 
 def _lines(table: Table, width: int) -> int:

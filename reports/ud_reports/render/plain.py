@@ -7,9 +7,10 @@ from itertools import groupby
 
 from rich.cells import cell_len
 
-from ud_reports.tables import GAP, STAR, Column, Shown, Table
+from ud_reports.tables import STAR, Column, Shown, Table
 
 WIDTH = 100
+GAP = 2
 FILL = "To fill the missing cells:"
 
 
@@ -19,7 +20,7 @@ def text(tables: Sequence[Table]) -> str:
 
 def _text_lines(table: Table) -> Iterator[str]:
     yield from _wrap(table.title)
-    for panel in table.panels(WIDTH):
+    for panel in table.panels(_fits):
         yield ""
         yield from (line.rstrip() for line in _grid(panel, table))
     notes = table.footnotes
@@ -34,6 +35,13 @@ def _text_lines(table: Table) -> Iterator[str]:
         yield from (f"  {command}" for command in table.commands)
     if table.signature:
         yield from _wrap(f"Signature: {table.signature}")
+
+
+def _fits(columns: list[Column]) -> bool:
+    """A heading may be wider than the columns under it."""
+    groups = groupby(columns, key=lambda column: column.group)
+    widths = (max(cell_len(name) + GAP, sum(c.width + GAP for c in its)) for name, its in groups)
+    return sum(widths) - GAP <= WIDTH
 
 
 def _wrap(paragraph: str) -> list[str]:
