@@ -17,7 +17,9 @@ STAGES = {
     "pointer-words": fast_pointer(reader="words", attention="soft", tag_loss=0),
     "pointer-tags": fast_pointer(reader="tags", tag_loss=0),
     "biaffine-chars": biaffine(averaging=True, length_noise=0.2, decay=0.99),
-    "biaffine": biaffine(vectors="encoder"),
+    "biaffine": biaffine(
+        vectors="encoder", affix_size=8, whole_vector_dropout=0.1, vector_dropout=0.2
+    ),
     "biaffine-tuned": biaffine(vectors="encoder", tune_encoder=True, averaging=True),
 }
 

@@ -3,9 +3,9 @@
 from typing import TYPE_CHECKING, Literal
 
 from conllu import TokenList
-from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
-from harness.contract import Context
+from harness.contract import Context, Later
 from ud_systems.neural import NeuralStage, Rate, Symbols
 from ud_treebanks.sentences import words
 
@@ -28,6 +28,8 @@ class Biaffine(NeuralStage):
 
     character_size: PositiveInt = 32
     filters: PositiveInt = 256
+    #: Of the embeddings of a word's form, prefixes and suffixes; 0 for none.
+    affix_size: Later[NonNegativeInt] = 0
     word_size: PositiveInt = 128
     #: Of each direction.
     hidden_size: PositiveInt = 128
@@ -37,10 +39,15 @@ class Biaffine(NeuralStage):
     dropout: Rate = 0.33
     #: The share of training words whose spelling is hidden.
     word_dropout: Rate = 0.05
+    #: In place of `dropout`, on the numbers of `vectors`.
+    vector_dropout: Later[Rate | None] = None
+    #: The share of training words whose whole vector is hidden.
+    whole_vector_dropout: Later[Rate] = 0
 
     #: With decoupled weight decay.
     optimizer: Literal["adam"] = "adam"
     learning_rate: PositiveFloat = 3e-3
+    weight_decay: Later[NonNegativeFloat] = 0.01
     #: The rate rises from zero over this many batches.
     warm_up: NonNegativeInt = 30
     #: A training batch ends at this many words, or at `batch_size` sentences.
@@ -56,7 +63,7 @@ class Biaffine(NeuralStage):
     def symbols(self, train: list[TokenList], context: Context) -> Symbols:
         from ud_systems.biaffine.network import collect_symbols
 
-        return collect_symbols([word for sentence in train for word in words(sentence)])
+        return collect_symbols(self, [word for sentence in train for word in words(sentence)])
 
     def network(self, symbols: Symbols, context: Context) -> "Network":
         from ud_systems.biaffine.network import BiaffineNetwork

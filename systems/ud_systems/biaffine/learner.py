@@ -23,7 +23,8 @@ class BiaffineLearner(NeuralLearner):
         pretrained = set(tuned)
         own = [parameter for parameter in self.parameters if parameter not in pretrained]
         groups = [{"params": own}, {"params": tuned}]
-        return torch.optim.AdamW(groups, betas=(0.9, self.stage.beta2), fused=True)
+        betas, decay = (0.9, self.stage.beta2), self.stage.weight_decay
+        return torch.optim.AdamW(groups, betas=betas, weight_decay=decay, fused=True)
 
     def train_epoch(self, train: list[TokenList], epoch: int) -> float:
         self.decayed = self.stage.decay ** (epoch - 1)

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from harness.contract import Context, HarnessError
 from ud_systems.biaffine import Biaffine
+from ud_systems.biaffine.affixes import Affixes, affix_symbols
 from ud_systems.biaffine.tagger import Tagger, tag_symbols
 from ud_systems.encoder.vectors import EncoderVectors, TunedEncoder
 from ud_systems.neural import Symbols
@@ -23,21 +24,28 @@ FILTER_WIDTH = 4
 MAX_DISTANCE = 10
 
 
-def collect_symbols(words: list[Token]) -> Symbols:
-    characters = character_symbols(word["form"] for word in words)
-    return {"characters": characters, **relation_symbols(words), **tag_symbols(words)}
+def collect_symbols(stage: Biaffine, words: list[Token]) -> Symbols:
+    forms = [word["form"] for word in words]
+    symbols = (
+        {"characters": character_symbols(forms)} | relation_symbols(words) | tag_symbols(words)
+    )
+    return symbols | {"affixes": affix_symbols(forms)} if stage.affix_size else symbols
 
 
 class Reader(nn.Module):
-    """A word's projected spelling, plus its projected vector if there is a source of them."""
+    """The sum of a word's projected spelling and, if asked for, its affixes and its vector."""
 
-    def __init__(self, stage: Biaffine, characters: list[str], context: Context) -> None:
+    def __init__(self, stage: Biaffine, symbols: Symbols, context: Context) -> None:
         super().__init__()
         filters = {FILTER_WIDTH: stage.filters}
-        self.spelling = Spelling(characters, stage.character_size, filters, margin=1)
+        self.spelling = Spelling(symbols["characters"], stage.character_size, filters, margin=1)
         self.from_spelling = nn.Linear(stage.filters, stage.word_size)
         self.word_dropout = nn.Dropout1d(stage.word_dropout)
-        self.dropout = Dropout(stage.dropout)
+        self.affixes: Affixes | None = None
+        if stage.affix_size:
+            self.affixes = Affixes(symbols["affixes"], stage.affix_size, stage.word_size)
+        rate = stage.dropout if stage.vector_dropout is None else stage.vector_dropout
+        self.dropout, self.whole_dropout = Dropout(rate), nn.Dropout1d(stage.whole_vector_dropout)
         self.norm = nn.LayerNorm(stage.word_size)
         self.source: WordVectors | None = None
         self.encoder: TunedEncoder | None = None
@@ -52,12 +60,14 @@ class Reader(nn.Module):
             self.encoder = TunedEncoder(self.source)
 
     def forward(self, batch: Batch) -> Tensor:
-        types, rows = self.spelling([word["form"] for sentence in batch for word in sentence])
-        read = self.word_dropout(gather(self.from_spelling(types), rows))
+        forms = [word["form"] for sentence in batch for word in sentence]
+        types, rows = self.spelling(forms)
+        read = gather(self.from_spelling(types), rows)
+        read = self.word_dropout(read + self.affixes(forms) if self.affixes else read)
         if self.source:
             encoder = self.encoder
             vectors = encoder(batch) if encoder else self.source.vectors(batch, self.training)
-            read = read + self.from_source(self.dropout(vectors))
+            read = read + self.whole_dropout(self.from_source(self.dropout(vectors)))
         normal: Tensor = self.norm(read.to(self.norm.weight.dtype))
         return normal
 
@@ -102,7 +112,7 @@ class BiaffineNetwork(Network):
         self.symbols, self.relations = symbols, symbols["relations"]
         self.relation_numbers = {relation: i for i, relation in enumerate(self.relations)}
         size = 2 * stage.hidden_size
-        self.reader = Reader(stage, symbols["characters"], context)
+        self.reader = Reader(stage, symbols, context)
         self.lower = BiLSTM(stage.word_size, stage.hidden_size)
         self.upper = BiLSTM(size, stage.hidden_size)
         self.dropout = Dropout(stage.dropout)
