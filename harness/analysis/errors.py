@@ -1,9 +1,11 @@
 """Where a system's errors are: by relation, by arc length, by label and by sentence."""
 
 import logging
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, cached_property
+from itertools import islice
 from typing import Any, TypedDict
 
 import numpy as np
@@ -32,6 +34,10 @@ ARC_LENGTHS = {"root": -1, "1": 0, "2": 2, "3": 3, "4-6": 4, "7-10": 7, "11+": 1
 SENTENCE_LENGTHS = {"1-10": 1, "11-20": 11, "21-30": 21, "31-40": 31, "41-50": 41, "51+": 51}
 #: A sentence of this many words shows an error in its context, and fits a window.
 EASY_LENGTH = 10
+MOST_EXAMPLES = 8
+
+#: A gold sentence, and a word's places in its gold and predicted trees, or 0 for none.
+Example = tuple[int, int, int]
 
 
 class Word(TypedDict):
@@ -62,8 +68,7 @@ class Mistake(TypedDict):
     gold: str | None
     system: str | None
     count: int
-    #: A gold sentence, and the word's places in its gold and predicted trees, or 0 for none.
-    examples: list[tuple[int, int, int]]
+    examples: list[Example]
 
 
 class Trees:
@@ -164,14 +169,14 @@ class Analysis:
         rows = [(*labels, count) for labels, count in counts.most_common()]
         return pd.DataFrame(rows, columns=["gold", "system", "count"])
 
-    def mistakes(self, examples: int) -> list[Mistake]:
+    def mistakes(self, sentences: int) -> list[Mistake]:
         """Every word that is wrong by LAS, by kind, the commonest first.
 
-        A kind has up to `examples` sentences, those nearest to a length that is easy to read.
+        The examples of all the kinds come from at most that many `sentences`.
         """
         alignment, gold, system = self._alignment, self.gold_trees, self.trees
-        lone_gold = np.setdiff1d(np.arange(len(gold.places)), alignment.gold_words, True)
-        lone_system = np.setdiff1d(np.arange(len(system.places)), alignment.system_words, True)
+        lone_gold = np.delete(np.arange(len(gold.places)), alignment.gold_words)
+        lone_system = np.delete(np.arange(len(system.places)), alignment.system_words)
         wrong = ~self._labelled
         # [errors] each. A word with no partner has -1 for it, which picks what is appended below.
         golds = np.r_[alignment.gold_words[wrong], lone_gold, np.full_like(lone_system, -1)]
@@ -179,22 +184,23 @@ class Analysis:
         home = np.where(golds < 0, alignment.home[systems], alignment.gold.sentence_of_word[golds])
         order = np.lexsort((home, np.abs(np.diff(alignment.gold.first_words) - EASY_LENGTH)[home]))
 
-        def column(values: NDArray[Any], words: Ints, none: Any) -> list[Any]:
-            return list(np.append(values, none)[words[order]].tolist())
+        def column(values: NDArray[Any], words: Ints, none: Any) -> Any:
+            return np.append(values, none)[words[order]].tolist()
 
         labels = column(self._gold_labels, golds, None), column(self._system_labels, systems, None)
-        places = column(gold.places, golds, 0), column(system.places, systems, 0)
-        kinds = list(zip(*labels, strict=True))
-        shown: dict[object, list[tuple[int, int, int]]] = defaultdict(list)
-        for kind, example in zip(
-            kinds, zip(home[order].tolist(), *places, strict=True), strict=True
-        ):
-            found = shown[kind]
-            if len(found) < examples and not (found and found[-1][0] == example[0]):
-                found.append(example)
+        places = (
+            home[order].tolist(),
+            column(gold.places, golds, 0),
+            column(system.places, systems, 0),
+        )
+        found = defaultdict(list)
+        for kind, example in zip(zip(*labels, strict=True), zip(*places, strict=True), strict=True):
+            found[kind].append(example)
+        kinds = sorted(found, key=lambda kind: -len(found[kind]))
+        shown = _choose([found[kind] for kind in kinds], sentences)
         return [
-            Mistake(gold=kind[0], system=kind[1], count=count, examples=shown[kind])
-            for kind, count in Counter(kinds).most_common()
+            Mistake(gold=kind[0], system=kind[1], count=len(found[kind]), examples=examples)
+            for kind, examples in zip(kinds, shown, strict=True)
         ]
 
     def differences(
@@ -266,6 +272,24 @@ def disputed(gold: Trees, systems: Sequence[Trees], limit: int, max_words: int) 
     """
     gap = np.ptp([trees.correct for trees in systems], axis=0) * (gold.correct <= max_words)
     return [int(sentence) for sentence in np.argsort(-gap, kind="stable")[:limit] if gap[sentence]]
+
+
+def _choose(kinds: Sequence[list[Example]], sentences: int) -> list[list[Example]]:
+    """Of each kind's n errors, which come the easiest to read first, about √n in as many sentences.
+
+    When the `sentences` run out, the rarest kinds have only those that others brought in.
+    """
+    by_sentence = [{example[0]: example for example in own} for own in kinds]
+    wanted = [min(math.ceil(math.sqrt(len(own))), MOST_EXAMPLES) for own in kinds]
+    turns = [(kind, turn) for kind, count in enumerate(wanted) for turn in range(1, count + 1)]
+    chosen: set[int] = set()
+    for kind, turn in sorted(turns, key=lambda it: it[1] ** 3 / len(kinds[it[0]])):
+        if len(chosen) < sentences and len(chosen & by_sentence[kind].keys()) < turn:
+            chosen.update(islice((it for it in by_sentence[kind] if it not in chosen), 1))
+    return [
+        [example for sentence, example in own.items() if sentence in chosen][:count]
+        for own, count in zip(by_sentence, wanted, strict=True)
+    ]
 
 
 def _length_bins(corpus: Corpus) -> NDArray[np.object_]:

@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import partial
+from itertools import combinations, product
+from typing import NamedTuple
 
 import joblib
 import numpy as np
@@ -18,8 +20,6 @@ from harness.scoring.counts import Ints
 from ud_reports.page.errors import SystemErrors, TreebankErrors, pack_errors
 from ud_reports.page.systems import Codes, Evidence, Interval, Tested, main_metrics
 
-#: How many sentences show each kind of error.
-EXAMPLES = 3
 #: How many sentences show where the systems differ most, and their greatest length.
 DISPUTED, MAX_WORDS = 20, 25
 #: The number of sentences that repays starting another process.
@@ -34,29 +34,43 @@ METHOD = (
 Samples = dict[tuple[str, str], Sample]
 
 
-def study(store: Workdir, runs: pd.DataFrame, examples: bool) -> Evidence:
-    """Of runs under one set of conditions."""
+class Findings(NamedTuple):
+    """Of one treebank."""
+
+    samples: Samples
+    #: By metric and two labels in their sorted order. Made here, they share the processes.
+    tests: dict[tuple[str, str, str], Tested | None]
+    errors: TreebankErrors | None
+
+
+def study(store: Workdir, runs: pd.DataFrame, sentences: int) -> Evidence:
+    """Of runs under one set of conditions, each with examples from so many `sentences`."""
     metrics = main_metrics(runs)
     # The errors are those of a system's first seed, and the best system comes first.
     ordered = runs.sort_values(["seed", metrics[0]], ascending=[True, False], kind="stable")
     treebanks = {str(code): same for code, same in ordered.groupby("treebank")}
     workers = min(hardware.cores(), len(treebanks), 1 + int(runs["sentences"].sum()) // WORKLOAD)
-    examine = joblib.delayed(partial(_examine, store, metrics, examples))
+    examine = joblib.delayed(partial(_examine, store, metrics, sentences))
     found = joblib.Parallel(workers)(
         examine(code, list(same["label"]), list(same["result"])) for code, same in treebanks.items()
     )
-    resampled = {code: its for code, (its, _) in zip(treebanks, found, strict=True)}
-    errors = {code: its for code, (_, its) in zip(treebanks, found, strict=True) if its}
-    return Evidence(partial(_test, resampled), METHOD, errors)
+    findings = dict(zip(treebanks, found, strict=True))
+    errors = {code: its.errors for code, its in findings.items() if its.errors}
+    return Evidence(partial(_test, findings), METHOD, errors)
 
 
 def _test(
-    resampled: Mapping[str, Samples], metric: str, a: str, b: str, codes: Codes
+    findings: Mapping[str, Findings], metric: str, a: str, b: str, codes: Codes
 ) -> Tested | None:
-    each = [resampled[code] for code in sorted(codes)]
-    if not all((metric, a) in its and (metric, b) in its for its in each):
+    each = [findings[code] for code in sorted(codes)]
+    known = None if each[1:] else each[0].tests.get((metric, a, b))
+    return known or _paired([its.samples for its in each], metric, a, b)
+
+
+def _paired(treebanks: Sequence[Samples], metric: str, a: str, b: str) -> Tested | None:
+    if not all((metric, a) in its and (metric, b) in its for its in treebanks):
         return None
-    test = paired([(its[metric, a], its[metric, b]) for its in each])
+    test = paired([(its[metric, a], its[metric, b]) for its in treebanks])
     own, difference = (Interval(it.low, it.high) for it in (test.a, test.difference))
     return Tested(own, difference, test.p, test.significant)
 
@@ -64,11 +78,11 @@ def _test(
 def _examine(
     store: Workdir,
     metrics: Sequence[str],
-    examples: bool,
+    sentences: int,
     code: str,
     labels: list[str],
     runs: list[Result],
-) -> tuple[Samples, TreebankErrors | None]:
+) -> Findings:
     """Of the runs on one treebank. An analysis is large, so only what is needed of it is kept."""
     scores: list[Scores | None] = []
     errors: dict[str, SystemErrors] = {}
@@ -78,28 +92,32 @@ def _examine(
         scores.append(analysis and analysis.scores)
         if analysis and label not in errors:
             last = analysis
-            errors[label] = _errors(label, run, analysis, EXAMPLES if examples else 0)
+            errors[label] = _errors(label, run, analysis, sentences)
             trees[label] = analysis.trees
     resampled = _resample(code, metrics, labels, runs, scores)
+    tests = {
+        (metric, a, b): _paired([resampled], metric, a, b)
+        for metric, (a, b) in product(metrics, combinations(sorted(set(labels)), 2))
+    }
     if not last:
-        return resampled, None
+        return Findings(resampled, tests, None)
 
-    shared = disputed(last.gold_trees, list(trees.values()), DISPUTED, MAX_WORDS) * examples
+    shared = disputed(last.gold_trees, list(trees.values()), min(DISPUTED, sentences), MAX_WORDS)
     for label, own in errors.items():
         shown = {sentence for mistake in own.mistakes for sentence, _, _ in mistake["examples"]}
         own.trees.update({it: trees[label].columns(it) for it in {*shown, *shared}})
     numbers = sorted({number for own in errors.values() for number in own.trees})
     gold = {it: (last.sentence_name(it), last.gold_trees.columns(it)) for it in numbers}
-    return resampled, pack_errors(list(errors.values()), gold)
+    return Findings(resampled, tests, pack_errors(list(errors.values()), gold))
 
 
-def _errors(label: str, run: Result, analysis: Analysis, examples: int) -> SystemErrors:
+def _errors(label: str, run: Result, analysis: Analysis, sentences: int) -> SystemErrors:
     by = {
         "relation": analysis.by_relation(),
         "arc length": analysis.by_arc_length(),
         "sentence length": analysis.by_sentence_length(),
     }
-    return SystemErrors(label, run.seed, by, analysis.mistakes(examples))
+    return SystemErrors(label, run.seed, by, analysis.mistakes(sentences))
 
 
 def _resample(

@@ -12,6 +12,10 @@ from ud_reports.page.systems import Evidence
 from ud_reports.tables import Table
 from ud_treebanks.catalogue import catalogue
 
+#: How many predicted trees a page holds as examples, shared equally among the runs. This bounds
+#: its size.
+TREES = 150_000
+
 
 def report_page(
     store: Workdir | None,
@@ -26,9 +30,10 @@ def report_page(
         causes = {error.partition("\n")[0] for error in results["error"].dropna()}
         boards, papers = ([_without(causes, it) for it in own] for own in (boards, papers))
         results = results.assign(error="")
+    sentences = TREES // max(len(results), 1) if examples else 0
     return overview(
         results,
-        lambda runs: study(store, runs, examples) if store else Evidence(),
+        lambda runs: study(store, runs, sentences) if store else Evidence(),
         boards,
         papers,
         {it.iso: it.language for it in catalogue("2.2").values()},

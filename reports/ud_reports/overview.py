@@ -50,7 +50,7 @@ def overview(
             "systems": summary.order,
             "metrics": systems.metrics,
             "errors": list(ids.items()),
-            "pairs": pack(pairs(systems, summary.order, evidence.method)),
+            "pairs": pack(pairs(systems, evidence.method)),
         })  # fmt: skip
     every = tidy(results)
     groups = every["group"].mask(every["own"].astype(bool), "own")

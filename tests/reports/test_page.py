@@ -62,8 +62,8 @@ def test_without_examples_the_page_holds_no_test_data(store):
         everything = page + str(errors) + str(unpack(stored(page, "report")["sets"][0]["pairs"]))
         assert [form in everything for form in FORMS["zh_gsd"]] == [examples] * 4
         assert bool(errors["trees"]) == ("holds gold test trees" in page) == examples
-        assert any(it["examples"] for it in errors["systems"][0]["mistakes"]) == examples
-        assert errors["systems"][0]["mistakes"] and "c failed on zh_gsd" in page
+        assert bool(errors["systems"][0]["mistakes"]["sentence"]) == examples
+        assert errors["systems"][0]["mistakes"]["count"] and "c failed on zh_gsd" in page
 
 
 def test_a_failed_run_counts_zero_and_a_lost_output_is_not_tested(store, caplog):

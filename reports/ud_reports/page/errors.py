@@ -46,7 +46,7 @@ def pack_errors(
             {
                 "name": system.label,
                 "by": {name: _rows(frame) for name, frame in system.by.items()},
-                "mistakes": system.mistakes,
+                "mistakes": _columns(system.mistakes),
             }
             for system in systems
         ],
@@ -87,3 +87,16 @@ def _rows(frame: pd.DataFrame) -> list[list[object]]:
         for key, gold, system, *scores in zip(*(frame[it].tolist() for it in columns), strict=True)
         if gold or system
     ]
+
+
+def _columns(mistakes: Sequence[Mapping[str, Any]]) -> dict[str, list[Any]]:
+    """The mistakes in the shape that packs best: like beside like, and small numbers."""
+    kinds = sorted(mistakes, key=lambda it: (it["gold"] or "", it["system"] or ""))
+    examples = [example for kind in kinds for example in kind["examples"]]
+    return {
+        **{name: [kind[name] for kind in kinds] for name in ("gold", "system", "count")},
+        "shown": [len(kind["examples"]) for kind in kinds],
+        "sentence": [sentence for sentence, _, _ in examples],
+        "place": [place for _, place, _ in examples],
+        "shift": [predicted - place for _, place, predicted in examples],
+    }

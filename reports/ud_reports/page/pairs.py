@@ -1,25 +1,24 @@
 """The comparison of every two systems, on each treebank and on average."""
 
-from collections.abc import Sequence
 from itertools import permutations
 from typing import Any
 
 from ud_reports.page.systems import Codes, Gap, Systems, legend, where
-from ud_reports.runs import caveats, on, signature
+from ud_reports.runs import on
 from ud_reports.significance import Contrast, limits
 from ud_reports.tables import show
 
 
-def pairs(systems: Systems, order: Sequence[str], method: str) -> list[dict[str, Any]]:
+def pairs(systems: Systems, method: str) -> list[dict[str, Any]]:
     """Each pair that shares a treebank, as plain data. `method` states the test."""
     seeds = {
         label: len(own) > len(systems.treebanks[label]) for label, own in systems.records.items()
     }
     return [
         _pair(systems, a, b, shared, method)
-        for a, b in permutations(order, 2)
+        for a, b in permutations(seeds, 2)
         # The page turns a pair round itself, unless that changes the draws that stand for seeds.
-        if order.index(a) < order.index(b) or (seeds[a] and seeds[b])
+        if a < b or (seeds[a] and seeds[b])
         if (shared := systems.treebanks[a] & systems.treebanks[b])
     ]
 
@@ -49,9 +48,11 @@ def _pair(systems: Systems, a: str, b: str, shared: Codes, method: str) -> dict[
         notes.append("A row with no p lacks a stored prediction, or mixes two test files.")
     if left_out := (systems.treebanks[a] | systems.treebanks[b]) - shared:
         notes.append(f"Left out, as not both have them: {', '.join(sorted(left_out))}.")
-    runs = systems.runs[systems.runs["label"].isin([a, b]) & systems.runs["treebank"].isin(shared)]
-    notes += caveats(runs)
-    return {"a": a, "b": b, "metrics": metrics, "notes": notes, "signature": signature(runs)}
+    # Pandas is slow, so what holds for one system is worked out once for all its pairs.
+    (said_a, signed_a), (said_b, signed_b) = (systems.small_print((it,), shared) for it in (a, b))
+    notes += dict.fromkeys([*systems.mismatches(shared), *said_a, *said_b])
+    signed = signed_a if signed_a == signed_b else systems.small_print((a, b), shared)[1]
+    return {"a": a, "b": b, "metrics": metrics, "notes": notes, "signature": signed}
 
 
 def _verdict(gap: Gap, metric: str, a: str, b: str, codes: Codes) -> str:

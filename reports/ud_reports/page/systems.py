@@ -7,7 +7,16 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from ud_reports.runs import groups, headline, on, ranking_metric, summarise
+from ud_reports.runs import (
+    caveats,
+    groups,
+    headline,
+    mismatches,
+    on,
+    ranking_metric,
+    signature,
+    summarise,
+)
 from ud_reports.significance import p_value
 from ud_reports.tables import Score, show
 
@@ -95,9 +104,16 @@ class Systems:
         self.records = {str(label): own.to_dict("records") for label, own in each}
         self.treebanks = {str(label): Codes(own["treebank"]) for label, own in each}
         self.score = cache(self._score)
+        self.small_print = cache(self._small_print)
+        self.mismatches = cache(lambda codes: mismatches(runs[runs["treebank"].isin(codes)]))
 
     def _score(self, metric: str, label: str, codes: Codes) -> Score:
         return summarise(on(self.records[label], set(codes)), metric)
+
+    def _small_print(self, labels: tuple[str, ...], codes: Codes) -> tuple[list[str], str]:
+        """The notes and the signature of some systems on some treebanks."""
+        runs = self.runs[self.runs["label"].isin(labels) & self.runs["treebank"].isin(codes)]
+        return caveats(runs), signature(runs)
 
     def interval(self, metric: str, label: str, codes: Codes) -> Interval | None:
         tested = self.test(metric, label, label, codes)

@@ -70,6 +70,14 @@ def test_mistakes_name_every_wrong_word_with_its_places():
     assert mistake == {"gold": "nsubj", "system": "obj", "count": 2, "examples": [(1, 2, 2)]}
 
 
+def test_with_few_sentences_the_commonest_mistakes_get_the_examples():
+    gold = " | ".join(["a/2/nsubj b/0/root"] * 10)
+    system = " | ".join(["a/2/amod b/0/root", *["a/2/obj b/0/root"] * 9])
+    analysis = Analysis(parse(gold), parse(system))
+    shown = [[len(it["examples"]) for it in analysis.mistakes(n)] for n in (0, 1, 3, 100)]
+    assert shown == [[0, 0], [1, 0], [2, 1], [3, 1]]
+
+
 def test_differences_hold_three_trees_as_plain_data():
     (found,) = json.loads(json.dumps(analyse(GOLD).differences(analyse(MERGED))))
     assert found["name"] == "sentence 2"

@@ -14,6 +14,7 @@ async function errorsView(set, asked) {
   const names = systems.map(({ name }) => name);
   const name = oneOf(names, asked.a);
   const system = systems[names.indexOf(name)];
+  const mistakes = listMistakes(system.mistakes);
   const others = systems.filter((other) => other !== system);
   const other = others.find((it) => it.name === asked.b);
   const aboutOf = (own) => about[systems.indexOf(own)];
@@ -37,12 +38,12 @@ async function errorsView(set, asked) {
   }
 
   /** Show the examples of some kinds of mistake, taking from each kind in turn. */
-  function examples(title, mistakes) {
-    const found = mistakes
+  function examples(title, kinds) {
+    const found = kinds
       .flatMap((mistake) => mistake.examples.map((example, turn) => ({ mistake, example, turn })))
       .sort((x, y) => x.turn - y.turn)
       .slice(0, EXAMPLES);
-    const total = mistakes.reduce((sum, { count }) => sum + count, 0);
+    const total = kinds.reduce((sum, { count }) => sum + count, 0);
     openExamples(
       title,
       `${found.length} of ${counted(total, "error")} of ${name} on ${code}.`,
@@ -66,14 +67,15 @@ async function errorsView(set, asked) {
   }
 
   /** A cell that opens the examples of these mistakes, if the page has any. */
-  const opener = (text, title, mistakes) => ({
+  const opener = (text, title, kinds) => ({
     text,
     label: title,
-    onclick: mistakes.some((it) => it.examples.length) && (() => examples(title, mistakes)),
+    onclick: kinds.some((it) => it.examples.length) && (() => examples(title, kinds)),
   });
   const context = {
     system,
     other,
+    mistakes,
     opener,
     titled: (subject) => ({
       title: `${subject}: ${name} on ${code}`,
@@ -108,14 +110,27 @@ async function errorsView(set, asked) {
   ];
 }
 
+/** Each kind of mistake, the commonest first. An example is a sentence and the word's two places. */
+function listMistakes({ gold, system, count, shown, sentence, place, shift }) {
+  const examples = sentence.map((number, it) => [number, place[it], place[it] + shift[it]]);
+  return count
+    .map((count, kind) => ({
+      gold: gold[kind],
+      system: system[kind],
+      count,
+      examples: examples.splice(0, shown[kind]),
+    }))
+    .sort((a, b) => b.count - a.count);
+}
+
 function describe({ gold, system }) {
   if (gold === null) return `${system} on a word that gold does not have`;
   if (system === null) return `${gold} on a word that was split otherwise`;
   return gold === system ? `${gold} with the wrong head` : `${gold} taken for ${system}`;
 }
 
-function commonest({ system, opener, titled }) {
-  const total = system.mistakes.reduce((sum, { count }) => sum + count, 0);
+function commonest({ mistakes, opener, titled }) {
+  const total = mistakes.reduce((sum, { count }) => sum + count, 0);
   const row = (mistake) => [
     opener(describe(mistake), describe(mistake), [mistake]),
     mistake.count,
@@ -126,15 +141,15 @@ function commonest({ system, opener, titled }) {
     table({
       ...titled("The commonest errors"),
       columns: [{ name: "error" }, ...["words", "%"].map((name) => ({ name, numeric: true }))],
-      blocks: [system.mistakes.slice(0, COMMONEST).map(row)],
+      blocks: [mistakes.slice(0, COMMONEST).map(row)],
     })
   );
 }
 
 /** Labelled attachment by relation, arc length or sentence length. */
-function breakdown({ system, other, opener, titled }, by) {
+function breakdown({ system, other, mistakes, opener, titled }, by) {
   const theirs = new Map(other?.by[by].map((row) => [row[0], row.at(-1)]));
-  const involving = (label) => system.mistakes.filter((it) => [it.gold, it.system].includes(label));
+  const involving = (label) => mistakes.filter((it) => [it.gold, it.system].includes(label));
   const row = ([key, ...figures]) => [
     by === "relation" ? opener(key, `Errors that involve ${key}`, involving(key)) : key,
     ...figures,
@@ -149,15 +164,15 @@ function breakdown({ system, other, opener, titled }, by) {
   });
 }
 
-function confusions({ system, opener, titled }) {
-  const found = new Map(system.mistakes.map((it) => [JSON.stringify([it.gold, it.system]), it]));
+function confusions({ system, mistakes, opener, titled }) {
+  const found = new Map(mistakes.map((it) => [JSON.stringify([it.gold, it.system]), it]));
   const order = [...system.by.relation.map(([label]) => label), null];
-  const used = (side) => order.filter((label) => system.mistakes.some((it) => it[side] === label));
+  const used = (side) => order.filter((label) => mistakes.some((it) => it[side] === label));
   const labels = used("system");
   const count = (gold, label) => {
     const mistake = found.get(JSON.stringify([gold, label]));
     if (!mistake) return "";
-    const heat = Math.sqrt(mistake.count / system.mistakes[0].count);
+    const heat = Math.sqrt(mistake.count / mistakes[0].count);
     const style = `--heat: ${heat}; --hue: ${gold === label ? 210 : 25}`;
     return { ...opener(mistake.count, describe(mistake), [mistake]), style };
   };
@@ -176,6 +191,9 @@ function confusions({ system, opener, titled }) {
       ],
       notes: [
         "Only errors are counted: where the two labels are the same, the head is wrong.",
+        ...(REPORT.reveals && mistakes.some((it) => !it.examples.length)
+          ? ["The rarest errors have no examples. A page of fewer runs has room for them."]
+          : []),
         ...([...labels, ...used("gold")].includes(null)
           ? [`${UNALIGNED}: the other side split the text into other words.`]
           : []),
