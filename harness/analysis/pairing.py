@@ -1,26 +1,29 @@
 """Paired tests of stored results, from their outputs' counts by sentence."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Mapping, Sequence
 
+import joblib
 import numpy as np
-from conllu import TokenList
 
+from harness import hardware
 from harness.analysis.statistics import Comparison, Sample, paired, samples
 from harness.errors import HarnessError
 from harness.runs.results import Result
 from harness.runs.workdir import Workdir
-from harness.scoring import Scores, score
-from harness.scoring.counts import Ints
+from harness.scoring import score
+from harness.scoring.counts import ENHANCED, Ints
 from ud_treebanks import conllu
 from ud_treebanks.errors import DataError
+
+#: The number of sentences that repays starting another process.
+WORKLOAD = 50_000
 
 #: One system's results on one treebank, by seed. None stands for a run with no output.
 Seeds = Mapping[int, Result | None]
 #: The same for each treebank.
 Side = Mapping[str, Seeds]
-#: A metric, and what tells one `Seeds` from another.
+#: A metric, and each seed with its run's identity ("" for None).
 _Key = tuple[str, tuple[tuple[int, str], ...]]
 
 
@@ -39,6 +42,9 @@ class Outputs:
         for a, b, metric in contrasts:
             for code, seeds in [*a.items(), *b.items()]:
                 wanted[code][_key(metric, seeds)] = seeds
+        self._score(
+            [[run for it in own.values() for run in it.values() if run] for own in wanted.values()]
+        )
         drawn = {code: self._samples(code, own, resamples) for code, own in wanted.items()}
 
         def sample(side: Side, code: str, metric: str) -> Sample:
@@ -49,61 +55,60 @@ class Outputs:
             for a, b, metric in contrasts
         ]
 
-    def _samples(self, code: str, wanted: dict[_Key, Seeds], resamples: int) -> dict[_Key, Sample]:
-        runs = [(run, metric) for (metric, _), seeds in wanted.items() for run in seeds.values()]
-        counts = iter(self.counts(runs))
-        systems = [{seed: next(counts) for seed in seeds} for seeds in wanted.values()]
+    def _score(self, treebanks: list[list[Result]]) -> None:
+        for runs in treebanks:
+            if len({run.data["test"] for run in runs}) > 1:
+                raise HarnessError(
+                    f"The results on {runs[0].treebank} were scored against different test files. "
+                    "Run or import them all again with the same data."
+                )
+        each = (
+            {it.identity: it for it in runs if it.identity not in self._counts}
+            for runs in treebanks
+        )
+        new = [runs for runs in each if runs]
+        sentences = sum(run.sentences for runs in new for run in runs.values())
+        workers = min(hardware.cores(), 1 + sentences // WORKLOAD)
+        count = joblib.delayed(_by_sentence)
+        for counts in joblib.Parallel(workers)(count(self._store, runs) for runs in new):
+            self._counts |= counts
+
+    def _samples(self, code: str, wanted: Collection[_Key], resamples: int) -> dict[_Key, Sample]:
+        found = {
+            (metric, run): self._counts[run][metric]
+            for metric, runs in wanted
+            for _, run in runs
+            if run
+        }
+        # A run with no output has nothing right.
+        nothing = np.zeros((max(map(len, found.values()), default=1), 3), dtype=np.int64)
+        systems = [
+            {seed: found.get((metric, run), nothing) for seed, run in runs}
+            for metric, runs in wanted
+        ]
         return dict(zip(wanted, samples(code, systems, resamples), strict=True))
-
-    def counts(self, runs: Sequence[tuple[Result | None, str]]) -> list[Ints]:
-        """[gold sentences, 3] for each (run, metric) on one treebank. None has nothing right."""
-        scored = [run for run, _ in runs if run]
-        if len({run.data["test"] for run in scored}) > 1:
-            raise HarnessError(
-                f"The results on {scored[0].treebank} were scored against different test files. "
-                "Run or import them all again with the same data."
-            )
-        self._score(scored)
-        found = [self._counts[run.identity][metric] if run else None for run, metric in runs]
-        sentences = max((len(own) for own in found if own is not None), default=1)
-        return [np.zeros((sentences, 3), dtype=np.int64) if own is None else own for own in found]
-
-    def _score(self, runs: Sequence[Result]) -> None:
-        gold = None
-        for run in runs:
-            if run.identity in self._counts:
-                continue
-            with intact(self._store, run):
-                gold = gold or conllu.read(self._store.gold(run))
-                scores = rescore(run, gold, conllu.read(self._store.prediction(run)), *run.counts)
-            self._counts[run.identity] = dict(scores.by_sentence)
 
 
 def _key(metric: str, seeds: Seeds) -> _Key:
     return metric, tuple((seed, run.identity if run else "") for seed, run in seeds.items())
 
 
-@contextmanager
-def intact(store: Workdir, run: Result) -> Iterator[None]:
-    """A block that reads and scores a run's output. A fault in it says how to mend the output."""
-    try:
-        yield
-    except (FileNotFoundError, HarnessError, DataError) as error:
-        raise HarnessError(
-            f"The stored output of {run.system} on {run.treebank} is damaged: {error}. "
-            f"Delete {store.prediction(run)}, and run or import it again."
-        ) from error
-
-
-def rescore(run: Result, gold: list[TokenList], system: list[TokenList], *metrics: str) -> Scores:
-    """Score a stored output again, and refuse one that has changed since it was recorded."""
-    scores = score(gold, system, run.scoring, enhanced="ELAS" in metrics)
-    for metric in metrics:
-        if scores[metric].f1 != run.counts[metric].f1:
-            raise HarnessError(f"its {metric} is no longer the one that was recorded")
-    return scores
-
-
-def sentence_counts(store: Workdir, runs: Sequence[Result], metric: str) -> list[Ints]:
-    """[gold sentences, 3] for each run on one treebank. A failed run has nothing right."""
-    return Outputs(store).counts([(run if run.status == "ok" else None, metric) for run in runs])
+def _by_sentence(store: Workdir, runs: dict[str, Result]) -> dict[str, dict[str, Ints]]:
+    """For runs on one treebank: [gold sentences, 3] by metric. A changed output is refused."""
+    counts, gold = {}, None
+    for identity, run in runs.items():
+        try:
+            gold = gold or conllu.read(store.gold(run))
+            with store.prediction(run).open("rb") as file:
+                output = conllu.stream(file, file.name)
+                scores = score(gold, output, run.scoring, enhanced=ENHANCED[0] in run.counts)
+            for metric, recorded in run.counts.items():
+                if scores[metric].f1 != recorded.f1:
+                    raise HarnessError(f"its {metric} is no longer the one that was recorded")
+        except (FileNotFoundError, HarnessError, DataError) as error:
+            raise HarnessError(
+                f"The stored output of {run.system} on {run.treebank} is damaged: {error}. "
+                f"Delete {store.prediction(run)}, and run or import it again."
+            ) from error
+        counts[identity] = dict(scores.by_sentence)
+    return counts

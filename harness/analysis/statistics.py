@@ -68,15 +68,6 @@ def intervals(scores: Scores, resamples: int = RESAMPLES) -> dict[str, Estimate]
     }
 
 
-def compare(
-    pairs: Mapping[str, tuple[Runs, Runs]], resamples: int = RESAMPLES
-) -> tuple[dict[str, Comparison], Comparison]:
-    """Test two systems on each treebank of `pairs`, and on the macro-average."""
-    both = {code: samples(code, pair, resamples) for code, pair in pairs.items()}
-    by_treebank = {code: paired([(a, b)]) for code, (a, b) in both.items()}
-    return by_treebank, paired([(a, b) for a, b in both.values()])
-
-
 def samples(treebank: str, systems: Sequence[Runs], resamples: int = RESAMPLES) -> list[Sample]:
     """Every system on the same resampled test sets, which do not depend on who the systems are."""
     # Seeded by name, a treebank's figures do not depend on which others are compared.

@@ -16,6 +16,7 @@ from harness.reporting.tables import TABLES
 from ud_reports import papers, published
 from ud_reports.runs import conditions
 from ud_reports.tables import Table
+from ud_treebanks.tasks import resolve
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -182,5 +183,6 @@ def _no_results(request: Request) -> str:
     where = "ships with the project" if request.bundled else f"is in {request.store.folder}"
     notes = [f"No such result {where}. Use run-all or import-runs, or see ours with --bundled."]
     if request.release and all(its.release != request.release for its in published.rivals()):
+        resolve(None, request.release)  # It says what is wrong with a misspelt one.
         notes += published.elsewhere(request.release)
     return " ".join(notes)

@@ -37,17 +37,22 @@ def document(records: list[dict[str, Any]], format: str) -> str:
     runs = named(pd.DataFrame(records))
     own_recipe = runs["own_recipe"].map({True: " (own recipe)", False: ""})
     frame = frame.assign(system=runs["name"] + own_recipe, treebank=runs["treebank"])
-    keys = ["system", *["overrides"] * any(frame["overrides"]), "treebank"]
     unusual = {
         "task": any(map(is_other_task, records)),
         "split": any(frame["split"] != "test"),
         "folds": any(frame["folds"]),
         "lenient": any(frame["lenient"]),
     }
+    keys = [
+        "system",
+        *["overrides"] * any(frame["overrides"]),
+        "treebank",
+        *filter(unusual.get, unusual),
+    ]
     metrics = dict.fromkeys(
         metric for it in records for metric in it["task_metrics"] or HEADLINE[it["scoring"]]
     )
     for name in ("quick", "lenient"):
         frame[name] = frame[name].map({True: "yes", False: "no"})
-    frame = frame.reindex(columns=[*keys, *filter(unusual.get, unusual), *_SHOWN, *metrics])
+    frame = frame.reindex(columns=[*keys, *_SHOWN, *metrics])
     return render([Table("Results", frame, mismatches(runs), keys=len(keys))], format)

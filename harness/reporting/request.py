@@ -66,6 +66,7 @@ class Request:
     def __post_init__(self) -> None:
         for name in ("systems", "treebanks", "metrics", "sources"):
             setattr(self, name, [os.fspath(value) for value in _several(getattr(self, name))])
+        self.release = self.release and str(self.release)
         self.seeds = list(_several(self.seeds))
         self.workdir = Path(self.workdir or usual_workdir()).expanduser()
         self.file = self.file and Path(self.file)
@@ -118,7 +119,9 @@ class Request:
         from ud_reports.runs import tidy  # `results --format json` need not wait for pandas.
 
         results = self.selected if results is None else results
-        return tidy(flat_frame({**it.flat(), **_curves(it), "result": it} for it in results))
+        runs = tidy(flat_frame({**it.flat(), **_curves(it), "result": it} for it in results))
+        # A complaint about an output may quote the gold file.
+        return runs.assign(error="") if self.examples is False else runs
 
     @cached_property
     def asked_metrics(self) -> list[str]:

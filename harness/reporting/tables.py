@@ -1,14 +1,14 @@
 """The tables of whatever has been run, by name."""
 
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
 import pandas as pd
 
-from harness.analysis.errors import Analysis
-from harness.analysis.pairing import Outputs, intact, rescore
+from harness.analysis.errors import Analysis, analyses
+from harness.analysis.pairing import Outputs
 from harness.errors import HarnessError
 from harness.recipes.reading import choices
 from harness.reporting.request import Request
@@ -21,7 +21,6 @@ from ud_reports.leaderboard import leaderboard
 from ud_reports.runs import by_conditions, headline, ranking_metric
 from ud_reports.side_by_side import side_by_side
 from ud_reports.tables import Table
-from ud_treebanks import conllu
 from ud_treebanks.patterns import names
 from ud_treebanks.tasks import DEFAULT_RELEASE, task_name
 
@@ -109,19 +108,11 @@ def _errors(
     tables = []
     for same in by_conditions(runs[runs["status"] == "ok"]):
         first = same.sort_values("seed").drop_duplicates(["label", "treebank"]).sort_index()
-        for _, there in first.groupby(["treebank", "test_hash"]):
-            tables.append(tabulate(there, [measure(it) for it in _analyses(request, there)]))
+        for _, there in first.groupby("treebank"):
+            found = [it and measure(it) for it in analyses(request.store, list(there["result"]))]
+            if measured := [it for it in found if it is not None]:
+                tables.append(tabulate(there[[it is not None for it in found]], measured))
     return tables
-
-
-def _analyses(request: Request, runs: pd.DataFrame) -> Iterator[Analysis]:
-    gold = None
-    for result in runs["result"]:
-        with intact(request.store, result):
-            gold = gold or conllu.read(request.store.gold(result))
-            system = conllu.read(request.store.prediction(result))
-            rescore(result, gold, system, "LAS")
-        yield Analysis(gold, system, result.scoring)
 
 
 def _scores_by(subject: str, measure: Callable[[Analysis], pd.DataFrame]) -> Tabulation:

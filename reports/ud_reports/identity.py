@@ -120,8 +120,9 @@ def _label(runs: list[Record]) -> None:
     for run in runs:
         words = [run["name"], "(own recipe)" * run["own_recipe"], run["variant"].partition(" ")[0]]
         run["system_label"] = " ".join(filter(None, words))
-        chosen = [f"{name} {run[name]}" for name in choices if run[name]]
-        chosen = chosen or [f"parent {run['parent']}"] * bool(run["own_parent"])
+        # One that could have trained did not need a parent.
+        said = {*choices, "parent"} if run["train_words"] or run["own_parent"] else choices
+        chosen = [f"{name} {run[name]}" for name in sorted(said) if run[name]]
         run["series"] = ", ".join([run["system_label"], *chosen])
         size = [f"{run['train_limit']} words"] if run["train_limit"] else []
         run["label"] = ", ".join([run["series"], *size])

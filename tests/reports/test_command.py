@@ -193,6 +193,7 @@ def test_the_format_follows_the_name_of_the_output(harness):
         ("leaderboard --treebank hu_seged", 1, "did you mean hu_szeged?"),
         ("leaderboard --release 2.14", 1, "UD 2.12 and 2.15"),
         ("leaderboard --task conl18", 1, "did you mean conll18?"),
+        ("--release foo", 1, "foo"),
         ("heat-map", 1, "No such result"),
         ("heat-map --format csv", 2, "is a figure"),
         ("chorowski2016-figure1 --release demo --sentence 41", 1, "a number up to 40"),

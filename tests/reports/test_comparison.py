@@ -112,6 +112,9 @@ def test_a_chosen_parent_stands_for_the_system_only_if_nothing_else_does(results
     assert rows["all (2/82)"]["measured a"] == 55
     assert rows["fo_oft"]["measured a, parent sv_lines"] == 30
 
+    trainable = ("a", "sv_lines", 30.0, {"parent": "en_ewt", "train_words": 48000})
+    assert "all (2/82)" not in las(*comparison(results(runs[0], trainable)))
+
 
 @pytest.mark.parametrize(
     ("fields", "marks"),

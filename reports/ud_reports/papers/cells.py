@@ -110,6 +110,7 @@ class Cells:
 
         Of several versions, it is the latest. Their `settings` and `parent` keep only what departs
         from `need` and the paper, and `as_needed` says whether they had all that it asks for.
+        With `any_parent`, a treebank with no training set may have another parent than the paper's.
         """
         inputs = [need.input]
         if need.input == "raw":
@@ -122,7 +123,8 @@ class Cells:
             run = same.iloc[0]
             settings = run["settings"]
             parent = "" if run["parent"] == published.parents().get(treebank) else run["parent"]
-            if (any_parent or not parent) and (fits is None or fits(settings)):
+            allowed = not parent or (any_parent and not run["train_words"])
+            if allowed and (fits is None or fits(settings)):
                 extra = {k: v for k, v in settings.items() if (k, v) not in need.settings}
                 lacking = [key for key, value in need.settings if settings.get(key) != value]
                 distance = (

@@ -1,8 +1,14 @@
 import numpy as np
 import pytest
 
-from harness.analysis.statistics import compare, holm, intervals, resamples_for
+from harness.analysis.statistics import holm, intervals, paired, resamples_for, samples
 from harness.scoring import Scores
+
+
+def compare(pairs, resamples=1000):
+    """The test of two systems on each treebank, and on the average."""
+    both = {code: samples(code, pair, resamples) for code, pair in pairs.items()}
+    return {code: paired([pair]) for code, pair in both.items()}, paired(list(both.values()))
 
 
 def simulate(rng, lengths, accuracy):
@@ -44,7 +50,6 @@ def test_with_no_true_difference_about_one_test_in_twenty_rejects():
         by_treebank, average = compare(pairs, resamples=299)
         singles += [test.significant for test in by_treebank.values()]
         averages.append(average.significant)
-    print(np.mean(singles), np.mean(averages))
     assert 0.03 < np.mean(singles) < 0.07
     assert 0.025 < np.mean(averages) < 0.075
 
