@@ -51,8 +51,8 @@ def measure(system: str, source: Path, code: str, folder: Path) -> Figures:
             folder,
             Context(),
             epochs=stage.max_epochs,
-            export=True,
             clock=Stopwatch(),
+            before_saving=lambda: None,
             on_epoch=lambda state: None,
         )
         folder /= f"best-{state.best}"
