@@ -11,9 +11,11 @@ from invoke import Context, Exit, task
 from harness.engine.supervisor import job_environment
 from harness.runs.workdir import Workdir
 from ud_reports import RECORDED
+from ud_treebanks.listing import pinned
+from ud_treebanks.tasks import task_name
 
 ROOT = Path(__file__).parent
-BENCHMARKS = ["networks", "peers", "commands", "scale", "memory"]
+BENCHMARKS = ["networks", "segmenter", "peers", "commands", "scale", "memory"]
 PEERS = ["spacy==3.8.*", "stanza==1.15.*"]
 #: A block of a docs page that is the output of the command in its first line.
 GENERATED = re.compile(r"(<!-- (harness [^\n]+) -->\n).*?(<!-- end -->)", re.DOTALL)
@@ -66,8 +68,11 @@ def results(c: Context, workdir: str = "") -> None:
     }
     RECORDED.mkdir(exist_ok=True)
     for result in Workdir(workdir).results() if workdir else []:
-        real = not (result.quick or result.imported or result.unverified_data)
-        if real and result.group != "own" and result.system in ours:
+        # Only the releases up to the 2018 task's have checksums to verify files by.
+        altered = result.unverified_data and pinned(result.release)
+        plain = result.split == "test" and result.task == task_name(result.release)
+        real = not (result.quick or result.imported or altered or result.is_own)
+        if plain and real and result.system in ours and not result.own_recipe:
             if result.status == "failed":
                 raise Exit(f"{result.name} failed, and leaving it out would raise an average.")
             path = RECORDED / f"{result.name}.json"

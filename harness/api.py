@@ -1,21 +1,28 @@
 """What `import harness` offers. Each argument is the command-line option of the same name."""
 
 import io
-import json
-import operator
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, get_args
+from typing import TYPE_CHECKING, Any, Literal
 
 from conllu import TokenList
 
-from harness.engine.compute import Compute
-from harness.engine.experiment import Experiment
+from harness.arguments import (
+    Name,
+    Names,
+    as_typed,
+    check_choice,
+    read_experiment,
+    several,
+    tidied,
+    usual_workdir,
+)
 from harness.errors import HarnessError
 from harness.parsing.pipeline import Pipeline
 from harness.parsing.stored import StoredSystem
-from harness.recipes.reading import choices
+from harness.recipes.listing import describe_systems
+from harness.runs import cleaning
 from harness.runs.results import flat_frame, read_results
 from harness.runs.run import Input, Split
 from harness.runs.selection import Selection
@@ -28,22 +35,36 @@ from ud_treebanks.text import passages
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+    from harness.check.trial import Finding
     from harness.experiments.sweeping import Sweep
+    from harness.reporting.contents import Made
+    from harness.tasks.data import Downloads, SplitFile
+    from harness.tasks.export import Export
+    from harness.tasks.rescoring import Rescoring
 
 __all__ = [
     "Counts",
     "Scores",
     "TrainedSystem",
+    "check_system",
+    "clean",
+    "compare",
+    "download",
+    "export_task",
+    "import_runs",
+    "list_systems",
+    "list_treebanks",
     "load_results",
     "load_system",
+    "report",
+    "rescore",
     "run",
     "score",
+    "split",
     "sweep",
     "transfer",
+    "validate_submission",
 ]
-
-Name = str | os.PathLike[str]
-Names = Name | Iterable[Name]
 
 
 def score(
@@ -55,7 +76,7 @@ def score(
     lenient: bool = False,
 ) -> Scores:
     """Score two CoNLL-U files. `score(gold, system)["LAS"].f1` is in percent."""
-    _check_choice("scoring", scoring, Scoring)
+    check_choice("scoring", scoring, Scoring)
     return score_files(gold, system, scoring, enhanced, lenient)
 
 
@@ -113,9 +134,9 @@ def sweep(
     """
     from harness.experiments import sweeping
 
-    typed = {key: [_as_typed(value) for value in _several(its)] for key, its in grid.items()}
+    typed = {key: [as_typed(value) for value in several(its)] for key, its in grid.items()}
     return sweeping.sweep(
-        *_read(systems=system, treebanks=treebanks, grid=typed, **options), metric
+        *read_experiment(systems=system, treebanks=treebanks, grid=typed, **options), metric
     )
 
 
@@ -128,11 +149,11 @@ def load_results(
     """
     from ud_reports import RECORDED
 
-    _check_choice("split", split or "all", Literal[Split, "all"])
+    check_choice("split", split or "all", Literal[Split, "all"])
     chosen = Selection(split=split).of
     if bundled:
         return flat_frame(result.flat() for result in chosen(read_results(RECORDED)))
-    store = Workdir(_workdir(workdir))
+    store = Workdir(usual_workdir(workdir))
     if not store.folder.is_dir():
         raise HarnessError(f"There is no work directory {store.folder}.")
     return flat_frame(map(store.flat, chosen(store.results())))
@@ -180,8 +201,7 @@ def load_system(
                 os.fspath(system),
                 os.fspath(treebank),
                 release=release and str(release),
-                workdir=_workdir(workdir),
-                **_tidied({"settings": settings}),
+                **tidied({"settings": settings, "workdir": workdir}),
                 seed=seed,
                 quick=quick,
                 device=device,
@@ -190,66 +210,98 @@ def load_system(
     )
 
 
-def _check_choice(argument: str, value: str, kind: object) -> None:
-    if value not in get_args(kind):
-        raise HarnessError(f"Unknown {argument} {value!r}. {choices(value, get_args(kind))}")
+def report(name: str | None = None, *, format: str | None = None, **options: Any) -> "Made":
+    """A table as a DataFrame, or as text in a `format`; figures by file name, drawn or as bytes."""
+    from harness.reporting import contents
+
+    return contents.report(name, format=format, **tidied(options))
+
+
+def compare(*systems: Name, **options: Any) -> "DataFrame | str":
+    """Test the first system against each of the others, by a paired bootstrap."""
+    from harness.reporting import differences
+
+    return differences.compare(*systems, **tidied(options))
+
+
+def import_runs(path: Name | None = None, **options: Any) -> "DataFrame":
+    """Score and store outputs that were made elsewhere, and return a row for each."""
+    from harness.tasks import importing
+
+    options = tidied(options)
+    results = importing.import_runs(Path(path) if path else None, **options)
+    return flat_frame(map(Workdir(options["workdir"]).flat, results))
+
+
+def export_task(task: Name, output: Name, **options: Any) -> "Export":
+    """Write what a task's participants get."""
+    from harness.tasks import export
+
+    return export.export_task(os.fspath(task), Path(output), **tidied(options))
+
+
+def validate_submission(export: Name, submission: Name) -> dict[str, list[str]]:
+    """The faults of each treebank's output. One with none will be scored."""
+    from harness.tasks import validation
+
+    return validation.validate_submission(Path(export), Path(submission))
+
+
+def rescore(**options: Any) -> "Rescoring":
+    """Score stored outputs against the gold files as they now are, and say what moved."""
+    from harness.tasks import rescoring
+
+    return rescoring.rescore(**tidied(options))
+
+
+def list_treebanks(treebanks: Names = (), **options: Any) -> list[dict[str, Any]]:
+    """The records that `harness treebanks --format json` prints."""
+    from harness.tasks import data
+
+    return data.list_treebanks(**tidied({"treebanks": treebanks, **options}))
+
+
+def download(treebanks: Names = (), **options: Any) -> "Downloads":
+    """Fetch what runs with these options need."""
+    from harness.tasks import data
+
+    return data.download(**tidied({"treebanks": treebanks, **options}))
+
+
+def split(file: Name, output: Name) -> dict[str, "SplitFile"]:
+    """Divide a file into train, dev and test files in a folder, by UD's guideline."""
+    from harness.tasks import data
+
+    return data.split_file(Path(file), Path(output))
+
+
+def list_systems(
+    systems: Names = (), *, settings: Mapping[str, Any] | None = None, quick: bool = False
+) -> list[dict[str, Any]]:
+    """The installed systems, or those that are named with all their settings."""
+    given = tidied({"systems": systems, "settings": settings})
+    return describe_systems(given["systems"], given["settings"], quick)
+
+
+def check_system(system: Name, *, timeout: float = 45, **options: Any) -> list["Finding"]:
+    """Try a system on the demo release. It has passed if no finding's `level` is "error"."""
+    from harness.check import supervision
+
+    experiment, compute = read_experiment(systems=system, treebanks="all", **options)
+    findings: list[Finding] = []
+    supervision.check_system(experiment, compute.device, timeout, Path(os.devnull), findings.append)
+    return findings
+
+
+def clean(workdir: Name | None = None, **options: bool) -> dict[Path, int]:
+    """Delete the models that no result needs, and return the size of each thing deleted."""
+    return cleaning.clean(Workdir(usual_workdir(workdir)), **options)
 
 
 def _run(dry_run: bool = False, **options: Any) -> "DataFrame":
     from harness.experiments import running
 
-    experiment, compute = _read(**options)
+    experiment, compute = read_experiment(**options)
     if dry_run:
         return running.dry_run(experiment, every_system=True).runs
     return running.run_all(experiment, compute, every_system=True).runs
-
-
-def _read(**given: Any) -> tuple[Experiment, Compute]:
-    """Arguments as the command line would give them, with the checks that it would make."""
-    options = _tidied(
-        {"workdir": None, "seeds": 1} | {k: v for k, v in given.items() if v is not None}
-    )
-    for name, kind in [("input", Input), ("scoring", Scoring), ("split", Literal["test", "dev"])]:
-        if name in options:
-            _check_choice(name, options[name], kind)
-    for name, least in [("jobs", 1), ("train_words", 1), ("folds", 2), ("seeds", 0)]:
-        if any(value < least for value in _several(options.get(name, ()))):
-            raise HarnessError(f"{name} must be at least {least}, not {given[name]}.")
-    # The command line takes none to mean all, but here an empty list is more likely a slip.
-    if not all(options[name] for name in ("systems", "treebanks", "seeds")):
-        raise HarnessError("Give at least one system, one treebank and one seed.")
-    compute = Compute(**{name: options.pop(name) for name in options.keys() & vars(Compute())})
-    return Experiment(**options), compute
-
-
-def _tidied(arguments: Mapping[str, Any]) -> dict[str, Any]:
-    """One value may stand for a list, a path for its text, and None for the usual `workdir`."""
-    readers: dict[str, Callable[[Any], Any]] = {
-        **dict.fromkeys(("systems", "treebanks", "sources", "metrics", "only_teams"), _names),
-        **dict.fromkeys(
-            ("seeds", "train_words"), lambda its: [*map(operator.index, _several(its))]
-        ),
-        "workdir": _workdir,
-        "release": lambda release: release and str(release),
-        "settings": lambda its: {key: _as_typed(value) for key, value in (its or {}).items()},
-    }
-    return {name: readers[name](it) if name in readers else it for name, it in arguments.items()}
-
-
-def _several(given: Any) -> list[Any]:
-    return [given] if isinstance(given, str) or not isinstance(given, Iterable) else list(given)
-
-
-def _names(given: Names) -> list[str]:
-    return [os.fspath(name) for name in _several(given)]
-
-
-def _workdir(given: Name | None) -> Path:
-    return Path(given or os.environ.get("HARNESS_WORKDIR") or Experiment.workdir)
-
-
-def _as_typed(value: Any) -> str:
-    """A value as it is written after `--set`, so that both ways name the same run."""
-    if isinstance(value, str | os.PathLike):
-        return str(os.fspath(value))
-    return json.dumps(value, default=lambda number: number.tolist())  # NumPy's types.

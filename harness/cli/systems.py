@@ -6,7 +6,6 @@ from typing import Any
 import click
 
 from harness.cli import options
-from harness.errors import HarnessError
 
 
 @click.command("systems")
@@ -23,34 +22,10 @@ def command(
     format: str,
 ) -> None:
     """List the installed systems, or show every setting of those that are named."""
-    from harness.recipes.reading import expand, installed, load_recipe
-    from harness.recipes.system import System, check_settings
+    from harness.recipes.listing import describe_systems
 
-    asked = expand([*names, *systems])
-    records, configured = [], []
-    for name in asked or installed():
-        try:
-            recipe = load_recipe(name)
-        except HarnessError as error:
-            if asked:
-                raise
-            click.echo(f"Warning: {error}", err=True)
-            continue
-        stages = {name: {"stage": entry.target} for name, entry in recipe.stages.items()}
-        record: dict[str, Any] = {
-            "name": recipe.name,
-            "description": recipe.description,
-            "outside_resources": recipe.outside_resources,
-            "stages": stages,
-        }
-        if asked:
-            configured.append(system := System(recipe, settings, quick))
-            for stage_name, stage in system.stages.items():
-                stages[stage_name] |= stage.model_dump(mode="json")
-            record["multi_source"] = system.multi_source and system.multi_source.model_dump()
-        records.append(record)
-    if asked:
-        check_settings(settings, configured)
+    asked = [*names, *systems]
+    records = describe_systems(asked, settings, quick)
     if format == "json":
         click.echo(json.dumps(records, indent=2, ensure_ascii=False))
     else:

@@ -12,6 +12,7 @@ from harness.engine.progress import Display, label
 from harness.engine.supervisor import PackedJob, run_in_child
 from harness.errors import HarnessError
 from harness.runs.migration import adopt_results, carry_models
+from harness.runs.origins import remember
 from harness.runs.results import Result
 from harness.training.protocol import FOLDS, fold_names
 
@@ -44,6 +45,7 @@ def execute(
     with store.in_use():
         _report([run for run in plan.runs if isinstance(run, Result)], plan)
         migrate(plan)
+        remember(store, plan.task, plan.treebanks, plan.asked.sources)
         for run in plan.runs:
             if isinstance(run, Result):
                 store.add_failure(results.setdefault(run.identity, run))

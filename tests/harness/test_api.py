@@ -11,7 +11,7 @@ import pytest
 from click.testing import CliRunner
 
 import harness
-from harness.cli import main
+from harness.cli import COMMANDS, main
 
 TESTS = Path(__file__).parents[1]
 TEXT = "El dora va kimu. Sul tesam!"
@@ -132,3 +132,42 @@ def test_a_wrong_device_stores_nothing_and_numpy_settings_are_numbers(lab):
     assert lab.store.results() == []
     runs = harness.run(lab.toy, "demo_big", settings={"parser.patience": np.int64(5)}, **where)
     assert runs["overrides"].tolist() == ["parser.patience=5"]
+
+
+def test_every_command_has_its_function():
+    functions = {
+        "run-all": ["run"],
+        "results": ["load_results"],
+        "parse": ["load_system", "load_model"],
+        "treebanks": ["list_treebanks"],
+        "systems": ["list_systems"],
+        "task": ["export_task", "validate_submission"],
+    }
+    for command in COMMANDS:
+        for name in functions.get(command, [command.replace("-", "_")]):
+            assert callable(getattr(harness, name))
+
+
+def test_the_functions_take_one_value_for_a_list_and_share_a_work_directory(
+    lab, monkeypatch, inline
+):
+    monkeypatch.setenv("HARNESS_WORKDIR", str(lab.workdir))
+    monkeypatch.chdir(lab.folder)
+    options = {"release": "demo", "input": "gold-tokens"}
+    assert harness.run(lab.toy, "demo_big", dry_run=True, **options)["state"].tolist() == ["to do"]
+    [ours] = harness.run(lab.toy, "demo_big", **options).itertuples()
+    Path("team").mkdir()
+    shutil.copy(ours.prediction, "team/demo_big.conllu")
+    assert harness.import_runs("team", treebanks="demo_big", **options)["LAS"].tolist() == [
+        ours.LAS
+    ]
+    assert harness.compare("toy", "team", metrics="UAS")["test better"].tolist() == ["neither"]
+    assert f"{ours.LAS:.2f}" in harness.report("table", systems="team", format="markdown")
+    assert not harness.rescore().changes and not harness.clean()
+    assert [it["code"] for it in harness.list_treebanks("demo_big", release="demo")] == ["demo_big"]
+    [system] = harness.list_systems(lab.toy, settings={"parser.best": 2})
+    assert system["stages"]["parser"]["best"] == 2
+    harness.export_task("demo", "export")
+    faults = harness.validate_submission("export", "team")
+    assert not faults["demo_big"] and faults["demo_small"]
+    assert "error" not in {finding.level for finding in harness.check_system(lab.toy)}
