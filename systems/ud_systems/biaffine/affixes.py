@@ -39,6 +39,6 @@ class Affixes(nn.Module):
         if self.training:
             dropped = torch.rand(numbers.shape, device=table.device) < AFFIX_DROPOUT
             numbers = numbers.masked_fill(dropped, UNKNOWN)
-        summed = table.index_select(0, numbers.flatten()).unflatten(0, numbers.shape).sum(1)
+        summed = table.index_select(0, numbers.flatten()).view(*numbers.shape, -1).sum(1)
         projected: Tensor = self.output(summed)
         return projected

@@ -47,6 +47,6 @@ class BiLSTM(nn.Module):
             cells = step * len(lengths) + sentence
             rows = torch.zeros(int(lengths.max()) * len(lengths), dtype=torch.int64)
             rows[cells] = torch.arange(len(inputs))
-            padded = inputs.index_select(0, rows).unflatten(0, (-1, len(lengths)))
+            padded = inputs.index_select(0, rows).view(-1, len(lengths), inputs.size(1))
             outputs.append(lstm.sequences(padded).flatten(0, 1).index_select(0, cells))
         return torch.cat(outputs, dim=1)
