@@ -19,10 +19,9 @@ def annotate(
 ) -> list[TokenList]:
     """Split raw text, or fill in place the columns that the stage writes and were not supplied."""
     if isinstance(given, str):
-        sentences = _sentences(model.tokenize(given), "tokenize")
-        _check_text(given, sentences)
+        sentences = tokenize(stage, model, given)
         check_limits(sentences, "the tokenizer's output")
-        return [blank(sentence, stage.writes) for sentence in sentences]
+        return sentences
     columns = [column for column in stage.writes if column not in supplied and column != "form"]
     predicted = predict(model, [blank(sentence, stage.reads) for sentence in given], columns)
     for sentence, source in zip(given, predicted, strict=True):
@@ -30,6 +29,13 @@ def annotate(
             for column in columns:
                 word[column] = values[column]
     return given
+
+
+def tokenize(stage: Stage, model: Model, text: str) -> list[TokenList]:
+    """The model's sentences, which must spell the text. They may be of any length."""
+    sentences = _sentences(model.tokenize(text), "tokenize")
+    _check_text(text, sentences)
+    return [blank(sentence, stage.writes) for sentence in sentences]
 
 
 def predict(model: Model, sentences: list[TokenList], columns: Sequence[str]) -> list[TokenList]:

@@ -17,6 +17,7 @@ COMMANDS = {
     "results": "List the stored results.",
     "report": "Make a named table or figure.",
     "compare": "Test whether two systems differ significantly.",
+    "train": "Train one model, and write it as a folder to hand on.",
     "parse": "Annotate text or CoNLL-U with a trained system.",
     "download": "Fetch treebanks ahead of a run.",
     "treebanks": "List the treebanks of a release.",

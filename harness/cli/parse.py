@@ -1,89 +1,87 @@
 """`harness parse`."""
 
-import io
-import re
 import sys
-from collections.abc import Iterator
 from contextlib import redirect_stdout
-from typing import TYPE_CHECKING, Any, BinaryIO
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
+from click.core import ParameterSource
 
 from harness.cli import options
 
 if TYPE_CHECKING:
-    from conllu import TokenList
-
-# The first line that is neither blank nor a comment starts with an ID and a tab. One whose tabs
-# have become spaces counts too, so that it is refused and not parsed as prose.
-_CONLLU = re.compile(rb"(\xef\xbb\xbf)?(\s*#.*\n)*\s*[0-9]+([-.][0-9]+)?(\t| .* _\s)")
+    from harness.parsing.trained import TrainedSystem
 
 
 @click.command("parse")
-@click.argument("file", type=click.File("rb"), default="-")
-@click.option("--system", required=True, help="A system's name or a recipe's path.")
-@click.option("--treebank", required=True, help="The code or folder that it was run on.")
+@click.argument("files", nargs=-1, type=click.Path(exists=True, allow_dash=True))
+@click.option("--model", type=click.Path(), help="A folder that `harness train` wrote.")
+@click.option(
+    "--system",
+    help="A system's name or a recipe's path. With --model, the recipe that has its plug-ins.",
+)
+@click.option("--treebank", help="The code or folder that the system was run on.")
 @click.option(
     "--from",
     "kind",
-    type=click.Choice(["text", "conllu"]),
-    help="What FILE holds. Default: CoNLL-U if it is named or begins as such.",
+    type=click.Choice(["text", "lines", "tokens", "conllu"]),
+    help="What the files hold: running text, a sentence a line, the same with spaces between "
+    "tokens, or CoNLL-U. Default: CoNLL-U if a file is named or begins as such, else text.",
 )
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(path_type=Path),
+    metavar="DIR",
+    help="Write NAME.conllu here for each file, and print nothing.",
+)
+@click.option("--offsets", is_flag=True, help="Put each token's TokenRange=START:END in MISC.")
 @click.option("--keep-tags", is_flag=True, help="Use the lemmas and tags of a CoNLL-U file.")
-@options.release
+@click.option("--fill", is_flag=True, help="Keep what a CoNLL-U file has; predict only its gaps.")
+@options.task
+@options.any_release
 @options.workdir
 @options.settings
 @click.option("--seed", type=int, default=1, show_default=True, help="The seed of the run.")
+@click.option(
+    "--train-words", type=click.IntRange(min=1), metavar="N", help="The sample size of the run."
+)
 @options.quick
 @options.device
-def command(file: BinaryIO, kind: str | None, keep_tags: bool, **trained: Any) -> None:
-    """Annotate raw text or CoNLL-U, from FILE or standard input, and print CoNLL-U.
+def command(files: tuple[str, ...], output: Path | None, **asked: Any) -> None:
+    """Annotate raw text or CoNLL-U, from FILES, folders or standard input, and print CoNLL-U.
 
-    The models are those that `run-all` trained with the same options.
+    Give a --model, or the --system and --treebank that `run-all` trained with the same options.
     """
+    from ud_treebanks import conllu
+
+    how = {name: asked.pop(name) for name in ("kind", "offsets", "keep_tags", "fill")}
+    printed = sys.stdout.buffer
+    with redirect_stdout(sys.stderr):  # What a plug-in prints is not CoNLL-U.
+        trained = _trained(**asked)
+        if output:
+            trained.parse_into(files or "-", output, **how)
+            return
+        for sentence in trained.parse_files(files or "-", **how):
+            printed.write(conllu.dumps([sentence]).encode())
+    printed.flush()
+
+
+def _trained(
+    model: str | None, system: str | None, settings: dict[str, str], device: str, **run: Any
+) -> "TrainedSystem":
     from harness.parsing.pipeline import Pipeline
     from harness.parsing.stored import StoredSystem
-    from ud_treebanks import conllu
-    from ud_treebanks.text import passages
+    from harness.parsing.trained import TrainedSystem, load_model
 
-    pipeline = Pipeline(StoredSystem(**trained))
-    name = getattr(file, "name", "<stdin>")
-    head = file.read(1 << 16)
-    stream = io.BufferedReader(_Rejoined(head, file))
-    if kind == "conllu" or (not kind and (name.lower().endswith(".conllu") or _CONLLU.match(head))):
-        parsed = pipeline.parse_sentences(_limited(conllu.stream(stream, name), name), keep_tags)
-    elif keep_tags:
-        raise click.UsageError(f"--keep-tags needs CoNLL-U, and {name} is raw text.")
-    else:
-        parsed = pipeline.parse_text(passages(stream, name))
-    output, empty = sys.stdout.buffer, True
-    with redirect_stdout(sys.stderr):  # What a plug-in prints is not CoNLL-U.
-        for sentence in parsed:
-            output.write(conllu.dumps([sentence]).encode())
-            empty = False
-    output.flush()
-    if empty:
-        raise click.ClickException(f"{name} is empty.")
-
-
-def _limited(sentences: Iterator["TokenList"], name: str) -> Iterator["TokenList"]:
-    from ud_treebanks.sentences import check_limits
-
-    for number, sentence in enumerate(sentences, 1):
-        check_limits([sentence], name, number)
-        yield sentence
-
-
-class _Rejoined(io.RawIOBase):
-    """A stream whose head was read already. A pipe cannot seek back."""
-
-    def __init__(self, head: bytes, rest: BinaryIO) -> None:
-        self.head, self.rest = io.BytesIO(head), rest
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        data = self.head.read(len(buffer)) or self.rest.read(len(buffer))
-        buffer[: len(data)] = data
-        return len(data)
+    if model:
+        source = click.get_current_context().get_parameter_source
+        for name in sorted(run.keys() - {"workdir"}):
+            if source(name) is ParameterSource.COMMANDLINE:
+                option = name.replace("_", "-")
+                raise click.UsageError(f"--{option} names a stored run. Leave it or --model out.")
+        return load_model(model, system=system, settings=settings, device=device)
+    if not (system and run["treebank"]):
+        raise click.UsageError("Give --model, or both --system and --treebank.")
+    return TrainedSystem(Pipeline(StoredSystem(system, settings=settings, device=device, **run)))

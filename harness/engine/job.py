@@ -42,6 +42,8 @@ class Job:
     test: DataFile
     #: The file that the input is made from: `test`, or the organisers' prediction.
     input: DataFile
+    #: If False, the job only trains its models, and comes to no result.
+    scored: bool = True
 
     def __getstate__(self) -> dict[str, Any]:
         # A plug-in's classes cannot be pickled. The other process makes the same ones anew.
@@ -100,6 +102,9 @@ class Job:
 
     def run(self, device: str, listener: Listener) -> Result:
         """Do what is left of the job in this process, and store the result."""
+        if not self.scored:
+            self._trainer(device, listener).train(self.specs.values())
+            return self.draft
         if training := bool(self.missing()):
             self._check_test_set()
             self._trainer(device, listener).train(self.specs.values())

@@ -19,6 +19,7 @@ from ud_treebanks.fetch import DataFile, Library, read_files
 from ud_treebanks.files import aside, blob_id
 from ud_treebanks.folds import cross_validation, folds, holdout, sample
 from ud_treebanks.sentences import words
+from ud_treebanks.treebank import SPLITS
 
 #: Under cross-validation, this share of each training part chooses its epochs.
 INNER_DEV = 0.1
@@ -98,6 +99,14 @@ class Designer:
             Part(data, held, name) for (_, held), name in zip(splits, FOLD_NAMES, strict=False)
         ]
         return self._held_out(run, files, every, parts)
+
+    def pooled(self, treebank: Treebank) -> Treebank:
+        """A treebank like this one whose training set has all of its sentences."""
+        files = [file for split in SPLITS for file in self.library.files(treebank, split)]
+        size = sum(len(words(sentence)) for file in files for sentence in read_files([file]))
+        made = replace(treebank, train_words=size, has_train=True, has_dev=False, folder="pooled")
+        self._made[made] = {"train": files, "dev": []}
+        return made
 
     def _cross_validation(
         self, run: Run, treebank: Treebank, choose: Callable[[Treebank], Mapping[str, TrainingData]]

@@ -12,7 +12,7 @@ from typing import Any, cast
 from harness.contract import TrainedStage
 from harness.engine.experiment import DEFAULT_FOLDS, DEFAULT_SYSTEMS, Experiment
 from harness.engine.job import Job
-from harness.engine.parts import Designer
+from harness.engine.parts import Designer, Part
 from harness.errors import HarnessError
 from harness.events import cause
 from harness.recipes.multi_source import MULTI_SOURCE
@@ -96,6 +96,26 @@ class Plan:
             run = self._run(system, treebank, teacher, limit, seed)
             runs.setdefault(draft_of(run).identity, run)
         return list(runs.values())
+
+    def training(self, all_data: bool) -> Job:
+        """A job that only trains the first run's system, on every split if `all_data`.
+
+        An unsplit file is always trained on whole, where the run has a model for each fold.
+        """
+        system, (treebank, parent) = self.systems[0], next(self._pairs())
+        draft, treebank = draft_of(self.runs[0]), self.library.survey(treebank)
+        teacher = parent if parent and draft.parent else treebank
+        if all_data or teacher.unsplit:
+            teacher = self.designer.pooled(teacher)
+        names = _trained(system, system.used(self.input, self.scoring))
+        data = self.chooser.for_stages(names, teacher, system.multi_source, treebank)
+        [test] = self.library.files(treebank, "test")
+        return Job(draft, system, self.store, [Part(data)], test, test, scored=False)
+
+    def known(self) -> dict[str, Treebank]:
+        """The treebanks that were asked for or looked at as parents and lenders, by code."""
+        looked_at = [it for some in self._selected.values() for it in some]
+        return {it.code: it for it in (*looked_at, *self.treebanks)}
 
     def own_files(self, run: Result) -> dict[str, list[str]]:
         """The blob ids of the training and dev files of a run's treebank, if it is the user's."""
@@ -198,7 +218,7 @@ class Plan:
         seed: int,
     ) -> Job | Result:
         used = system.used(self.input, self.scoring)
-        trained = [name for name in used if isinstance(system.stages[name], TrainedStage)]
+        trained = _trained(system, used)
         parent = parent if parent and trained and parent.code != treebank.code else None
         crossed = treebank.unsplit and not parent
         draft = Result(
@@ -258,6 +278,10 @@ class Plan:
         draft.data = {name: sha1 for name, sha1 in hashes.items() if sha1}
         draft.notes = list(design.notes)
         return Job(draft, system, self.store, design.parts, test, given)
+
+
+def _trained(system: System, used: list[str]) -> list[str]:
+    return [name for name in used if isinstance(system.stages[name], TrainedStage)]
 
 
 def draft_of(run: Job | Result) -> Result:

@@ -2,103 +2,196 @@
 
 import logging
 import unicodedata
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from typing import Any, Protocol
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence, Sized
+from contextlib import contextmanager
+from typing import Any, Protocol, TypeVar
 
 from conllu import TokenList
 
-from harness.annotation import annotate, describe
+from harness.annotation import annotate, describe, tokenize
 from harness.contract import Model
 from harness.hardware import limited_threads
+from harness.parsing.filling import keep_given, moved_heads
+from harness.parsing.lines import split_at_spaces, tokenize_lines
 from harness.parsing.stored import StoredSystem
 from harness.recipes.system import SUPPLIED
 from harness.scoring import check_tree
+from harness.store.folder import Store
 from harness.training.model_specs import ModelSpec
+from ud_treebanks.sentences import check_limits, copy, words
 from ud_treebanks.text import paragraphs
 
 log = logging.getLogger(__name__)
 
 #: Sentences are annotated in batches of about this many words, so that memory stays flat.
 BATCH_WORDS = 20_000
+#: Lines are tokenized in batches of about this many characters.
+BATCH_CHARACTERS = 100_000
+
+Loaded = list[tuple[ModelSpec, Model]]
+#: Is shown each sentence of a text once it has tokens, and refuses one that is past a limit.
+Place = Callable[[TokenList], None]
+Item = TypeVar("Item", bound=Sized)
 
 
 class Models(Protocol):
     """Where a pipeline's models come from."""
 
-    def load(self, supplied: Collection[str]) -> list[tuple[ModelSpec, Model]]:
+    @property
+    def store(self) -> Store: ...
+
+    @property
+    def device(self) -> str: ...
+
+    def specs(self, supplied: Collection[str]) -> list[ModelSpec]:
         """The models that annotate an input which has the `supplied` columns, in order."""
+
+
+def _within_limits(sentence: TokenList) -> None:
+    check_limits([sentence], "the text")
 
 
 class Pipeline:
     def __init__(self, source: Any, *treebank: Any, **options: Any) -> None:
         self._source: Models = StoredSystem(source, *treebank, **options) if treebank else source
-        self._warned = False
-        self._loaded: dict[frozenset[str], list[tuple[ModelSpec, Model]]] = {}
+        self._warned: set[str] = set()
+        self._specs: dict[frozenset[str], list[ModelSpec]] = {}
+        self._loaded: dict[str, Model] = {}
 
-    def models(self, supplied: Collection[str]) -> list[tuple[ModelSpec, Model]]:
-        if (columns := frozenset(supplied)) not in self._loaded:
-            self._loaded[columns] = self._source.load(columns)
-        return self._loaded[columns]
+    def models(self, supplied: Collection[str]) -> Loaded:
+        if (columns := frozenset(supplied)) not in self._specs:
+            self._specs[columns] = self._source.specs(columns)
+        return [(spec, self._load(spec)) for spec in self._specs[columns]]
 
-    def parse_text(self, passages: Iterable[str]) -> Iterator[TokenList]:
+    def parse_text(
+        self, passages: Iterable[str], place: Place = _within_limits
+    ) -> Iterator[TokenList]:
         """The sentences of a raw text, which comes in pieces that no sentence spans."""
-        supplied = SUPPLIED["raw"]
+        _, *models = self.models(SUPPLIED["raw"])
+        batches = map(self._tokenize, filter(str.strip, passages))
+        return self._parse_tokens(batches, models, place)
+
+    def parse_lines(self, lines: Iterable[str], place: Place) -> Iterator[TokenList]:
+        """A sentence for each line."""
+        # A tokenizer that also tags or parses did that for its own sentences, so it is asked again.
+        models = [it for it in self.models(SUPPLIED["raw"]) if {*it[0].stage.writes} != {"form"}]
+        batches = (tokenize_lines(it, self._tokenize) for it in _batches(lines, BATCH_CHARACTERS))
+        return self._parse_tokens(batches, models, place)
+
+    def parse_tokens(self, lines: Iterable[str], place: Place) -> Iterator[TokenList]:
+        """A sentence for each line, with a word for each of its tokens."""
+        batches = _batches(map(split_at_spaces, lines), BATCH_WORDS)
+        return self._parse_tokens(batches, self.models(SUPPLIED["gold-tokens"]), place)
+
+    def parse_sentences(
+        self, sentences: Iterable[TokenList], keep_tags: bool = False, fill: bool = False
+    ) -> Iterator[TokenList]:
+        """The sentences themselves, with the predicted columns replaced, or only their gaps."""
+        supplied = SUPPLIED["gold-tags" if keep_tags else "gold-tokens"]
         models = self.models(supplied)
         count = 0
-        for passage in filter(str.strip, passages):
-            for sentence in self._annotate(models, passage, supplied, count):
+        for batch in _batches(sentences, BATCH_WORDS):
+            given = [copy(sentence) for sentence in batch] if fill else []
+            self._annotate(models, batch, supplied, count, given)
+            for place, sentence in enumerate(batch):
+                count += 1
+                if moved := fill and moved_heads(sentence, given[place]):
+                    log.warning(
+                        "%s: its heads allow no tree, so that of word %s is changed.",
+                        describe(sentence, count),
+                        " and ".join(map(str, moved)),
+                    )
+                if moved or not fill:
+                    self._drop_enhanced(sentence)
+                yield sentence
+
+    def _load(self, spec: ModelSpec) -> Model:
+        if (key := spec.output_key) not in self._loaded:
+            with spec.at_work(f"loading {spec.name}"):
+                # With a cache, the vectors of all that is ever parsed would pile up on the disk.
+                self._loaded[key] = spec.load(self._source.store, self._source.device, cached=False)
+        return self._loaded[key]
+
+    def _tokenize(self, text: str) -> list[TokenList]:
+        spec, model = self.models(SUPPLIED["raw"])[0]
+        with _predicting(spec):
+            return [sentence for sentence in tokenize(spec.stage, model, text) if sentence]
+
+    def _parse_tokens(
+        self, batches: Iterable[list[TokenList]], models: Loaded, place: Place
+    ) -> Iterator[TokenList]:
+        count = 0
+        for batch in batches:
+            for sentence in batch:
+                place(sentence)
+            self._annotate(models, batch, SUPPLIED["raw"], count)
+            for sentence in batch:
                 if count:
                     sentence.metadata.pop("newdoc", None)
                 count += 1
                 sentence.metadata.update(sent_id=str(count), text=" ".join(paragraphs([sentence])))
                 yield sentence
 
-    def parse_sentences(
-        self, sentences: Iterable[TokenList], keep_tags: bool = False
-    ) -> Iterator[TokenList]:
-        """The sentences themselves, with the predicted columns replaced and all else kept."""
-        supplied = SUPPLIED["gold-tags" if keep_tags else "gold-tokens"]
-        models = self.models(supplied)
-        count = 0
-        for batch in _batches(sentences):
-            yield from self._annotate(models, batch, supplied, count)
-            count += len(batch)
-
     def _annotate(
         self,
-        models: Sequence[tuple[ModelSpec, Model]],
-        given: str | list[TokenList],
+        models: Loaded,
+        sentences: list[TokenList],
         supplied: Collection[str],
         before: int,
-    ) -> list[TokenList]:
+        given: Sequence[TokenList] = (),
+    ) -> None:
+        """What is `given` prevails after each stage, so that the later ones read it."""
         for spec, model in models:
-            with spec.at_work(f"predicting with {spec.name}"), limited_threads():
-                given = sentences = annotate(spec.stage, model, given, supplied)
+            with _predicting(spec):
+                annotate(spec.stage, model, sentences, supplied)
+            for sentence, own in zip(sentences, given, strict=False):
+                keep_given(sentence, own, spec.stage.writes)
         self._check_normal(sentences)
         for number, sentence in enumerate(sentences, before + 1):
             if fault := check_tree(sentence):
                 log.warning("Not all outputs are trees. %s: %s", describe(sentence, number), fault)
                 break
-        return sentences
+
+    def _drop_enhanced(self, sentence: TokenList) -> None:
+        """An enhanced graph belongs to the old tree, and would pass for part of the prediction."""
+        kept = [row for row in sentence if isinstance(row["id"], int) or row["id"][1] == "-"]
+        if len(kept) < len(sentence) or any(word["deps"] != "_" for word in words(sentence)):
+            self._warn_once(
+                "DEPS and empty nodes belong to the old trees, so they are left out wherever heads "
+                "are replaced."
+            )
+            sentence[:] = kept
+            for word in words(sentence):
+                word["deps"] = "_"
 
     def _check_normal(self, sentences: list[TokenList]) -> None:
         """The text must stay as it is, and the models may be of a user's own NFD treebank."""
         for form in (token["form"] for sentence in sentences for token in sentence):
-            if not self._warned and not unicodedata.is_normalized("NFC", form):
-                self._warned = True
-                log.warning(
+            if not unicodedata.is_normalized("NFC", form):
+                self._warn_once(
                     "%r is not in Unicode NFC, the form that UD uses, so the models may not know "
                     "its letters. The text is kept as it is; convert it to NFC for the best parse.",
                     form,
                 )
 
+    def _warn_once(self, message: str, *values: object) -> None:
+        if message not in self._warned:
+            self._warned.add(message)
+            log.warning(message, *values)
 
-def _batches(sentences: Iterable[TokenList]) -> Iterator[list[TokenList]]:
+
+@contextmanager
+def _predicting(spec: ModelSpec) -> Iterator[None]:
+    with spec.at_work(f"predicting with {spec.name}"), limited_threads():
+        yield
+
+
+def _batches(items: Iterable[Item], limit: int) -> Iterator[list[Item]]:
     batch, size = [], 0
-    for sentence in sentences:
-        batch.append(sentence)
-        size += len(sentence)
-        if size >= BATCH_WORDS:
+    for item in items:
+        batch.append(item)
+        size += len(item)
+        if size >= limit:
             yield batch
             batch, size = [], 0
     if batch:

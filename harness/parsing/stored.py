@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from harness.contract import Model, TrainedStage
+from harness.contract import TrainedStage
 from harness.errors import HarnessError
 from harness.hardware import check_device
 from harness.recipes.multi_source import MULTI_SOURCE
@@ -35,6 +35,7 @@ class StoredSystem:
         system: str | Path,
         treebank: str,
         *,
+        task: str | Path | None = None,
         release: str | None = None,
         workdir: Path | str = "harness-work",
         settings: Mapping[str, Any] | None = None,
@@ -45,7 +46,8 @@ class StoredSystem:
     ) -> None:
         check_device(device)
         self.store, self.seed, self.device = Workdir(workdir), seed, device
-        self.release, self.train_limit = resolve(None, release).release, train_words
+        self.task, self.train_limit = resolve(task, release), train_words
+        self.release = self.task.release
         self.system = System(load_recipe(system), settings, is_quick(self.release, quick))
         check_settings(settings or {}, [self.system])
         named = Selection([self.system.recipe.name], release=self.release, split="all")
@@ -54,14 +56,6 @@ class StoredSystem:
         self._files = self._present_files(treebank)
         #: The runs on the data that is asked for, the likeliest to be meant first.
         self.runs = sorted(filter(self._trained_in, self._named), key=self._nearness, reverse=True)
-
-    def load(self, supplied: Collection[str]) -> list[tuple[ModelSpec, Model]]:
-        loaded = []
-        for spec in self.specs(supplied):
-            with spec.at_work(f"loading {spec.name}"):
-                # With a cache, the vectors of all that is ever parsed would pile up on the disk.
-                loaded.append((spec, spec.load(self.store, self.device, cached=False)))
-        return loaded
 
     def specs(self, supplied: Collection[str]) -> list[ModelSpec]:
         """The models of the recipe as it is now, or else those that a result recorded."""
@@ -159,6 +153,7 @@ class StoredSystem:
         same = [run.seed == self.seed, run.quick == self.system.quick]
         same.append(run.settings == self.system.settings)
         on_files = not any(self._differs(it.treebank, it.data) for it in run.stages.values())
+        same.append(run.task == self.task.name)
         return bool(run.stages), on_files, sum(same), self._is_current(run), run.finished or ""
 
     def _is_current(self, run: Result) -> bool:
