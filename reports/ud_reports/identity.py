@@ -71,7 +71,9 @@ def named(results: pd.DataFrame) -> pd.DataFrame:
     for same in _grouped(runs, "name", "variant", *CONDITIONS):
         for there in _grouped(same, "treebank"):
             _label(there)
-    return pd.DataFrame(runs)
+    frame = pd.DataFrame(runs)
+    # In one block of objects, the many columns of text are sliced several times as fast.
+    return frame.astype(dict.fromkeys(frame.select_dtypes("string").columns, object)).copy()
 
 
 def print_settings(settings: Mapping[str, Any]) -> str:

@@ -159,7 +159,11 @@ def on(runs: list[Record], treebanks: set[str]) -> list[Record]:
 
 
 def _records(runs: Runs) -> list[Record]:
-    return runs.to_dict("records") if isinstance(runs, pd.DataFrame) else runs
+    if not isinstance(runs, pd.DataFrame):
+        return runs
+    # `to_dict` takes its time over each column, and there are many for few rows.
+    names = runs.columns.tolist()
+    return [dict(zip(names, row, strict=True)) for row in runs.to_numpy(dtype=object).tolist()]
 
 
 def non_trees(runs: pd.DataFrame) -> float:

@@ -88,8 +88,8 @@ class Cells:
 
     @cached_property
     def eligible(self) -> pd.DataFrame:
-        """The runs that may fill a cell: our own systems, fully trained, on the official terms."""
-        runs = self.runs
+        """The runs that may fill a cell, latest first: our systems, on the official terms."""
+        runs = self.runs.sort_values("finished", ascending=False, kind="stable")
         apart = runs[["own_recipe", "imported", "lenient", "train_limit"]].astype(bool).any(axis=1)
         apart |= runs["task_metrics"].map(bool).astype(bool)
         return runs[(runs["split"] == "test") & (runs["quick"] == self.scope.quick) & ~apart]
@@ -117,9 +117,9 @@ class Cells:
             inputs = [self.scope.input] if self.scope.input else INPUTS
         runs = self.candidates(treebank, need.scoring)
         runs = runs[(runs["system"] == need.system) & runs["input"].isin(inputs)]
-        runs = runs.sort_values("finished", ascending=False, kind="stable")
         found = []
-        for _, same in runs.groupby(["task", "input", "label", "treebank"], sort=False):
+        versions = ["task", "input", "label", "treebank"]
+        for _, same in runs.groupby(versions, sort=False) if len(runs) else ():
             run = same.iloc[0]
             settings = run["settings"]
             parent = "" if run["parent"] == published.parents().get(treebank) else run["parent"]

@@ -53,7 +53,9 @@ def rivals() -> list[Rivals]:
 
 def beside(runs: pd.DataFrame) -> Rivals | None:
     """The figures that may stand beside runs under one set of conditions."""
-    found = next((its for its in rivals() if its.applies_to(runs).any()), None)
+    releases = set(runs["release"])
+    same = (its for its in rivals() if its.release in releases)
+    found = next((its for its in same if its.applies_to(runs).any()), None)
     return found and found.with_imported(runs)
 
 
