@@ -79,8 +79,8 @@ def _version(runs: pd.DataFrame, system: str) -> pd.DataFrame:
     """Of namesakes, the one that a recipe's path describes, and else the latest."""
     results = latest_or_named(list(runs["result"]), system)
     meant = runs[runs["result"].map(lambda run: run in results)]
-    last = meant.sort_values("finished").iloc[-1]
-    return runs[runs["label"] == last["label"]]
+    label: str = meant.sort_values("finished")["label"].iloc[-1]
+    return runs[runs["label"] == label]
 
 
 def _admitted(runs: pd.DataFrame, selection: Selection) -> "pd.Series[bool]":

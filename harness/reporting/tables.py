@@ -109,9 +109,9 @@ def _errors(
     for same in by_conditions(runs[runs["status"] == "ok"]):
         first = same.sort_values("seed").drop_duplicates(["label", "treebank"]).sort_index()
         for _, there in first.groupby("treebank"):
-            found = [it and measure(it) for it in analyses(request.store, list(there["result"]))]
-            if measured := [it for it in found if it is not None]:
-                tables.append(tabulate(there[[it is not None for it in found]], measured))
+            each = enumerate(analyses(request.store, list(there["result"])))
+            if measured := {row: measure(analysis) for row, analysis in each if analysis}:
+                tables.append(tabulate(there.iloc[list(measured)], list(measured.values())))
     return tables
 
 

@@ -57,7 +57,7 @@ def named(results: pd.DataFrame) -> pd.DataFrame:
             name=run["system"],
             variant=f"{number} {printed}".strip(),
             code=run["treebank"],
-            own=not run["task_metrics"] and (run["group"] == "own" or bool(run["treebank_id"])),
+            own=run["group"] == "own" or bool(run["treebank_id"] and not run["task_metrics"]),
             namesakes=(),
         )
     # A system's id covers the files of a parent of the user's own, so it says nothing across those.

@@ -101,9 +101,8 @@ def groups(runs: pd.DataFrame) -> dict[str, set[str]]:
     members: dict[str, set[str]] = {group: set() for group in published.GROUPS}
     for code, group in zip(runs["treebank"][~own], runs["group"][~own], strict=True):
         members.setdefault(group, set()).add(code)
-    members.pop("all", None)
     members["all"] = set(runs["treebank"][~own])
-    members["own"] = members.get("own", set()) | set(runs["treebank"][own])
+    members["own"] = set(runs["treebank"][own])
     return {group: codes for group, codes in members.items() if group and codes}
 
 
