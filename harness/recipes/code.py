@@ -1,6 +1,8 @@
 """A stage's code: which files it is made of, and a snapshot of them that a run is keyed by."""
 
 import hashlib
+import os
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -13,6 +15,8 @@ from ud_treebanks.files import blob_id
 
 #: A larger file is not held in memory. A job ends with an error if it has changed.
 MAX_HELD_BYTES = 2_000_000
+_PROCESSES = re.compile(rb"multiprocessing|ProcessPool|joblib|subprocess|num_workers")
+_SCRIPT_NAME = re.compile(r"[\w./-]+\.(?:py|sh|pl|rb|js|awk|R|jl|lua|jar)\b")
 
 
 @dataclass(frozen=True)
@@ -37,14 +41,18 @@ class Code:
         """The code of a Python plug-in, with the `data` files that its recipe lists."""
         held = {path: path.read_bytes() for path in sources.modules}
         first = hashlib.sha256(b"".join(held[p] for p in sources.plain)).hexdigest()[:24]
-        watched = {path: _blob_id(path) for path in [*sources.opened, *data]}
+        # A process that the plug-in starts imports from disk.
+        starts_processes = any(map(_PROCESSES.search, held.values()))
+        on_disk = [*sources.opened, *data, *(sources.modules[1:] if starts_processes else [])]
+        watched = {path: _blob_id(path) for path in on_disk}
         code = cls(tuple(sources.roots), held, watched, first, first)
         return code._counting(path for path in {**held, **watched} if path not in sources.plain)
 
     def with_scripts(self, named: Iterable[Path], fingerprint: str) -> Self:
         """This code, with the files and folders that the stage runs and all that they import."""
         paths = [file for path in named for file in files_under(path)]
-        for script in [path for path in paths if _is_python(path)]:
+        paths += [called for path in paths for called in _called_by_shell(path)]
+        for script in [path for path in dict.fromkeys(paths) if _is_script(path, ".py", b"python")]:
             sources = Sources([script], script.parent)
             paths += [*sources.modules, *sources.opened]
         held, watched = dict(self.held), dict(self.watched)
@@ -77,10 +85,21 @@ class Code:
         return hashlib.sha1(b"blob %d\0%b" % (len(self.held[path]), self.held[path])).hexdigest()
 
 
-def _is_python(path: Path) -> bool:
+def _is_script(path: Path, suffix: str, interpreter: bytes) -> bool:
     with path.open("rb") as file:
         first = file.readline(200)
-    return path.suffix == ".py" or (first.startswith(b"#!") and b"python" in first)
+    return path.suffix == suffix or (first.startswith(b"#!") and interpreter in first)
+
+
+def _called_by_shell(script: Path) -> list[Path]:
+    """The scripts that a shell script names, directly or not, from its folder or the one above."""
+    found = [script]
+    for path in found:
+        if _is_script(path, ".sh", b"sh"):
+            for name in _SCRIPT_NAME.findall(path.read_text(errors="replace")):
+                near = (os.path.normpath(base / name.lstrip("/")) for base in path.parents[:2])
+                found += [it for it in map(Path, near) if it.is_file() and it not in found][:1]
+    return found[1:]
 
 
 def _blob_id(path: Path) -> str:

@@ -5,8 +5,10 @@ and one process may run two versions of it, both are swapped whenever the harnes
 """
 
 import importlib
+import os
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+import traceback
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from importlib.abc import Loader
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
@@ -16,6 +18,9 @@ from threading import RLock
 from types import CodeType, ModuleType
 
 from harness.recipes.sources import FORMER_NAMES, OUR_PACKAGES, is_installed
+
+#: How the name of the module of a recipe's `file.py` begins.
+PLUG_IN_FILE = "harness_plugin_"
 
 _lock = RLock()
 _active: list["Namespace"] = []
@@ -56,11 +61,17 @@ class Namespace:
             return None
         former = top in FORMER_NAMES and not self._has(top)
         if former and (path is None or sys.modules[top].__name__ != top):
-            return ModuleSpec(name, _FormerName())
+            return ModuleSpec(name, _Alias(lambda: importlib.import_module(f"ud_{name}")))
+        if name.startswith(PLUG_IN_FILE):
+            merged = self._all_classes()
+            self.names.add(name)
+            return ModuleSpec(name, _Alias(lambda: merged))
         unkeyed = None
         for place in path or [*sys.path, *map(str, self.roots)]:
-            folder = Path(place).resolve()
-            for file in (folder / leaf / "__init__.py", folder / f"{leaf}.py"):
+            folders = Path(os.path.abspath(place)), Path(place).resolve()  # noqa: PTH100
+            for file in (
+                it / end for it in folders for end in (f"{leaf}/__init__.py", f"{leaf}.py")
+            ):
                 if file in self.sources:
                     self.names.add(top)
                     loader = _Snapshot(name, file, self.sources[file])
@@ -69,12 +80,22 @@ class Namespace:
             if spec and spec.origin and (is_installed(place) or not spec.origin.endswith(".py")):
                 return spec
             unkeyed = unkeyed or (spec and spec.origin)
-        if unkeyed and not any(Path(unkeyed).resolve() in other.sources for other in _active):
+        known = [source for other in _active for source in other.sources]
+        # A library may import from a folder of its own, such as a cache.
+        if unkeyed and Path(unkeyed).resolve() not in known and _importer() in known:
             raise ImportError(
                 f"the harness could not foresee that {unkeyed} is part of this stage, so its "
                 "models would not follow edits to it. List it under `files` in the stage's table."
             )
         return None
+
+    def _all_classes(self) -> ModuleType:
+        """What a pickle means by a plug-in's file that has since been moved or edited."""
+        merged = ModuleType(PLUG_IN_FILE)
+        for name in sorted(self.names):
+            if name.startswith(PLUG_IN_FILE) and name in sys.modules:
+                vars(merged).update(vars(sys.modules[name]))
+        return merged
 
     def _has(self, top: str) -> bool:
         """Whether the user has a module of this name."""
@@ -125,6 +146,12 @@ def _switch(namespaces: Sequence[Namespace]) -> None:
         _active.append(namespace)
 
 
+def _importer() -> Path | None:
+    """The file whose code is importing."""
+    files = (frame.f_code.co_filename for frame, _ in traceback.walk_stack(None))
+    return next((Path(f) for f in files if f != __file__ and "importlib" not in f), None)
+
+
 def _is_library(name: str) -> bool:
     file = getattr(sys.modules[name], "__file__", None)
     return name not in FORMER_NAMES and (
@@ -143,8 +170,11 @@ class _Snapshot(SourceFileLoader):
         return compile(self.source, self.path, "exec", dont_inherit=True)
 
 
-class _FormerName(Loader):
-    """Gives `ud_treebanks` to a plug-in that imports `treebanks`, and so on."""
+class _Alias(Loader):
+    """Gives another module for a name, such as `ud_treebanks` for `treebanks`."""
+
+    def __init__(self, real: Callable[[], ModuleType]) -> None:
+        self.real = real
 
     def exec_module(self, module: ModuleType) -> None:
-        sys.modules[module.__name__] = importlib.import_module(f"ud_{module.__name__}")
+        sys.modules[module.__name__] = self.real()

@@ -13,7 +13,7 @@ from harness.contract import Stage
 from harness.errors import HarnessError
 from harness.events import blame
 from harness.recipes.code import Code
-from harness.recipes.isolation import Namespace, active
+from harness.recipes.isolation import PLUG_IN_FILE, Namespace, active
 from harness.recipes.reading import ALIASES, Entry
 from harness.recipes.sources import OUR_PACKAGES, Sources, files_under, root_of
 from harness.store.files import digest
@@ -77,7 +77,7 @@ def stage_class(entry: Entry, own: list[Namespace]) -> type[Stage]:
             # A stored model that is a pickle names its classes by this.
             content = hashlib.sha256(own[0].sources[_file(entry)]).hexdigest()[:24]
             label = digest([str(entry.folder / place), content])
-            module = own[0].run_file(_file(entry), f"harness_plugin_{label}")
+            module = own[0].run_file(_file(entry), PLUG_IN_FILE + label)
         else:
             module = importlib.import_module(place)
         found = getattr(module, name, None)

@@ -12,6 +12,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from importlib.machinery import ModuleSpec
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,6 +22,8 @@ OUR_PACKAGES = ("harness", "ud_reports", "ud_systems", "ud_treebanks")
 FORMER_NAMES = ("reports", "systems", "treebanks")
 
 _STANDARD_LIBRARY = sysconfig.get_path("stdlib") + os.sep
+# `Path(__file__).parent` and `dirname(__file__)` alone mean the file's own folder.
+_LOOKS_UP = rb"\w\.parent\b|\.parents|dirname.*dirname|dirname\((?!__file__)\w+\)|pardir"
 _IMPORTERS = {"import_module", "__import__", "run_module"}
 
 
@@ -32,6 +35,9 @@ class _Clues(NamedTuple):
     #: Its short string literals. Any may be the name of a module, a file or a folder.
     literals: list[str]
     changes_path: bool
+    #: Whether it speaks of the folders above its own, or of the current one.
+    looks_up: bool
+    looks_at_cwd: bool
     imports_by_string: bool
     computes_names: bool
 
@@ -45,9 +51,8 @@ class Sources:
         self.modules = list(start)
         #: The files that are run by their paths, or are compiled.
         self.opened: list[Path] = []
-        for file in self.modules if len(start) == 1 and start[0].parent == folder else ():
-            for name in _clues(file.read_bytes()).imported:
-                self._add(_module_files(folder, name) if name not in ("harness", "systems") else [])
+        if len(start) == 1 and start[0].parent == folder:
+            self._follow_plainly(folder)
         #: Those that import statements alone find in `folder`. Keys begin with them, in this order.
         self.plain = list(self.modules)
         self._add(listed)
@@ -58,11 +63,17 @@ class Sources:
             for file in self.modules:
                 self._follow(file)
 
+    def _follow_plainly(self, folder: Path) -> None:
+        for file in self.modules:  # The list grows as it is walked.
+            for name in _clues(file.read_bytes()).imported:
+                if name not in ("harness", "systems"):
+                    self._add(_module_files(folder, name))
+
     def _follow(self, file: Path) -> None:
         clues = _clues(file.read_bytes())
         names = list(clues.imported)
         if clues.changes_path:
-            self._add_roots(_named_folders(file, clues.literals))
+            self._add_roots(_named_folders(file, clues))
         if clues.imports_by_string:
             names += [text.partition(".")[0] for text in clues.literals]
         if clues.computes_names:
@@ -71,11 +82,12 @@ class Sources:
         for name in dict.fromkeys(name.removesuffix(".py") for name in names):
             if name.isidentifier() and name not in OUR_PACKAGES:
                 self._find(name, elsewhere=name in clues.imported)
-        for text in clues.literals:
-            for path in _near(file, text) if text.endswith(".py") else ():
-                if os.path.isfile(path) and path not in (file, *self.opened):  # noqa: PTH113
-                    self.opened.append(path)
-                    self._add([path])
+        scripts = [text for text in clues.literals if text.endswith(".py")]
+        for folder, name in product(_named_folders(file, clues) if scripts else [], scripts):
+            path = Path(os.path.normpath(folder / name))
+            if os.path.isfile(path) and path not in (file, *self.opened):  # noqa: PTH113
+                self.opened.append(path)
+                self._add([path])
 
     def _find(self, name: str, elsewhere: bool) -> None:
         found = [file for root in self.roots for file in _module_files(root, name)]
@@ -126,19 +138,15 @@ def _module_files(root: Path, name: str) -> list[Path]:
     return [f for f in [root / f"{name}.py", *sorted((root / name).rglob("*.py"))] if f.is_file()]
 
 
-def _near(file: Path, text: str) -> list[Path]:
-    """What a relative path may mean: from the file's folder, the two above it, or the current."""
-    return [Path(os.path.normpath(base / text)) for base in [*file.parents[:3], Path.cwd()]]
-
-
-def _named_folders(file: Path, literals: Sequence[str]) -> list[Path]:
-    """The folders that a file may put on `sys.path`."""
-    named = [path for text in ["", *literals] for path in _near(file, text)]
-    inner = [
-        path / text for path in dict.fromkeys(filter(os.path.isdir, named)) for text in literals
-    ]
-    folders = filter(os.path.isdir, map(os.path.normpath, [*named, *inner]))
-    return [Path(folder) for folder in folders if not is_installed(folder) and folder != os.sep]
+def _named_folders(file: Path, clues: _Clues) -> list[Path]:
+    """The folders that a file may mean: its own, and those that one or two literals lead to."""
+    found = [file.parent, *file.parents[1:3] * clues.looks_up, *[Path.cwd()] * clues.looks_at_cwd]
+    bases = [*found, Path.cwd()]
+    for _ in range(2):
+        joined = (os.path.normpath(base / text) for base in bases for text in clues.literals)
+        bases = [Path(folder) for folder in dict.fromkeys(joined) if os.path.isdir(folder)]  # noqa: PTH112
+        found += bases
+    return [it for it in dict.fromkeys(found) if not is_installed(it) and it != it.parent]
 
 
 @lru_cache(maxsize=4096)
@@ -160,6 +168,8 @@ def _clues(source: bytes) -> _Clues:
         imported,
         list(dict.fromkeys(literals)),
         changes_path=bool(re.search(rb"sys\.path|addsitedir|from sys import.*path", source)),
+        looks_up=bool(re.search(_LOOKS_UP, source)),
+        looks_at_cwd=b"cwd(" in source or "." in literals,
         imports_by_string=bool(first_arguments),
         computes_names=not all(isinstance(name, ast.Constant) for name in first_arguments),
     )

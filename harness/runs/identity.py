@@ -1,6 +1,7 @@
 """The digests that tell a system, or a treebank of the user's own, from its namesakes."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from harness.recipes.system import System
@@ -8,6 +9,7 @@ from harness.store.files import digest
 from harness.training.model_specs import model_specs
 from ud_treebanks import discovery
 from ud_treebanks.catalogue import Treebank
+from ud_treebanks.errors import DataError
 from ud_treebanks.fetch import Library
 from ud_treebanks.files import blob_id
 from ud_treebanks.treebank import SPLITS
@@ -37,7 +39,8 @@ def system_id(system: System, used: list[str], release: str, parent_id: str = ""
 
 
 def _lender_id(pattern: str) -> str:
-    folder = Path(pattern).expanduser()
-    if "/" not in pattern or not folder.is_dir():
-        return pattern
-    return digest([blob_id(path) for path in discovery.in_folder(folder).get("train", [])])
+    """The content of a pool's folder, and any other pattern as it is."""
+    with suppress(DataError, OSError):
+        train = discovery.in_folder(Path(pattern).expanduser()).get("train", [])
+        return digest([blob_id(path) for path in train])
+    return pattern

@@ -5,6 +5,7 @@ files are read as they are. When a run shows that they are of the same code, set
 results get that identity, and its models are copied under today's keys.
 """
 
+import logging
 import shutil
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -18,6 +19,8 @@ from harness.store.folder import Store
 from harness.training.model_specs import MAIN, ModelSpec, model_specs, unset_later
 from harness.training.training_sets import TrainingData
 from ud_treebanks.files import aside
+
+log = logging.getLogger(__name__)
 
 
 def first_key(spec: ModelSpec, seed: int) -> str:
@@ -61,6 +64,12 @@ def carry_models(store: Store, specs: Iterable[ModelSpec], seed: int) -> None:
         if spec.part != MAIN or old == spec.key or store.model_record(spec.key):
             continue
         if not all(vouches_for(it, first_key(it, seed), store) for it in _with_dependencies(spec)):
+            if store.model_record(old) and spec.code.overlooked:
+                log.warning(
+                    "The stored %s is trained again: an earlier release did not record %s, which "
+                    "has been changed or copied since.",
+                    *(spec.name, spec.code.overlooked[0]),
+                )
             continue
         with store.claim(f"{spec.key}.{MAIN}") as claimed:
             if claimed and (record := store.model_record(old)):

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cache
 from glob import glob
-from itertools import pairwise
+from itertools import pairwise, product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated, Any, Self
@@ -27,6 +27,10 @@ from ud_treebanks.files import blob_id, remove
 warnings.filterwarnings("ignore", 'Field name "(reads|writes)" in "(Pretrained|Command)"')
 
 PLACEHOLDER = re.compile(r"\{(\{\w+\})\}|\{(\w+)\}")
+#: A folder that is called so, or whose flag is, is taken for one that the command writes in.
+OUTPUT = re.compile(
+    r"(?i)(?<![a-z])(log|out|output|cache|te?mp|save|checkpoint|ckpt|run|result|work)s?(dir)?(?![a-z])"
+)
 SHARED_PLACEHOLDERS = ("model", "seed", "device", "python")
 
 
@@ -76,9 +80,20 @@ class Pretrained(Stage):
 
     def code_files(self) -> list[Path]:
         words = self.arguments()
-        modules = [name.partition(".")[0] for flag, name in pairwise(words) if flag == "-m"]
-        beside = self._named([*modules, *(f"{name}.py" for name in modules)])
-        return [*self._named(words), *beside, *self._listed()]
+        places = [self._folder, *filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))]
+        modules = [
+            Path(os.path.normpath(self._folder / place / (name.partition(".")[0] + ending)))
+            for flag, name in pairwise(words)
+            for place, ending in product(places, ("", ".py"))
+            if flag == "-m"
+        ]
+        inputs = [
+            path
+            for before, word in pairwise(["", *words])
+            for path in self._named([word])
+            if path.is_file() or not OUTPUT.search(f"{before * before.startswith('-')} {word}")
+        ]
+        return [*inputs, *filter(Path.exists, modules), *self._listed()]
 
     def _named(self, words: Iterable[str]) -> list[Path]:
         """The files that arguments name, and the folders, unless they are such as "." or /tmp."""

@@ -131,6 +131,8 @@ def test_a_job_runs_the_code_that_it_was_keyed_by(desk, monkeypatch, helper, pre
     ("file", "predict", "recipe"),
     [
         ("rules.py", 'step = runpy.run_path(str(HERE / "rules.py"))["step"]', ""),
+        ("lib/rules.py", 'step = runpy.run_path(str(HERE / "lib" / "rules.py"))["step"]', ""),
+        ("rules.py", "import multiprocessing; from rules import step", ""),
         ("step.txt", 'step = int((HERE / "step.txt").read_text()[-1])', 'files = ["*.txt"]'),
     ],
 )
@@ -238,3 +240,40 @@ def test_parse_uses_the_recorded_models_and_says_what_has_changed(desk, caplog):
     train = desk.treebank / "train.conllu"
     train.write_text(train.read_text() * 2)
     assert desk.step(system) == 1 and "files of mine have changed" in caplog.text
+
+
+def test_what_a_command_calls_is_its_code_and_what_it_logs_is_not(desk, monkeypatch):
+    desk.write("plug/go.sh", 'python3 "$(dirname "$0")/bin/predict.py" 2> logs/predict.log')
+    monkeypatch.setenv("PYTHONPATH", str(desk.lab.folder / "library"))
+    code = ["plug/bin/predict.py", "plug/bin/rules.py", "library/tool/cli.py", "plug/tables/a.txt"]
+    for name in [*code, "plug/logs/predict.log", "plug/mine/state.bin"]:
+        desk.write(name, "import rules")
+    system = desk.command("go.sh", "-m", "tool.cli", "tables", "logs", "--cache-dir", "mine")
+    keys = [desk.job(system).key]
+    for name in [*code, "plug/logs/predict.log", "plug/mine/state.bin"]:
+        desk.write(name, "import rules # Edited.")
+        keys.append(desk.job(system).key)
+        assert (keys[-1] != keys[-2]) == (name in code), name
+
+
+def test_a_pickled_model_survives_a_move_and_a_linked_folder_imports(desk):
+    desk.write("common/rules.py", "step = 1")
+    system = Path(desk.plug_in("from lib.rules import step", ", pickle"))
+    (system.parent / "lib").symlink_to("../common")
+    code = system.with_suffix(".py")
+    text = code.read_text().replace('write_text("1")', "write_bytes(pickle.dumps(Chain()))")
+    code.write_text(
+        text.replace("return Chain()", 'return pickle.loads((folder / "step").read_bytes())')
+    )
+    assert desk.score(str(system)) == 100
+    moved = system.parent.rename(desk.lab.folder / "moved") / system.name
+    assert desk.step(str(moved)) == 1
+
+
+def test_a_namesake_of_a_helper_in_the_current_folder_is_not_its_code(desk, monkeypatch):
+    monkeypatch.chdir(desk.lab.folder)
+    desk.write("plug/src/rules.py", "step = 1")
+    system = desk.plug_in(ON_PATH.format('HERE / "src"'))
+    before = desk.job(system).key
+    desk.write("rules.py", "step = 9")
+    assert desk.job(system).key == before
