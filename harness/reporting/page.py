@@ -42,6 +42,6 @@ def report_page(
 
 def _without(causes: set[str], table: Table) -> Table:
     notes = list(table.notes)
-    for cause in filter(None, causes):
+    for cause in sorted(filter(None, causes), key=len, reverse=True):
         notes = [note.replace(f": {cause}", ".") for note in notes]
     return replace(table, notes=notes)
