@@ -17,8 +17,8 @@ from harness.runs.results import Result
 from harness.runs.workdir import Workdir
 from harness.scoring import Scores
 from harness.scoring.counts import Ints
-from ud_reports.page.errors import SystemErrors, TreebankErrors, pack_errors
-from ud_reports.page.systems import Codes, Evidence, Interval, Tested, main_metrics
+from ud_reports.page.errors import SystemErrors, pack_errors
+from ud_reports.page.systems import Codes, Evidence, Interval, Tested, TreebankErrors, main_metrics
 
 #: How many sentences show where the systems differ most, and their greatest length.
 DISPUTED, MAX_WORDS = 20, 25
@@ -89,7 +89,7 @@ def _examine(
     trees: dict[str, Trees] = {}
     last = None
     for label, run, analysis in zip(labels, runs, analyses(store, runs), strict=True):
-        scores.append(analysis and analysis.scores)
+        scores.append(analysis.scores if analysis else None)
         if analysis and label not in errors:
             last = analysis
             errors[label] = _errors(label, run, analysis, sentences)

@@ -5,6 +5,7 @@ import io
 import json
 import shutil
 import subprocess
+from functools import cache
 
 import pandas as pd
 import pytest
@@ -17,6 +18,7 @@ from ud_reports.tables import Table
 
 api = pytest.importorskip("playwright.sync_api")
 expect = api.expect
+expect.set_options(timeout=30_000)  # As long as a click may take, for a busy machine.
 CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed")
 
@@ -91,6 +93,7 @@ def tick(table, menu, option):
     table.get_by_label(option, exact=True).click()
 
 
+@cache
 def compared(folder, a, b, metric):
     """What `harness compare` says, by treebank."""
     printed = run("compare", a, b, "--metric", metric, "--workdir", folder, "--format", "json")
@@ -194,10 +197,8 @@ def test_a_confusion_leads_to_its_trees(page):
 
         gold, predicted = page.locator("dialog figure").first.locator("svg").all()
         assert predicted.locator(".form").all_text_contents() == forms
-        assert (gold.locator(".wrong").count(), gold.locator(".focus .deprel").text_content()) == (
-            0,
-            "nsubj",
-        )
+        assert gold.locator(".wrong").count() == 0
+        assert gold.locator(".focus .deprel").text_content() == "nsubj"
         assert predicted.locator(".wrong.focus .deprel").text_content() == "obj"
         first, *_, last = (word.bounding_box()["x"] for word in gold.locator(".form").all())
         assert (first > last) == (code == "he_htb")

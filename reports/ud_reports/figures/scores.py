@@ -38,11 +38,12 @@ def training_size(runs: pd.DataFrame) -> Figure | None:
     figure = titled(f"{metric} against the words trained on", runs, 8, 3.6, *notes)
     ax = figure.subplots()
     sizes = runs[runs["train_words"] > 0].groupby("treebank")["train_words"].first()
-    styles = {}
+    styles: dict[str, dict[str, Any]] = {}
     for (name, own), marker in zip(rivals.items(), RIVAL_MARKERS, strict=False):
         styles[name] = {"color": GREY, "marker": marker}
         codes = [code for code, it in own.items() if code in sizes and DOUBTFUL not in it.marks]
-        ax.plot(sizes[codes], [own[code].value for code in codes], linestyle="", **styles[name])
+        values = [own[code].value or 0 for code in codes]
+        ax.plot(sizes[codes], values, linestyle="", **styles[name])
     legend(figure, _scatter(ax, runs, "words", "words trained on", curves) | styles)
     return figure
 

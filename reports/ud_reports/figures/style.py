@@ -111,7 +111,7 @@ def legend(figure: Figure, styles: dict[str, dict[str, Any]]) -> None:
     columns = math.ceil(len(styles) / LEGEND_ROWS)
     box = figure.legend(handles, list(styles), loc="outside right center", ncols=columns)
     # The figure grows by what a long legend needs, so that no name is cut off.
-    width, height = box.get_window_extent().size / figure.dpi
+    width, height = (pixels / figure.dpi for pixels in box.get_window_extent().size)
     figure.set_figwidth(figure.get_figwidth() + max(width - 2, 0))
     figure.set_figheight(max(figure.get_figheight(), height + 1.6))
 

@@ -90,7 +90,7 @@ class Summary:
         if len(self.codes) > 1:
             each = (Codes([code]) for code in self.codes)
             wins = sum(self._value(first.label, one) > self._value(second, one) for one in each)
-            detail += f", and is ahead on {wins} of them"
+            detail += f", and is ahead on {'each' if wins == len(self.codes) else wins} of them"
         finding = f"{first.label} leads {second} by {gap.size:.2f} {self.metric}"
         return finding, f"It {detail}. {gap.significance()}"
 
@@ -98,7 +98,7 @@ class Summary:
         """What a reader must know before trusting the ranking."""
         found = mismatches(self.runs)
         if self.runs["quick"].any():
-            found.append(f"These runs are quick: {QUICK.meaning}")
+            found.append("These are quick runs: a trial, not a result.")
         if failed := int((self.runs["status"] != "ok").sum()):
             found.append(f"{failed} of the {len(self.runs)} runs failed, and a failure counts 0.")
         return found
