@@ -19,6 +19,7 @@ if TYPE_CHECKING:
         import_runs,
         list_systems,
         list_treebanks,
+        load_model,
         load_results,
         load_system,
         report,
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
         score,
         split,
         sweep,
+        train,
         transfer,
         validate_submission,
     )
@@ -55,6 +57,7 @@ __all__ = [
     "import_runs",
     "list_systems",
     "list_treebanks",
+    "load_model",
     "load_results",
     "load_system",
     "report",
@@ -63,6 +66,7 @@ __all__ = [
     "score",
     "split",
     "sweep",
+    "train",
     "transfer",
     "validate_submission",
 ]

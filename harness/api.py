@@ -1,12 +1,9 @@
 """What `import harness` offers. Each argument is the command-line option of the same name."""
 
-import io
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
-
-from conllu import TokenList
 
 from harness.arguments import (
     Name,
@@ -16,27 +13,27 @@ from harness.arguments import (
     read_experiment,
     several,
     tidied,
-    usual_workdir,
 )
 from harness.errors import HarnessError
+from harness.parsing import trained
 from harness.parsing.pipeline import Pipeline
 from harness.parsing.stored import StoredSystem
+from harness.parsing.trained import TrainedSystem
 from harness.recipes.listing import describe_systems
 from harness.runs import cleaning
 from harness.runs.results import flat_frame, read_results
 from harness.runs.run import Input, Split
 from harness.runs.selection import Selection
-from harness.runs.workdir import Workdir
+from harness.runs.workdir import Workdir, usual_workdir
 from harness.scoring import Counts, Scores, score_files
 from harness.scoring.counts import Scoring
-from ud_treebanks.sentences import check_limits, from_forms
-from ud_treebanks.text import passages
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
     from harness.check.trial import Finding
     from harness.experiments.sweeping import Sweep
+    from harness.parsing.manifest import Manifest
     from harness.reporting.contents import Made
     from harness.tasks.data import Downloads, SplitFile
     from harness.tasks.export import Export
@@ -54,6 +51,7 @@ __all__ = [
     "import_runs",
     "list_systems",
     "list_treebanks",
+    "load_model",
     "load_results",
     "load_system",
     "report",
@@ -62,6 +60,7 @@ __all__ = [
     "score",
     "split",
     "sweep",
+    "train",
     "transfer",
     "validate_submission",
 ]
@@ -159,28 +158,36 @@ def load_results(
     return flat_frame(map(store.flat, chosen(store.results())))
 
 
-class TrainedSystem:
-    """A system with its models, as `load_system` gives it. They are read at their first use."""
+def train(
+    system: Name,
+    treebank: Name,
+    output: Name,
+    *,
+    all_data: bool = False,
+    scores: bool = True,
+    seed: int = 1,
+    **options: Any,
+) -> "Manifest":
+    """Write one self-contained model, and return what its card says.
 
-    def __init__(self, pipeline: Pipeline) -> None:
-        self._pipeline = pipeline
+    The options are those of `run`.
+    """
+    from harness.experiments import training
 
-    def parse(self, text: str) -> list[TokenList]:
-        """Split raw text into sentences and words, and annotate them."""
-        pieces = passages(io.BytesIO(text.encode(errors="surrogatepass")), "the text")
-        return list(self._pipeline.parse_text(pieces))
+    asked = read_experiment(systems=system, treebanks=treebank, **{"seeds": seed, **options})
+    return training.train(*asked, Path(output), all_data=all_data, scores=scores)
 
-    def parse_words(self, sentences: Iterable[Iterable[str]]) -> list[TokenList]:
-        """Annotate sentences that are already split into words."""
-        given = []
-        for number, forms in enumerate(sentences, 1):
-            if isinstance(forms, str):
-                raise HarnessError(f"Sentence {number} is a string. Give a list of words for each.")
-            given.append(from_forms(forms))
-            if not given[-1] or not all(word["form"].strip() for word in given[-1]):
-                raise HarnessError(f"Sentence {number} is empty, or has an empty word.")
-        check_limits(given, "the input")
-        return list(self._pipeline.parse_sentences(given))
+
+def load_model(
+    path: Name,
+    *,
+    system: Name | None = None,
+    settings: Mapping[str, Any] | None = None,
+    device: str = "cpu",
+) -> TrainedSystem:
+    """The model that `train` wrote. `system` is the recipe that has its plug-ins, if it has any."""
+    typed = tidied({"settings": settings})["settings"]
+    return trained.load_model(path, system=system, settings=typed, device=device)
 
 
 def load_system(
@@ -193,6 +200,8 @@ def load_system(
     seed: int = 1,
     quick: bool = False,
     device: str = "cpu",
+    task: Name | None = None,
+    train_words: int | None = None,
 ) -> TrainedSystem:
     """The system that `run` or `harness run-all` trained with the same options."""
     return TrainedSystem(
@@ -203,6 +212,8 @@ def load_system(
                 release=release and str(release),
                 **tidied({"settings": settings, "workdir": workdir}),
                 seed=seed,
+                task=os.fspath(task) if task else None,
+                train_words=train_words,
                 quick=quick,
                 device=device,
             )

@@ -4,7 +4,6 @@ import json
 import operator
 import os
 from collections.abc import Callable, Iterable, Mapping
-from pathlib import Path
 from typing import Any, Literal, get_args
 
 from harness.engine.compute import Compute
@@ -12,6 +11,7 @@ from harness.engine.experiment import Experiment
 from harness.errors import HarnessError
 from harness.recipes.reading import choices
 from harness.runs.run import Input
+from harness.runs.workdir import usual_workdir
 from harness.scoring.counts import Scoring
 
 Name = str | os.PathLike[str]
@@ -53,10 +53,6 @@ def several(given: Any) -> list[Any]:
 
 def _names(given: Names) -> list[str]:
     return [os.fspath(name) for name in several(given)]
-
-
-def usual_workdir(given: Name | None) -> Path:
-    return Path(given or os.environ.get("HARNESS_WORKDIR") or Experiment.workdir)
 
 
 def as_typed(value: Any) -> str:

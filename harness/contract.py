@@ -152,7 +152,7 @@ class Stage(BaseModel, ABC):
 class TrainedStage(Stage):
     """The settings that the harness reads for any stage that trains."""
 
-    #: True if the stage can train on words that are only partly annotated.
+    #: True if the stage can train on partly annotated words, which have None in their gaps.
     learns_from_gaps: ClassVar[bool] = False
 
     #: Whether the columns it reads are gold in training, or predicted by the earlier stages.

@@ -11,8 +11,8 @@ from ud_treebanks.errors import DataError
 @click.command("download")
 @options.treebanks
 @options.task
-@click.option("--release", help="A UD release, such as 2.17, or demo. Default: the task's.")
-@click.option("--language", metavar="CODE", help="The language of a treebank of your own.")
+@options.release
+@options.language
 @options.input
 @options.parents
 @click.option(

@@ -37,7 +37,7 @@ if TYPE_CHECKING:
     "Default: those with output; for a task file, all of its treebanks.",
 )
 @options.task
-@options.any_release
+@options.release
 @options.input
 @options.scoring
 @click.option(

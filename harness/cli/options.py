@@ -53,12 +53,6 @@ treebanks = click.option(
     help="A code, group, glob or 'panel', or your own folder or file. Repeatable. Default: all.",
 )
 release = click.option(
-    "--release",
-    default="2.2",
-    show_default=True,
-    help="2.2, 1.3, 1.2, demo, or another UD release to read from --source.",
-)
-any_release = click.option(
     "--release", help="A UD release, or demo. It stands for that release's task. Default: 2018's."
 )
 input = click.option(
@@ -163,7 +157,7 @@ bundled = click.option(
 
 def experiment(command: Command) -> Command:
     """The options of every command that trains, less --system and --treebank."""
-    what = (task, any_release, input, scoring, sources, workdir, settings, seeds, quick, language)
+    what = (task, release, input, scoring, sources, workdir, settings, seeds, quick, language)
     for option in reversed((*what, jobs, device, scheduler)):
         command = option(command)
     return command

@@ -40,7 +40,7 @@ if TYPE_CHECKING:
 @click.option("--keep-tags", is_flag=True, help="Use the lemmas and tags of a CoNLL-U file.")
 @click.option("--fill", is_flag=True, help="Keep what a CoNLL-U file has; predict only its gaps.")
 @options.task
-@options.any_release
+@options.release
 @options.workdir
 @options.settings
 @click.option("--seed", type=int, default=1, show_default=True, help="The seed of the run.")

@@ -4,7 +4,7 @@ import gc
 import platform
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -19,6 +19,7 @@ from harness.runs.recording import record_prediction
 from harness.runs.results import Result
 from harness.runs.workdir import Workdir
 from harness.scoring import score
+from harness.scoring.counts import asks_enhanced
 from harness.store import files
 from harness.training.epochs import Stopwatch
 from harness.training.model_specs import MAIN, ModelSpec, model_specs
@@ -59,12 +60,14 @@ class Job:
         specs: dict[str, ModelSpec] = {}
         for number, part in enumerate(self.parts):
             whole = model_specs(self.system, self.running, part.data, self.draft.seed)
-            served = {it.name for spec in whole.values() for it in (*spec.needs, *spec.taggers)}
             for name, spec in whole.items():
-                if name in self.running and spec.data and part.fold != MAIN:
-                    specs |= {f"{name}/all": spec} if name in served else {}
-                    spec = replace(spec, part=part.fold, seed=self.draft.seed)
-                specs[self._label(name, number)] = spec
+                specs[self._label(name, number)] = (
+                    spec if part.fold == MAIN else spec.in_fold(part.fold)
+                )
+        # A fold's model may train on the tags of the whole training set's tagger.
+        keys = {spec.key for spec in specs.values()}
+        for spec in [it for own in specs.values() for it in own.with_dependencies()]:
+            specs |= {} if spec.key in keys else {f"{spec.name}/all": spec}
         return specs
 
     @cached_property
@@ -129,7 +132,7 @@ class Job:
     def _check_test_set(self) -> None:
         """A faulty gold file should fail now, and not after hours of training."""
         gold, name = read_files([self.test]), str(self.test.path)
-        score(gold, gold, self.draft.scoring, (name, name))
+        score(gold, gold, self.draft.scoring, (name, name), asks_enhanced(self.draft.task_metrics))
 
     def _evaluate(self, device: str, listener: Listener) -> Result:
         result = self.draft.model_copy(deep=True)

@@ -88,11 +88,17 @@ class Designer:
         if run.split == "test" or treebank.has_dev:
             [gold] = self.files(treebank, run.split)
             return Design(gold, [Part(data)])
-        # With no dev set: the held-out folds, or all the training set if another's models parse it.
-        own = teacher if data and not run.parent else treebank
-        files = self._made[own]["train"] if own in self._made else self.library.files(own, "train")
+        return self._training_set(run, treebank, data)
+
+    def _training_set(
+        self, run: Run, treebank: Treebank, data: Mapping[str, TrainingData]
+    ) -> Design:
+        """In place of a dev set: the protocol's folds, or all of it if no model has seen it."""
+        if run.train_limit and not run.parent:
+            raise HarnessError(f"{treebank.code} has no dev set on which to score its samples.")
+        files = self.library.files(treebank, "train")
         every = read_files(files)
-        if own is not teacher or not data:
+        if run.parent or not data:
             return self._held_out(run, files, every, [Part(data, range(len(every)))])
         splits = folds(range(len(every)), FOLDS, run.seed)
         parts = [

@@ -60,8 +60,13 @@ class Plan:
     """
 
     def __init__(
-        self, experiment: Experiment, fetch: bool = True, every_system: bool = False
+        self,
+        experiment: Experiment,
+        fetch: bool = True,
+        every_system: bool = False,
+        loaded: Sequence[System] = (),
     ) -> None:
+        """With `every_system`, one that cannot start is an error. `loaded` stands in for them."""
         self.asked, self.fetch = experiment, fetch
         self.task = resolve(experiment.task, experiment.release)
         self.store = Workdir(experiment.workdir)
@@ -76,7 +81,7 @@ class Plan:
         self.input, self.scoring = conditions(self.task, experiment.input, experiment.scoring)
         #: Why some systems cannot run at all.
         self.errors: list[str] = []
-        self.systems = self._systems(every_system or bool(experiment.grid))
+        self.systems = list(loaded) or self._systems(every_system or bool(experiment.grid))
         self.treebanks = self.task.select(
             experiment.treebanks, experiment.sources, self.store.data, experiment.language
         )
@@ -167,6 +172,12 @@ class Plan:
                 f"{unsplit[0]} is one unsplit file, so it has no dev set to tune on. Make a folder "
                 "with part of it as test.conllu and the rest as train.conllu (see `harness split`)."
             )
+        no_dev = [it.code for it in self.treebanks if it.has_train and not it.has_dev]
+        if asked.split == "dev" and asked.train_words and no_dev:
+            raise HarnessError(
+                f"{no_dev[0]} has no dev set, so each --train-words sample would be scored on "
+                "other sentences. Give it one, or leave out --split dev."
+            )
         if asked.split == "dev" and self.input.startswith("official"):
             raise HarnessError(
                 f"The organisers made --input {self.input} for the test sets only. "
@@ -187,6 +198,10 @@ class Plan:
         if child not in own:
             raise HarnessError(f"--parent: {child} is not in this run. {choices(child, own)}")
         found = [own[name]] if name in own else self._select([name])
+        if any(it.code == child and it.path != own[child].path for it in found):
+            raise HarnessError(
+                f"--parent {child}={name}: both would be called {child}; rename one."
+            )
         if len(found) != 1 or not (parent := self.library.survey(found[0])).has_train:
             raise HarnessError(f"--parent {child}={name}: name one treebank with a training set.")
         return parent
@@ -243,8 +258,8 @@ class Plan:
             task_metrics=list(self.task.metrics) if self.task.own else [],
         )
         try:
-            parent_id = treebank_id(self.library, parent, TRAINING_SPLITS) if parent else ""
-            draft.system_id = system_id(system, used, treebank.release, parent_id)
+            draft.parent_id = treebank_id(self.library, parent, TRAINING_SPLITS) if parent else ""
+            draft.system_id = system_id(system, used, treebank.release)
             splits = TRAINING_SPLITS if draft.split == "dev" else SPLITS
             draft.treebank_id = treebank_id(self.library, treebank, splits)
             return self._job(draft, system, trained, self.library.survey(treebank), parent)

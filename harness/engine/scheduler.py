@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from threading import Event
 
 from harness import hardware
+from harness.engine.compute import Compute
 from harness.engine.estimates import Estimator
 from harness.engine.job import Job
 from harness.engine.plan import Plan, draft_of
@@ -27,17 +28,9 @@ Task = tuple[Job, bool]
 Finish = Callable[[Job, Result | str], None]
 
 
-def execute(
-    plan: Plan,
-    jobs: int | None = None,
-    device: str = "cpu",
-    quiet: bool = False,
-    scheduler: str | None = None,
-) -> list[Result]:
+def execute(plan: Plan, compute: Compute) -> list[Result]:
     """Run what the store lacks, and return the result of each of the plan's runs."""
-    store = plan.store
-    hardware.check_device(device)
-    devices = {} if scheduler else _devices(plan, device)
+    store, devices = plan.store, usable_devices(plan, compute)
     store.create()
     _keep_imports(plan)
     results: dict[str, Result] = {}
@@ -62,14 +55,25 @@ def execute(
             results[job.draft.identity] = outcome
             display.finished(outcome, store.log(outcome))
 
-        with Display(len(pending), quiet) as display:
-            if pending and scheduler:
-                from harness.engine.cluster import run_on_cluster
-
-                run_on_cluster(_tasks(pending, FOLDS), scheduler, device, finish)
-            elif pending:
-                _run_here(plan, pending, jobs, devices, display, finish)
+        with Display(len(pending), compute.quiet) as display:
+            dispatch(pending, compute, devices, display, finish)
     return [results[draft_of(run).identity] for run in plan.runs]
+
+
+def dispatch(
+    jobs: list[Job],
+    compute: Compute,
+    devices: Mapping[str, float],
+    display: Display,
+    finish: Finish,
+) -> None:
+    """Run jobs on the cluster or on this machine's `devices`, and pass on what comes of each."""
+    if jobs and compute.scheduler:
+        from harness.engine.cluster import run_on_cluster
+
+        run_on_cluster(_tasks(jobs, FOLDS), compute.scheduler, compute.device, finish)
+    elif jobs:
+        _run_here(jobs, compute.jobs, devices, display, finish)
 
 
 def _keep_imports(plan: Plan) -> None:
@@ -100,8 +104,11 @@ def migrate(plan: Plan) -> None:
             adopt_results(plan.store, old, job.draft, job.system, plan.own_files(job.draft))
 
 
-def _devices(plan: Plan, device: str) -> dict[str, float]:
+def usable_devices(plan: Plan, compute: Compute) -> dict[str, float]:
     """The free bytes of each device. One that PyTorch cannot use is refused before any training."""
+    hardware.check_device(device := compute.device)
+    if compute.scheduler:  # The devices are the workers'.
+        return {}
     stages = [stage for system in plan.systems for stage in system.stages.values()]
     devices = hardware.devices(device)
     # An outside program may reach a GPU that our PyTorch cannot.
@@ -129,7 +136,6 @@ def _has_folds(job: Job) -> bool:
 
 
 def _run_here(
-    plan: Plan,
     pending: list[Job],
     jobs: int | None,
     devices: Mapping[str, float],
@@ -141,7 +147,7 @@ def _run_here(
     machine = hardware.Machine(devices, hardware.free_memory())
     workers = jobs or max(1, hardware.cores() // hardware.threads())
     tasks = _tasks(pending, workers)
-    estimator = Estimator(plan.store.results())
+    estimator = Estimator(pending[0].store.results())
     over = {job.draft.identity: Event() for job in pending}
 
     def run(job: Job, assisting: bool) -> None:

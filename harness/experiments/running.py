@@ -19,7 +19,7 @@ from ud_reports.experiments import learning_curve, transfer_matrix
 from ud_reports.render import render
 from ud_reports.tables import Table
 
-__all__ = ["Compute", "Outcome", "dry_run", "run_all"]
+__all__ = ["Compute", "Outcome", "dry_run", "run_all", "run_plan"]
 
 
 @dataclass(frozen=True)
@@ -34,8 +34,11 @@ class Outcome:
 def run_all(experiment: Experiment, compute: Compute, every_system: bool = False) -> Outcome:
     """Run what the work directory lacks. With `every_system`, one that cannot start stops all."""
     hardware.require_posix()
-    plan = Plan(experiment, every_system=every_system)
-    results = execute(plan, compute.jobs, compute.device, compute.quiet, compute.scheduler)
+    return run_plan(Plan(experiment, every_system=every_system), compute)
+
+
+def run_plan(plan: Plan, compute: Compute) -> Outcome:
+    experiment, results = plan.asked, execute(plan, compute)
     runs = flat_frame(map(plan.store.flat, results))
     table = learning_curve if experiment.train_words else comparison
     tables = (transfer_matrix if experiment.transfer else table)(runs)

@@ -6,15 +6,16 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
-from ud_reports.experiments import ranked_settings, sweep_ranking
 
+from harness import hardware
 from harness.engine.experiment import Experiment
-from harness.engine.plan import conditions
+from harness.engine.plan import Plan, conditions
 from harness.errors import HarnessError
-from harness.experiments.running import Compute, Outcome, run_all
+from harness.experiments.running import Compute, Outcome, run_plan
 from harness.recipes.overrides import print_value
 from harness.recipes.reading import choices
 from harness.scoring.counts import METRICS_OF
+from ud_reports.experiments import ranked_settings, sweep_ranking
 from ud_treebanks.tasks import resolve
 
 
@@ -55,13 +56,16 @@ def sweep(
     }
     if not (metric := known.get((asked := metric or task.metrics[0]).lower())):
         raise HarnessError(f"--metric {asked}: {choices(asked, known.values())}")
-    dev = run_all(replace(experiment, split="dev"), compute)
+    hardware.require_posix()
+    plan = Plan(replace(experiment, split="dev"))
+    dev = run_plan(plan, compute)
     show(replace(dev, tables=sweep_ranking(dev.runs, metric)))
     if not (dev.runs["status"] == "ok").any():
         raise HarnessError("Every run of the sweep failed, so there is no winner to test.")
     winner = ranked_settings(dev.runs, metric)[0]
     best = {key: winner[key] for key in grid}
-    settings = {**experiment.settings, **{key: print_value(it) for key, it in best.items()}}
-    test = run_all(replace(experiment, grid={}, settings=settings), compute)
+    # The very code that was ranked is tested, even if its files have changed meanwhile.
+    system = next(it for it in plan.systems if all(it.settings[k] == v for k, v in best.items()))
+    test = run_plan(Plan(replace(experiment, grid={}), loaded=[system]), compute)
     show(test)
     return Sweep(best, dev.runs, test.runs)

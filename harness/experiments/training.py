@@ -10,13 +10,12 @@ from harness.engine.experiment import Experiment
 from harness.engine.job import Job
 from harness.engine.plan import Plan
 from harness.engine.progress import Display
-from harness.engine.scheduler import _devices, _run_here, _tasks, execute, migrate
+from harness.engine.scheduler import dispatch, execute, migrate, usable_devices
 from harness.errors import HarnessError
 from harness.parsing.exporting import check_destination, export
 from harness.parsing.manifest import Evaluation, Manifest, Source, pathless
 from harness.runs.results import Result
 from harness.store.files import digest
-from harness.training.protocol import FOLDS
 
 log = logging.getLogger(__name__)
 
@@ -74,14 +73,8 @@ def _train(plan: Plan, job: Job, compute: Compute) -> None:
     def finish(job: Job, outcome: Result | str) -> None:
         outcomes.append(outcome)
 
-    if compute.scheduler:
-        from harness.engine.cluster import run_on_cluster
-
-        run_on_cluster(_tasks([job], FOLDS), compute.scheduler, compute.device, finish)
-    else:
-        devices = _devices(plan, compute.device)
-        with Display(1, compute.quiet) as display:
-            _run_here(plan, [job], compute.jobs, devices, display, finish)
+    with Display(1, compute.quiet) as display:
+        dispatch([job], compute, usable_devices(plan, compute), display, finish)
     if isinstance(outcomes[0], str):
         raise HarnessError(f"{outcomes[0]}\n  Its log is {plan.store.log(job.draft)}")
 
@@ -92,7 +85,7 @@ def _result(plan: Plan, compute: Compute, run: bool) -> Result | None:
     if not run:
         return job.stored() if isinstance(job, Job) else None
     if isinstance(job, Job):
-        [job] = execute(plan, compute.jobs, compute.device, compute.quiet, compute.scheduler)
+        [job] = execute(plan, compute)
     if job.status != "ok":
         log.warning("The card has no scores, since scoring failed: %s", job.error)
         return None

@@ -4,7 +4,7 @@ import logging
 import unicodedata
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence, Sized
 from contextlib import contextmanager
-from typing import Any, Protocol, TypeVar
+from typing import Protocol, TypeVar
 
 from conllu import TokenList
 
@@ -13,7 +13,6 @@ from harness.contract import Model
 from harness.hardware import limited_threads
 from harness.parsing.filling import keep_given, moved_heads
 from harness.parsing.lines import split_at_spaces, tokenize_lines
-from harness.parsing.stored import StoredSystem
 from harness.recipes.system import SUPPLIED
 from harness.scoring import check_tree
 from harness.store.folder import Store
@@ -52,8 +51,8 @@ def _within_limits(sentence: TokenList) -> None:
 
 
 class Pipeline:
-    def __init__(self, source: Any, *treebank: Any, **options: Any) -> None:
-        self._source: Models = StoredSystem(source, *treebank, **options) if treebank else source
+    def __init__(self, source: Models) -> None:
+        self._source = source
         self._warned: set[str] = set()
         self._specs: dict[frozenset[str], list[ModelSpec]] = {}
         self._loaded: dict[str, Model] = {}

@@ -96,7 +96,7 @@ class StoredSystem:
         specs = model_specs(self.system, _running(self.system, supplied), data, self.seed)
         # Equal keys do not show a change in what is borrowed.
         outdated = any(self._borrowed_otherwise(run) for run in self.runs[:1])
-        yield self.system, self._with_keys(specs, {}), changed * outdated
+        yield self.system, self._with_keys(specs, {}), changed if outdated else ""
         for run in self.runs:
             same = (run.seed, run.quick) == (self.seed, self.system.quick)
             asked = self.system.settings_of(run.stages)
@@ -128,8 +128,8 @@ class StoredSystem:
         keyed: dict[str, ModelSpec] = {}
         for name, spec in specs.items():
             old = first_key(spec, self.seed)
-            outdated = self.store.model_record(spec.key) or not vouches_for(spec, old, self.store)
-            key = recorded.get(name) or (spec.key if outdated else old)
+            use_old = not self.store.model_record(spec.key) and vouches_for(spec, old, self.store)
+            key = recorded.get(name) or (old if use_old else spec.key)
             needs = [keyed[other.name] for other in spec.needs]
             keyed[name] = replace(spec, needs=needs, recorded_key=key)
         return keyed
@@ -165,7 +165,7 @@ class StoredSystem:
         return False
 
     def _borrowed_otherwise(self, run: Result) -> bool:
-        comparable = run.settings == self.system.settings_of(run.stages) and not run.parent
+        comparable = run.settings == self.system.settings_of(run.stages)
         borrows = bool(run.sources or self.system.multi_source)
         return comparable and borrows and bool(run.system_id) and not self._is_current(run)
 

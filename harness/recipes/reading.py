@@ -37,6 +37,8 @@ class Entry:
     folder: Path
     settings: dict[str, Any] = field(default_factory=dict)
     quick: dict[str, Any] = field(default_factory=dict)
+    #: The stage that the recipe had here in an earlier release.
+    former: "Entry | None" = None
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,8 @@ class _StageTable(BaseModel):
 
     stage: str | None = None
     source: str | None = Field(default=None, alias="from")
+    #: The system whose stage of this name stands in when a setting is given that only it has.
+    formerly: str | None = None
     quick: dict[str, Any] = {}
 
 
@@ -171,6 +175,8 @@ def _load(system: str, folder: Path, chain: tuple[Path, ...]) -> Recipe:
                     f"{path}: {table.source} has no stage {name!r}. {choices(name, theirs)}"
                 )
             entry = theirs[name]
+            named = {n: theirs[n] for n in theirs if n in entry.settings.values()}
+            stages |= {n: it for n, it in named.items() if n not in (*stages, *file.stages)}
         table.stage = table.stage and _first_spelling(table.stage)
         if table.stage and (entry is None or table.stage != entry.target):
             entry = Entry(table.stage, path.parent)
@@ -183,6 +189,7 @@ def _load(system: str, folder: Path, chain: tuple[Path, ...]) -> Recipe:
             folder=path.parent if table.stage else entry.folder,
             settings=entry.settings | (table.model_extra or {}),
             quick=entry.quick | table.quick,
+            former=other(table.formerly).stages[name] if table.formerly else entry.former,
         )
     if not stages:
         raise HarnessError(f"{path} has no stages. Add a table such as [stages.parser].")

@@ -140,7 +140,7 @@ def _module_files(root: Path, name: str) -> list[Path]:
 
 def _named_folders(file: Path, clues: _Clues) -> list[Path]:
     """The folders that a file may mean: its own, and those that one or two literals lead to."""
-    found = [file.parent, *file.parents[1:3] * clues.looks_up, *[Path.cwd()] * clues.looks_at_cwd]
+    found = [*file.parents[: 3 if clues.looks_up else 1], *[Path.cwd()] * clues.looks_at_cwd]
     bases = [*found, Path.cwd()]
     for _ in range(2):
         joined = (os.path.normpath(base / text) for base in bases for text in clues.literals)

@@ -1,6 +1,7 @@
 """A recipe with its settings applied and checked, and the stages that an input calls for."""
 
 from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Any, TypeVar, get_args
@@ -15,7 +16,7 @@ from harness.recipes.isolation import active
 from harness.recipes.multi_source import MULTI_SOURCE, MultiSource
 from harness.recipes.overrides import parse_value
 from harness.recipes.plugins import FILES, find_code, listed_files, namespaces, stage_class
-from harness.recipes.reading import Recipe, choices, explain
+from harness.recipes.reading import Entry, Recipe, choices, explain
 from harness.scoring.counts import Scoring
 from harness.store.files import plain
 
@@ -47,7 +48,8 @@ class System:
         quick: bool = False,
         code: Mapping[str, Code] | None = None,
     ) -> None:
-        self.recipe = recipe
+        stages = {n: _meant(n, entry, settings or {}) for n, entry in recipe.stages.items()}
+        self.recipe = recipe = replace(recipe, stages=stages)
         self.quick = quick
         #: The part of `settings` that this recipe has a place for, as parsed values.
         self.settings: dict[str, Any] = {}
@@ -234,6 +236,20 @@ class System:
                     f"The metric {stage.metric} cannot measure what this stage writes. "
                     'Set metric to "exact" for a tagger, "segmentation" for a tokenizer, or "loss".'
                 )
+
+
+def _meant(name: str, entry: Entry, settings: Mapping[str, Any]) -> Entry:
+    """The entry, or the one that it replaced if a setting is given that only that one has."""
+    if not (former := entry.former):
+        return entry
+    new, old = (stage_class(it, []).model_fields.keys() for it in (entry, former))
+    given = {*entry.settings, *entry.quick, *(key.removeprefix(f"{name}.") for key in settings)}
+    if given.isdisjoint(old - new):
+        return entry
+    kept, quick = (
+        {k: v for k, v in its.items() if k in old} for its in (entry.settings, entry.quick)
+    )
+    return replace(former, settings=former.settings | kept, quick=former.quick | quick)
 
 
 def check_settings(settings: Iterable[str], systems: Collection[System]) -> None:

@@ -7,12 +7,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
+from harness.engine.compute import Compute
 from harness.errors import HarnessError
 from harness.recipes.reading import choices
 from harness.runs.results import Result, flat_frame, read_results
 from harness.runs.run import Input
 from harness.runs.selection import Selection
-from harness.runs.workdir import Workdir
+from harness.runs.workdir import Workdir, usual_workdir
 from harness.scoring.counts import METRICS_OF, Scoring
 from ud_reports import RECORDED
 from ud_treebanks.catalogue import Treebank, catalogue, matches, select
@@ -24,10 +25,6 @@ if TYPE_CHECKING:
 
 class BadRequest(HarnessError):
     """Options that cannot go together, whatever the results."""
-
-
-def usual_workdir() -> Path:
-    return Path(os.environ.get("HARNESS_WORKDIR") or "harness-work").expanduser()
 
 
 @dataclass(kw_only=True)
@@ -68,7 +65,7 @@ class Request:
             setattr(self, name, [os.fspath(value) for value in _several(getattr(self, name))])
         self.release = self.release and str(self.release)
         self.seeds = list(_several(self.seeds))
-        self.workdir = Path(self.workdir or usual_workdir()).expanduser()
+        self.workdir = usual_workdir(self.workdir)
         self.file = self.file and Path(self.file)
         # The name of a stored task needs no file.
         if self.task and not Selection(task=str(self.task), split="all").of(self.stored):
@@ -161,7 +158,7 @@ class Request:
 
         shared = Experiment(sources=self.sources, workdir=self.workdir, seeds=self.seeds)
         plan = Plan(replace(shared, release=release, quick=self.quick, **asked))
-        results = execute(plan, self.jobs, self.device, scheduler=self.scheduler)
+        results = execute(plan, Compute(self.jobs, self.device, self.scheduler))
         self.failures += len(plan.errors) + sum(result.status == "failed" for result in results)
         self.stored = self.store.results()
 

@@ -24,7 +24,7 @@ def treebank_id(library: Library, treebank: Treebank, splits: Iterable[str] = SP
     return digest([[file.sha1 for file in library.files(treebank, split)] for split in splits])
 
 
-def system_id(system: System, used: list[str], release: str, parent_id: str = "") -> str:
+def system_id(system: System, used: list[str], release: str) -> str:
     """The resolved recipe and code of the `used` stages, and the user's data that they borrow."""
     stages = {
         name: [spec.output_key, spec.stage.reads, spec.stage.writes]
@@ -35,7 +35,7 @@ def system_id(system: System, used: list[str], release: str, parent_id: str = ""
         "stages": sorted({*policy.stages} & {*used}),
         "pool": sorted(map(_lender_id, policy.patterns(release))),
     }
-    return digest([list(stages.items()), borrowing, system.recipe.own, parent_id])
+    return digest([list(stages.items()), borrowing, system.recipe.own])
 
 
 def _lender_id(pattern: str) -> str:

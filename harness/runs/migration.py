@@ -63,7 +63,7 @@ def carry_models(store: Store, specs: Iterable[ModelSpec], seed: int) -> None:
         old = first_key(spec, seed)
         if spec.part != MAIN or old == spec.key or store.model_record(spec.key):
             continue
-        if not all(vouches_for(it, first_key(it, seed), store) for it in _with_dependencies(spec)):
+        if not all(vouches_for(it, first_key(it, seed), store) for it in spec.with_dependencies()):
             if store.model_record(old) and spec.code.overlooked:
                 log.warning(
                     "The stored %s is trained again: an earlier release did not record %s, which "
@@ -77,10 +77,6 @@ def carry_models(store: Store, specs: Iterable[ModelSpec], seed: int) -> None:
             elif claimed and store.training(old).is_dir() and not store.training(spec.key).exists():
                 with aside(store.training(spec.key)) as draft:
                     shutil.copytree(store.training(old), draft)
-
-
-def _with_dependencies(spec: ModelSpec) -> list[ModelSpec]:
-    return [spec, *(it for o in (*spec.needs, *spec.taggers) for it in _with_dependencies(o))]
 
 
 def recorded_data(result: Result) -> Mapping[str, TrainingData]:

@@ -31,11 +31,13 @@ class Run(BaseModel):
     settings: dict[str, Any] = {}
     #: The treebank that `--parent` chose.
     parent: str = ""
+    #: A digest of that treebank's training files, if it is the user's own.
+    parent_id: str = ""
     #: `--train-words`: the size of the sample that it trained on.
     train_limit: int | None = None
     #: `--language`, for a treebank of the user's own.
     language: str = ""
-    #: The four fields above, in print.
+    #: `settings`, `parent`, `train_limit` and `language`, in print.
     overrides: str = ""
     task: str = ""
     release: str

@@ -1,5 +1,6 @@
 """Choosing stored results. Every command does it here."""
 
+import logging
 import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -15,6 +16,8 @@ from harness.runs.identity import system_id
 from harness.runs.results import Result
 from harness.store.files import digest
 from ud_treebanks.patterns import names
+
+log = logging.getLogger(__name__)
 
 #: How many digits of a `system_id` or `treebank_id` follow "#" where namesakes are told apart.
 SHORT_ID = 6
@@ -87,6 +90,9 @@ def latest_or_named(results: Sequence[Result], given: str) -> list[Result]:
     chosen: dict[str, str] = {}
     for run in sorted(results, key=lambda run: (_describes(given, run), run.finished or "")):
         chosen[_conditions(run)] = run.version_id
+    known = [run for run in results if run.system_id and given.endswith(".toml")]
+    if known and not any(_describes(given, run) for run in known):
+        log.warning("%s has changed since its results were made. The latest are used.", given)
     return [run for run in results if run.version_id in ("", chosen[_conditions(run)])]
 
 

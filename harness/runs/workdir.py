@@ -1,6 +1,7 @@
 """The work directory: the store of models, with each run's result, prediction and log."""
 
 import json
+import os
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,10 @@ from harness.runs.run import Run
 from harness.store import files
 from harness.store.folder import Store
 from ud_treebanks.files import remove
+
+
+def usual_workdir(given: str | os.PathLike[str] | None = None) -> Path:
+    return Path(given or os.environ.get("HARNESS_WORKDIR") or "harness-work").expanduser()
 
 
 class Workdir(Store):

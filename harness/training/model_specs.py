@@ -55,6 +55,17 @@ class ModelSpec:
             return f"{replace(self, part=MAIN).key}.{self.part}"
         return self.recorded_key or digest(self.key_fields())
 
+    def in_fold(self, part: str) -> "ModelSpec":
+        """The model that has seen no annotation of a fold, not even through those that it needs."""
+        # Our language model and encoder learn from the words alone. Of a plug-in we cannot know.
+        learns = self.data and (self.stage.writes or self.code.roots)
+        needs = [other.in_fold(part) for other in self.needs]
+        return replace(self, needs=needs, part=part if learns else MAIN)
+
+    def with_dependencies(self) -> list["ModelSpec"]:
+        others = (*self.needs, *self.taggers)
+        return [*(it for other in others for it in other.with_dependencies()), self]
+
     def key_fields(self) -> dict[str, Any]:
         settings = self.settings()
         return {

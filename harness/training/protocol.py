@@ -146,6 +146,8 @@ class Trainer:
             record.fold_curves = [fold.curve for fold in done]
             epochs = round(mean(record.fold_epochs))
 
+        context = spec.context(self.store, self.device, self.listener)
+
         def on_epoch(state: Checkpoint) -> None:
             last = state.curve[-1]
             line = f"{label}: epoch {len(state.curve)}/{epochs}, loss {last.loss:.4g}"
@@ -158,7 +160,8 @@ class Trainer:
             train,
             dev,
             folder,
-            spec.context(self.store, self.device, self.listener),
+            # Each fold would warn of the same things as the whole model, with counts of its own.
+            context if spec.part == MAIN else replace(context, warn=lambda text: None),
             epochs=epochs,
             clock=clock,
             before_saving=spec.check_unchanged,

@@ -11,7 +11,8 @@ Record = dict[Any, Any]
 
 #: The columns of a frame of results, besides one for each metric, and what None stands for in each.
 COLUMNS: dict[str, Any] = {
-    **dict.fromkeys(("system", "system_id", "settings", "parent", "language", "own_recipe")),
+    **dict.fromkeys(("system", "system_id", "settings", "language", "own_recipe")),
+    **dict.fromkeys(("parent", "parent_id")),
     **dict.fromkeys(("task", "task_metrics", "release", "treebank", "treebank_id", "split")),
     **dict.fromkeys(("input", "scoring", "lenient", "seed", "quick", "status", "imported")),
     **dict.fromkeys(("sources", "outside_resources", "unverified_data", "notes", "version")),
@@ -28,7 +29,6 @@ NAMES = {
     "label": "The same, with the size of the training sample. One label may be averaged.",
     "code": 'The treebank as it was stored. `treebank` gains "#3fa2c1" if it has namesakes.',
     "own": "Whether the treebank is the user's own, and no part of the task.",
-    "own_parent": "The parent, if that is the user's own.",
     "namesakes": "Notes on the systems and treebanks that share its names.",
 }
 #: Runs that differ in one of these never share a table of averages.
@@ -60,11 +60,9 @@ def named(results: pd.DataFrame) -> pd.DataFrame:
             own=run["group"] == "own" or bool(run["treebank_id"] and not run["task_metrics"]),
             namesakes=(),
         )
-    # A system's id covers the files of a parent of the user's own, so it says nothing across those.
-    folders = {run["code"] for run in runs if run["treebank_id"]}
-    for run in runs:
-        run["own_parent"] = run["parent"] if run["parent"] in folders else ""
-    for same in _grouped(runs, "system", "variant", "own_parent", *CONDITIONS):
+    for same in _grouped((run for run in runs if run["parent_id"]), "parent"):
+        _tell_apart(same, "parent", "parent_id", "its files")
+    for same in _grouped(runs, "system", "variant", *CONDITIONS):
         _tell_apart(same, "name", "system_id", "its recipe or code")
     for same in _grouped(runs, "code", "task", "release", "split"):
         _tell_apart(same, "treebank", "treebank_id", "its files")
@@ -104,7 +102,7 @@ def _tell_apart(runs: list[Record], name: str, id: str, difference: str) -> None
     shared = last[name]
     for run in runs:
         run[name] += run[id] and f"#{run[id][:SHORT_ID]}"
-        if name == "treebank" and run["model_treebank"] == shared:
+        if name != "name" and run["model_treebank"] == shared:
             run["model_treebank"] = run[name]
     versions = ", ".join(sorted({run[name] for run in runs}))
     note = (
@@ -123,7 +121,7 @@ def _label(runs: list[Record]) -> None:
         words = [run["name"], "(own recipe)" * run["own_recipe"], run["variant"].partition(" ")[0]]
         run["system_label"] = " ".join(filter(None, words))
         # One that could have trained did not need a parent.
-        said = {*choices, "parent"} if run["train_words"] or run["own_parent"] else choices
+        said = {*choices, "parent"} if run["train_words"] or run["parent_id"] else choices
         chosen = [f"{name} {run[name]}" for name in sorted(said) if run[name]]
         run["series"] = ", ".join([run["system_label"], *chosen])
         size = [f"{run['train_limit']} words"] if run["train_limit"] else []

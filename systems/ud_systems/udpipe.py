@@ -66,6 +66,9 @@ class UDPipeStage(FitStage):
     def own_options(self) -> str:
         raise NotImplementedError
 
+    def gpu_memory(self) -> float:
+        return 0
+
     def fit(
         self, train: list[TokenList], dev: list[TokenList], folder: Path, context: Context
     ) -> None:
@@ -106,6 +109,9 @@ class Tagger(UDPipeStage):
     def own_options(self) -> str:
         return f"iterations={self.iterations}"
 
+    def gpu_memory(self) -> float:
+        return 0
+
     def fit(
         self, train: list[TokenList], dev: list[TokenList], folder: Path, context: Context
     ) -> None:
@@ -130,6 +136,9 @@ class Parser(UDPipeStage):
 
     def own_options(self) -> str:
         return f"iterations={self.iterations}"
+
+    def gpu_memory(self) -> float:
+        return 0
 
     def fit(
         self, train: list[TokenList], dev: list[TokenList], folder: Path, context: Context

@@ -60,6 +60,9 @@ class Biaffine(NeuralStage):
     def needs(self) -> tuple[str, ...]:  # type: ignore[override]
         return (self.vectors,) if self.vectors else ()
 
+    def gpu_memory(self) -> float:
+        return 12e9 if self.tune_encoder else super().gpu_memory()
+
     def symbols(self, train: list[TokenList], context: Context) -> Symbols:
         from ud_systems.biaffine.network import collect_symbols
 

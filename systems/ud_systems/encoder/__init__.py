@@ -47,6 +47,10 @@ class Encoder(FitStage):
         listing = [(path.name, _content(path, path.stat().st_mtime_ns)) for path in files]
         return hashlib.sha256(repr(listing).encode()).hexdigest() if files else ""
 
+    def gpu_memory(self) -> float:
+        """A rule of thumb for a base-sized encoder beside a parser."""
+        return 4e9
+
     def precision(self, device: str) -> str:
         from ud_systems.neural.network import choose_precision
 

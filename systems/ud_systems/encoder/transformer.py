@@ -49,9 +49,10 @@ class Transformer(nn.Module):
         # It would list every weight of the layers that we leave out.
         transformers.logging.set_verbosity_error()  # type: ignore[no-untyped-call]
         transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
-        source, revision = stage.source, stage.revision
+        # A model that is handed on names its encoder, which must not bring code of its own.
+        source, hub = stage.source, dict[str, Any](revision=stage.revision, trust_remote_code=False)
         try:
-            config = transformers.AutoConfig.from_pretrained(source, revision=revision)
+            config = transformers.AutoConfig.from_pretrained(source, **hub)
             if max(stage.layers) > config.num_hidden_layers:
                 raise HarnessError(
                     f"{stage.model} has no layer {max(stage.layers)}. "
@@ -59,13 +60,11 @@ class Transformer(nn.Module):
                 )
             depth, config.num_hidden_layers = config.num_hidden_layers, max(1, *stage.layers)
             self.tokenizer = transformers.AutoTokenizer.from_pretrained(
-                source, revision=revision, add_prefix_space=True, split_special_tokens=True
+                source, **hub, add_prefix_space=True, split_special_tokens=True
             )
             # Loading may draw unused weights, in the midst of a parser's seeded epoch.
             with torch.random.fork_rng(devices=[]):
-                model = transformers.AutoModel.from_pretrained(
-                    source, revision=revision, config=config
-                )
+                model = transformers.AutoModel.from_pretrained(source, **hub, config=config)
         except (OSError, ValueError) as error:
             raise HarnessError(f"Cannot load the encoder {stage.model}: {error}") from error
         # The config of a T5 that was saved without its decoder does not say what it was.

@@ -80,7 +80,7 @@ class Pretrained(Stage):
 
     def code_files(self) -> list[Path]:
         words = self.arguments()
-        places = [self._folder, *filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))]
+        places = [".", *filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))]
         modules = [
             Path(os.path.normpath(self._folder / place / (name.partition(".")[0] + ending)))
             for flag, name in pairwise(words)

@@ -68,6 +68,10 @@ class NeuralStage(EpochStage):
         learner.restore(folder)
         return learner
 
+    def gpu_memory(self) -> float:
+        """A rule of thumb: CUDA's context, a small network with its optimiser, and a batch."""
+        return 2e9
+
     def precision(self, device: str) -> str:
         from ud_systems.neural.network import choose_precision
 

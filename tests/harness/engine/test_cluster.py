@@ -5,6 +5,7 @@ import socket
 import psutil
 import pytest
 
+from harness.engine.compute import Compute
 from harness.engine.scheduler import execute
 from harness.errors import HarnessError
 
@@ -37,7 +38,7 @@ def test_results_equal_a_local_run_though_a_worker_is_killed(make_lab, address):
         "    except FileNotFoundError: pass\n"
         f"    else: {KILL_THE_WORKER}"
     )
-    results = execute(lab.plan("all"), scheduler=address, quiet=True)
+    results = execute(lab.plan("all"), Compute(scheduler=address, quiet=True))
     assert [result.counts for result in results] == [result.counts for result in expected]
     assert lab.outputs() == local.outputs()
     assert len(lab.seen("epoch")) == len(local.seen("epoch")) + 1
@@ -45,7 +46,7 @@ def test_results_equal_a_local_run_though_a_worker_is_killed(make_lab, address):
 
 def test_a_job_that_keeps_dying_is_reported(lab, address):
     lab.fault(KILL_THE_WORKER)
-    [failure] = execute(lab.plan(), scheduler=address, quiet=True)
+    [failure] = execute(lab.plan(), Compute(scheduler=address, quiet=True))
     assert failure.status == "failed"
     assert "its worker died 2 times" in failure.error
 
@@ -63,4 +64,4 @@ def test_a_scheduler_that_does_not_answer(lab, monkeypatch):
     with socket.socket() as ours:
         ours.bind(("127.0.0.1", 0))
         with pytest.raises(HarnessError, match="Cannot reach a dask scheduler"):
-            execute(lab.plan(), scheduler=f"tcp://127.0.0.1:{ours.getsockname()[1]}")
+            execute(lab.plan(), Compute(scheduler=f"tcp://127.0.0.1:{ours.getsockname()[1]}"))

@@ -13,6 +13,7 @@ from contextlib import contextmanager, suppress
 import psutil
 import pytest
 
+from harness.engine.compute import Compute
 from harness.engine.scheduler import execute
 from harness.errors import HarnessError
 from harness.events import Listener
@@ -105,7 +106,7 @@ def test_a_moved_work_directory_still_works(lab):
     result = lab.run()
     lab.workdir = shutil.move(lab.workdir, lab.folder / "moved")
     lab.forget()
-    assert execute(lab.plan()) == [result]
+    assert execute(lab.plan(), Compute()) == [result]
     assert not lab.seen()
     [record] = json.loads(lab.cli("results", "--format", "json").stdout)
     assert record["prediction"].startswith(str(lab.workdir))
@@ -123,7 +124,7 @@ def test_a_moved_work_directory_still_works(lab):
 )
 def test_a_failed_job_names_its_cause_and_a_rerun_goes_on(lab, fault, message):
     lab.fault(f"if epoch == 3: fault.unlink(); {fault}")
-    [failure] = execute(lab.plan(), quiet=True)
+    [failure] = execute(lab.plan(), Compute(quiet=True))
     assert (failure.status, lab.store.results()) == ("failed", [failure])
     assert message in failure.error
     assert lab.run().status == "ok"
@@ -174,8 +175,8 @@ def test_a_read_only_work_directory(lab):
     result, plan = lab.run(), lab.plan()
     with pytest.raises(HarnessError, match=r"Cannot write in .*: Permission denied"):  # noqa: SIM117
         with read_only(lab.workdir):
-            execute(plan)
-    assert execute(plan) == [result]
+            execute(plan, Compute())
+    assert execute(plan, Compute()) == [result]
 
 
 @pytest.mark.parametrize(
@@ -220,8 +221,8 @@ def test_data_that_cannot_be_had_does_not_replace_a_result(lab):
     result = lab.run()
     shutil.rmtree(lab.store.data)
     lab.store.data.write_text("a file in the folder's way")
-    assert [failure.status for failure in execute(lab.plan())] == ["failed"]
+    assert [failure.status for failure in execute(lab.plan(), Compute())] == ["failed"]
     assert lab.store.results() == [result]
     with pytest.raises(HarnessError, match="No run can start"):
-        execute(lab.plan("all"))
+        execute(lab.plan("all"), Compute())
     assert lab.store.results() == [result]

@@ -8,6 +8,7 @@ import pytest
 
 from harness import hardware
 from harness.engine import scheduler as engine
+from harness.engine.compute import Compute
 from harness.engine.estimates import BASE_MEMORY, Estimator
 from harness.errors import HarnessError
 
@@ -75,7 +76,7 @@ def test_idle_workers_take_folds(make_lab):
         "for _ in range(3000):\n"
         "    if len(list(fault.parent.glob('*.pid'))) < 2: time.sleep(0.01)"
     )
-    engine.execute(lab.plan("demo_small"), jobs=2, quiet=True)
+    engine.execute(lab.plan("demo_small"), Compute(jobs=2, quiet=True))
     assert len({seen["pid"] for seen in lab.seen("epoch")}) == 2
     assert (len(lab.seen("epoch")), lab.outputs()) == (len(alone.seen("epoch")), alone.outputs())
 
@@ -110,14 +111,14 @@ def launches(monkeypatch):
 
 
 def test_the_largest_goes_first_and_children_last(lab, launches):
-    engine.execute(lab.plan("demo_none,demo_small,demo_big"), jobs=1, quiet=True)
+    engine.execute(lab.plan("demo_none,demo_small,demo_big"), Compute(jobs=1, quiet=True))
     assert launches == [(code, "cpu", 1, 1) for code in ("demo_big", "demo_small", "demo_none")]
 
 
 def test_a_job_has_one_thread_unless_more_are_asked_for(lab, launches, monkeypatch):
-    engine.execute(lab.plan(), quiet=True)
+    engine.execute(lab.plan(), Compute(quiet=True))
     monkeypatch.setenv("OMP_NUM_THREADS", "4")
-    engine.execute(lab.plan(), quiet=True)
+    engine.execute(lab.plan(), Compute(quiet=True))
     assert [launch[2] for launch in launches] == [1, 4]
 
 
@@ -125,13 +126,13 @@ def test_no_more_jobs_start_than_fit_in_memory(lab, launches, monkeypatch):
     for room, launches.together in [(2.5, 2), (0.5, 1)]:
         launches.clear()
         monkeypatch.setattr(hardware, "free_memory", lambda room=room: room * BASE_MEMORY)
-        engine.execute(lab.plan(seeds=[1, 2, 3]), jobs=3, quiet=True)
+        engine.execute(lab.plan(seeds=[1, 2, 3]), Compute(jobs=3, quiet=True))
         assert (len(launches), max(launch[3] for launch in launches)) == (3, launches.together)
 
 
 def test_a_device_that_does_not_exist_is_refused_before_training(lab):
     with pytest.raises(HarnessError, match="PyTorch cannot use --device cuda:99"):
-        engine.execute(lab.plan(system="treestack-paper"), device="cuda:99")
+        engine.execute(lab.plan(system="treestack-paper"), Compute(device="cuda:99"))
     assert not any(lab.workdir.glob("[mrt]*/*"))
 
 
@@ -140,14 +141,14 @@ def test_jobs_share_a_gpu_within_its_memory(lab, launches, monkeypatch):
     monkeypatch.setattr(engine, "_gpu_memory", lambda job: 2e9)
     launches.together = 3
     plan = lab.plan(system="biaffine-chars", input="gold-tokens", seeds=[1, 2, 3, 4])
-    engine.execute(plan, device="cuda:0", quiet=True)
+    engine.execute(plan, Compute(device="cuda:0", quiet=True))
     assert (len(launches), max(launch[3] for launch in launches)) == (4, 3)
 
 
 def test_jobs_are_spread_over_the_gpus(lab, launches, monkeypatch):
     launches.together = 2
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "3,5")
-    engine.execute(lab.plan(seeds=[1, 2]), device="cuda", quiet=True)
+    engine.execute(lab.plan(seeds=[1, 2]), Compute(device="cuda", quiet=True))
     assert sorted(launch[1] for launch in launches) == ["cuda:0", "cuda:1"]
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES")
     monkeypatch.setenv("PATH", str(lab.folder))

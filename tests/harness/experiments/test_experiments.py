@@ -1,4 +1,5 @@
 import json
+import shutil
 import sys
 
 import pytest
@@ -180,3 +181,42 @@ def test_a_stage_that_draws_nothing_is_trained_once_for_all_seeds(lab):
 
     # With no dev set, the seed draws the held-out sentences.
     assert (keys("demo_big"), keys("demo_small")) == (1, 2)
+
+
+def test_no_fold_is_served_by_a_model_that_saw_it(lab):
+    text = '[stages.lexicon]\nstage = "toys.py:Support"\n'
+    text += '[stages.parser]\nstage = "toys.py:NeedyParser"'
+    recipe = lab.recipe("stack", f'extends = "toy.toml"\n{text}')
+    [job] = lab.plan("demo_small", recipe, split="dev").runs
+    for number in range(1, 6):
+        assert [it.part for it in job.specs[f"parser/{number}"].needs] == [f"fold-{number}"]
+    assert (
+        harness.run(recipe, "demo_small", release="demo", split="dev", workdir=lab.workdir)[
+            "status"
+        ][0]
+        == "ok"
+    )
+
+
+def test_a_sweep_tests_the_code_that_it_ranked(lab):
+    lab.fault("code = fault.with_name('toys.py'); code.write_text(code.read_text() + '#')")
+    found = harness.sweep(
+        lab.toy, "demo_big", {"parser.patience": 1}, release="demo", workdir=lab.workdir
+    )
+    assert found.test["system_id"][0] == found.dev["system_id"][0]
+
+
+def test_transfer_between_folders_is_one_matrix(lab, mine):
+    other = shutil.copytree(mine, lab.folder / "other")
+    conllu.write(other / "train.conllu", demo.gold("demo_small", "train"))
+    options = ["--system", lab.toy, "--release=demo", "--treebank", mine, "--treebank", other]
+    [table] = json.loads(lab.cli("transfer", *options, "--format=json").stdout)
+    assert len(table["rows"]) == 2 and "versions" not in str(table["notes"])
+
+
+def test_what_cannot_be_scored_fairly_is_refused(lab, mine):
+    twin = shutil.copytree(mine, lab.folder / "elsewhere" / "mine")
+    with pytest.raises(harness.HarnessError, match="both would be called mine"):
+        run(lab, mine, parents={"mine": str(twin)})
+    with pytest.raises(harness.HarnessError, match="scored on other sentences"):
+        run(lab, "demo_small", split="dev", train_words=[50, 100])

@@ -235,3 +235,17 @@ def test_a_plug_ins_code_hashes_alike_in_every_process(lab):
         .hexdigest()
         .startswith(find_code(Entry("mine.py:X", lab.folder)).digest)
     )
+
+
+def test_what_was_written_for_the_former_tokenizer_still_means_it(lab):
+    former = System(load_recipe("udpipe"), {"tokenizer.options": "dimension=8"}).stages["tokenizer"]
+    recipe = lab.recipe("mine", 'extends = "pointer"\n[stages.tokenizer]\noptions = "dimension=8"')
+    by_option = System(load_recipe("biaffine"), {"tokenizer.options": "dimension=8"})
+    assert (
+        System(load_recipe(recipe)).stages["tokenizer"] == by_option.stages["tokenizer"] == former
+    )
+
+
+def test_a_stage_from_another_recipe_brings_its_encoder(lab):
+    recipe = lab.recipe("mine", 'extends = "toy.toml"\n[stages.tokenizer]\nfrom = "biaffine"')
+    assert "encoder" in System(load_recipe(recipe)).used("raw", "conll18")
