@@ -1,7 +1,5 @@
 """The project's chores. `invoke --list` names them."""
 
-import re
-import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -9,6 +7,12 @@ from pathlib import Path
 from invoke import Context, Exit, task
 
 from harness.engine.supervisor import job_environment
+from harness.recipes.overrides import print_value
+from harness.recipes.reading import load_recipe
+from harness.recipes.system import System
+from harness.runs.identity import system_id
+from harness.runs.migration import is_of
+from harness.runs.results import Result, read_results
 from harness.runs.workdir import Workdir
 from ud_reports import RECORDED
 from ud_treebanks.listing import pinned
@@ -17,8 +21,6 @@ from ud_treebanks.tasks import task_name
 ROOT = Path(__file__).parent
 BENCHMARKS = ["networks", "segmenter", "peers", "commands", "scale", "memory"]
 PEERS = ["spacy==3.8.*", "stanza==1.15.*"]
-#: A block of a docs page that is the output of the command in its first line.
-GENERATED = re.compile(r"(<!-- (harness [^\n]+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 
 @task
@@ -60,9 +62,9 @@ def bench(
 
 @task(help={"workdir": "A work directory whose real results are to ship"})
 def results(c: Context, workdir: str = "") -> None:
-    """Record the results of our own systems under reports/, and refresh the docs' tables."""
+    """Record the results of our own systems under reports/, and note those that are outdated."""
     ours = {
-        r.stem
+        r.stem: r
         for folder in ("systems/ud_systems/recipes", "examples")
         for r in (ROOT / folder).rglob("*.toml")
     }
@@ -77,12 +79,19 @@ def results(c: Context, workdir: str = "") -> None:
                 raise Exit(f"{result.name} failed, and leaving it out would raise an average.")
             path = RECORDED / f"{result.name}.json"
             path.write_text(result.model_dump_json() + "\n", encoding="utf-8")
-    for page in ROOT.glob("docs/*.md"):
-        text = page.read_text(encoding="utf-8")
-        page.write_text(GENERATED.sub(_regenerated, text), encoding="utf-8")
+    for result in read_results(RECORDED):
+        _date(result, ours[result.system])
+        (RECORDED / f"{result.stem}.json").write_text(
+            result.model_dump_json(exclude={"stem"}) + "\n", encoding="utf-8"
+        )
 
 
-def _regenerated(block: re.Match[str]) -> str:
-    command = [*shlex.split(block[2]), "--format", "markdown"]
-    output = subprocess.run(command, check=True, capture_output=True, encoding="utf-8").stdout
-    return f"{block[1]}{output.strip()}\n{block[3]}"
+def _date(result: Result, recipe: Path) -> None:
+    """Note on a result if today's recipe would not repeat it."""
+    settings = {key: print_value(value) for key, value in result.settings.items()}
+    system = System(load_recipe(recipe), settings)
+    today = system_id(system, system.used(result.input, result.scoring), result.release)
+    if not result.system_id and is_of(result, system, Workdir(RECORDED)):
+        result.system_id = today
+    note = f"This {result.system} is an earlier version of the recipe than the one that ships."
+    result.notes = [it for it in result.notes if it != note] + [note] * (result.system_id != today)

@@ -7,7 +7,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from harness.engine.compute import Compute
 from harness.errors import HarnessError
 from harness.recipes.reading import choices
 from harness.runs.results import Result, flat_frame, read_results
@@ -154,6 +153,7 @@ class Request:
         """Run an experiment. Only this needs the engine, which does not work on Windows."""
         from harness.engine.experiment import Experiment
         from harness.engine.plan import Plan
+        from harness.engine.compute import Compute
         from harness.engine.scheduler import execute
 
         shared = Experiment(sources=self.sources, workdir=self.workdir, seeds=self.seeds)
