@@ -16,12 +16,10 @@ from numpy.typing import NDArray
 from harness.errors import HarnessError
 from harness.runs.results import Result
 from harness.runs.workdir import Workdir
-from harness.scoring import Counts, Scores, Scoring, metrics
+from harness.scoring import Counts, Scores, Scoring, score_alignment
 from harness.scoring.alignment import Alignment
 from harness.scoring.corpus import ROOT, Corpus
 from harness.scoring.counts import ENHANCED, Flags, Ints
-from harness.scoring.enhanced import enhanced_counts
-from harness.scoring.lenient import penalise
 from ud_treebanks import conllu
 from ud_treebanks.errors import DataError
 from ud_treebanks.relations import universal
@@ -107,7 +105,7 @@ class Analysis:
 
     def __init__(
         self,
-        gold: Sequence[TokenList],
+        gold: Iterable[TokenList] | Corpus,
         system: Iterable[TokenList],
         scoring: Scoring = "conll18",
         enhanced: bool = False,
@@ -124,11 +122,7 @@ class Analysis:
     @cached_property
     def scores(self) -> Scores:
         """What `score` gives, without aligning again."""
-        scores: Scores = getattr(metrics, self._scoring)(self._alignment)
-        if self._enhanced:
-            scores.by_sentence |= enhanced_counts(self._alignment)
-        penalise(scores, self._alignment)
-        return scores
+        return score_alignment(self._alignment, self._scoring, self._enhanced)
 
     def by_relation(self) -> pd.DataFrame:
         """Labelled attachment for each `relation`, the commonest in gold first.
@@ -244,7 +238,7 @@ def analyses(store: Workdir, runs: Sequence[Result]) -> Iterator[Analysis | None
     A run that failed has None. So has one whose output is lost or changed, with a warning.
     """
     files = Counter(store.gold(run) for run in runs if run.status == "ok")
-    read_gold = cache(conllu.read)
+    read_gold = cache(lambda path: Corpus(conllu.read(path), "gold"))
 
     def analysed(run: Result) -> Analysis:
         [(gold, _)] = files.most_common(1)

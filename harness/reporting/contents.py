@@ -142,7 +142,8 @@ def _drawn(request: Request, name: str | None, format: str | None) -> Made:
     if format is None:
         return drawn
     if format == "html":
-        return {f"{name}.html": figure_page(figures()[str(name)], drawn.values()).encode()}
+        numbers = TABLES[name].make(request) if name in TABLES else []
+        return {f"{name}.html": figure_page(figures()[str(name)], drawn.values(), numbers).encode()}
     return {f"{stem}.{format}": save(figure, format) for stem, figure in drawn.items()}
 
 

@@ -11,6 +11,7 @@ from ud_reports.overview import overview
 from ud_reports.page.systems import Evidence
 from ud_reports.tables import Table
 from ud_treebanks.catalogue import catalogue
+from ud_treebanks.releases import DEFAULT_RELEASE, built_in
 
 #: How many predicted trees a page holds as examples, shared equally among the runs. This bounds
 #: its size.
@@ -31,12 +32,13 @@ def report_page(
         boards, papers = ([_without(causes, it) for it in own] for own in (boards, papers))
         results = results.assign(error="")
     sentences = TREES // max(len(results), 1) if examples else 0
+    releases = {*results.get("release", ())} & {*built_in()} | {DEFAULT_RELEASE}
     return overview(
         results,
         lambda runs: study(store, runs, sentences) if store else Evidence(),
         boards,
         papers,
-        {it.iso: it.language for it in catalogue("2.2").values()},
+        {it.iso: it.language for release in releases for it in catalogue(release).values()},
     )
 
 

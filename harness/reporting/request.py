@@ -151,9 +151,9 @@ class Request:
 
     def train(self, release: str, **asked: Any) -> None:
         """Run an experiment. Only this needs the engine, which does not work on Windows."""
+        from harness.engine.compute import Compute
         from harness.engine.experiment import Experiment
         from harness.engine.plan import Plan
-        from harness.engine.compute import Compute
         from harness.engine.scheduler import execute
 
         shared = Experiment(sources=self.sources, workdir=self.workdir, seeds=self.seeds)

@@ -27,6 +27,7 @@ __all__ = [
     "Scoring",
     "check_tree",
     "score",
+    "score_alignment",
     "score_files",
     "score_output",
 ]
@@ -47,6 +48,12 @@ def score(
     `enhanced` adds ELAS and EULAS. `warn` logs a warning about labels that look like mistakes.
     """
     alignment = Alignment.of(gold, system, scoring, names)
+    if warn:
+        warn_about_labels(alignment.gold, alignment.system, scoring == "conll18")
+    return score_alignment(alignment, scoring, enhanced)
+
+
+def score_alignment(alignment: Alignment, scoring: Scoring, enhanced: bool = False) -> Scores:
     scores = _COUNTERS[scoring](alignment)
     if enhanced:
         scores.by_sentence |= enhanced_counts(alignment)
@@ -56,8 +63,6 @@ def score(
             scores.notes.append("The output has no DEPS, so its ELAS and EULAS are 0.")
     if scoring == "conll18":
         scores.notes += merged_labels(alignment.gold, alignment.system)
-    if warn:
-        warn_about_labels(alignment.gold, alignment.system, scoring == "conll18")
     penalise(scores, alignment)
     return scores
 

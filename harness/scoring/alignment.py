@@ -31,7 +31,7 @@ class Alignment:
     @classmethod
     def of(
         cls,
-        gold_sentences: Iterable[TokenList],
+        gold: Iterable[TokenList] | Corpus,
         system_sentences: Iterable[TokenList],
         scoring: Scoring,
         names: tuple[str, str] = ("gold", "system"),
@@ -39,7 +39,8 @@ class Alignment:
         """Check both sides by the rules of `scoring`, and align them."""
         if scoring not in ("conll18", "attachment"):
             raise HarnessError(f"unknown scoring {scoring!r}; choose conll18 or attachment")
-        gold, system = Corpus(gold_sentences, names[0]), Corpus(system_sentences, names[1])
+        gold = gold if isinstance(gold, Corpus) else Corpus(gold, names[0])
+        system = Corpus(system_sentences, names[1])
         if scoring == "attachment":
             require_same_words(gold, system)
             everything = np.arange(len(gold.words))

@@ -64,8 +64,8 @@ def overview(
     )
 
 
-def figure_page(title: str, figures: Iterable[Figure]) -> str:
-    return page([], map(_inline, figures), title)
+def figure_page(title: str, figures: Iterable[Figure], tables: Sequence[Table] = ()) -> str:
+    return page(tables, map(_inline, figures), title)
 
 
 def most_runs_first(results: pd.DataFrame) -> list[pd.DataFrame]:
