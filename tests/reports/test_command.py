@@ -9,8 +9,6 @@ from pathlib import Path
 
 import pytest
 
-from harness.engine import scheduler as engine
-from harness.events import Listener
 from harness.recipes import reading as recipes
 from harness.reporting import contents
 from ud_reports import papers
@@ -29,7 +27,7 @@ stage = "standin.py:Parser"
 
 @pytest.fixture
 def standins(tmp_path, monkeypatch):
-    """The papers' system names, with their jobs run in this process."""
+    """Toy stages under the papers' system names."""
     shutil.copy(Path(__file__).with_name("standin.py"), tmp_path)
     paths = {
         name: tmp_path / f"{name}.toml" for name in ["treestack", "kirnap17", *VARIANTS.values()]
@@ -38,15 +36,6 @@ def standins(tmp_path, monkeypatch):
         path.write_text(RECIPE)
     monkeypatch.setattr(recipes, "installed", lambda: paths)
     monkeypatch.setattr(sys, "path", list(sys.path))
-
-
-@pytest.fixture
-def in_process(standins, monkeypatch):
-    def execute(plan, *arguments, **options):
-        plan.store.create()
-        return [job.run("cpu", Listener()) for job in plan.runs]
-
-    monkeypatch.setattr(engine, "execute", execute)
 
 
 def tables(harness, *arguments):
@@ -98,7 +87,7 @@ def test_all_tables_fit_a_terminal_and_write_nothing(harness, bundled):
 
 
 @pytest.mark.parametrize("name", list(papers.TABLES))
-def test_the_commands_and_run_each_fill_a_table_on_the_demo(harness, in_process, name):
+def test_the_commands_and_run_each_fill_a_table_on_the_demo(harness, standins, inline, name):
     [before] = tables(harness, name, "--release", "demo", "--workdir", "by hand")
     for command in before["commands"]:
         harness(*shlex.split(command)[1:])
@@ -149,7 +138,7 @@ def test_another_treebank_replaces_the_papers(harness):
     assert "release:2.2" in table["signature"]
 
 
-def test_figures_1_and_3_of_any_sentence(harness, in_process):
+def test_figures_1_and_3_of_any_sentence(harness, standins, inline):
     demo_svg = ["--release", "demo", "--format", "svg"]
     error = harness("report", "chorowski2016-figure3", *demo_svg, status=1).stderr
     assert "harness run-all --system pointer --release demo --treebank demo_big" in error

@@ -52,10 +52,12 @@ def test_a_folder_has_another_id_for_dev_and_as_a_parent_and_is_no_namesake(resu
         ("a", "mine", 1.0, mine),
         ("a", "mine", 2.0, mine | {"treebank_id": "2", "split": "dev"}),
     ]
-    runs.append(("a", "yours", 3.0, mine | {"parent": "mine", "system_id": "b"}))
+    runs.append(("a", "yours", 3.0, mine | {"parent": "mine", "parent_id": "3"}))
     named = tidy(results(*runs))
     assert not any(named["namesakes"])
     assert list(named["label"]) == ["a", "a", "a, parent mine"]
+    runs.append(("a", "yours", 4.0, mine | {"parent": "mine", "parent_id": "4", "seed": 2}))
+    assert list(tidy(results(*runs))["label"])[2:] == ["a, parent mine#3", "a, parent mine#4"]
 
 
 def test_settings_spelled_in_two_ways_are_one_run_and_the_later_stands(results):

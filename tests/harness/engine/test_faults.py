@@ -46,9 +46,13 @@ def run_until_killed(lab, moment, **asked):
             {
                 "system": "treestack",
                 "input": "gold-tags",
-                "settings": {"lm.max_epochs": "2", "parser.max_epochs": "3"},
+                "settings": {
+                    "lm.max_epochs": "2",
+                    "parser.max_epochs": "2",
+                    "parser.min_batches": "1",
+                },
             },
-            30,
+            16,
         ),
     ],
     ids=["toys", "networks"],

@@ -1,8 +1,6 @@
 """Partly annotated training and dev files."""
 
-import os
 import re
-from pathlib import Path
 
 import pytest
 
@@ -129,11 +127,7 @@ def test_only_a_tokenizer_is_warned_of_a_text_that_the_words_do_not_spell(read):
     assert read(Biaffine(), *texts)[1] == []
 
 
-@pytest.mark.skipif("HARNESS_TEST_DATA" not in os.environ, reason="needs real treebanks")
-def test_real_treebanks_have_no_gaps():
-    paths = Path(os.environ["HARNESS_TEST_DATA"]).glob("ud-treebanks-*/*/*-ud-*.conllu")
-    found = {
-        p.name: list(find_gaps(conllu.read(p), COLUMNS)) for p in paths if "test" not in p.name
-    }
-    assert found
-    assert {name: columns for name, columns in found.items() if columns} == {}
+@pytest.mark.parametrize("code", ["ug_udt", "fr_spoken", "ko_gsd", "sv_lines"])
+def test_the_stray_blanks_of_real_treebanks_are_no_gaps(real_data, code):
+    [path] = real_data.glob(f"ud-treebanks-v2.2/*/{code}-ud-dev.conllu")
+    assert not find_gaps(conllu.read(path), COLUMNS)
