@@ -7,7 +7,6 @@ from pathlib import Path
 
 import pytest
 
-import ud_reports
 from harness.errors import HarnessError
 from harness.events import Listener
 from harness.runs.results import Result
@@ -66,10 +65,9 @@ def test_results_are_flat_records_that_can_ship(lab, monkeypatch):
     assert f"{big['LAS']:.2f}" in lab.cli("results", "--system", lab.toy).stdout
     assert lab.cli("results", "--system", "udpipe", "--format", "json").stdout == "[]\n"
 
-    monkeypatch.setattr(
-        ud_reports, "RECORDED", shutil.move(lab.workdir / "results", lab.folder / "r")
-    )
-    assert not any(str(lab.folder) in path.read_text() for path in ud_reports.RECORDED.iterdir())
+    shipped = shutil.move(lab.workdir / "results", lab.folder / "shipped")
+    monkeypatch.setattr("harness.reporting.request.RECORDED", shipped)
+    assert not any(str(lab.folder) in path.read_text() for path in shipped.iterdir())
     bundled, _ = json.loads(lab.cli("results", "--bundled", "--format", "json").stdout)
     assert bundled == big | {"prediction": None}
 
