@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
+from harness.analysis.statistics import intervals
 from harness.arguments import (
     Name,
     Names,
@@ -49,6 +50,7 @@ __all__ = [
     "download",
     "export_task",
     "import_runs",
+    "intervals",
     "list_systems",
     "list_treebanks",
     "load_model",
@@ -140,16 +142,17 @@ def sweep(
 
 
 def load_results(
-    workdir: Name | None = None, *, bundled: bool = False, split: str | None = None
+    workdir: Name | None = None, *, bundled: bool = False, split: str | None = None, **only: Any
 ) -> "DataFrame":
     """A row for each stored run, or with `bundled` for each that ships with the project.
 
-    Runs on dev are listed only with `split` "dev" or "all".
+    Runs on dev are listed only with `split` "dev" or "all". `only` takes `systems`, `treebanks`,
+    `task` and `release`.
     """
     from ud_reports import RECORDED
 
     check_choice("split", split or "all", Literal[Split, "all"])
-    chosen = Selection(split=split).of
+    chosen = Selection(split=split, **{k: v for k, v in tidied(only).items() if k in only}).of
     if bundled:
         return flat_frame(result.flat() for result in chosen(read_results(RECORDED)))
     store = Workdir(usual_workdir(workdir))

@@ -45,7 +45,7 @@ def compare(
 ) -> pd.DataFrame | str:
     """Test the first system, A, against each of the others, as `harness compare` does.
 
-    With more than two systems or one metric, or with `holm`, p is corrected for the number of
+    With three or more systems or several metrics, or with `holm`, p is corrected for the number of
     tests. `options` are the command's others: metrics, treebanks, task, release, split, scoring,
     input, seeds, resamples and workdir. With no `format`, the tables come as one DataFrame.
     """

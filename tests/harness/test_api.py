@@ -163,6 +163,7 @@ def test_the_functions_take_one_value_for_a_list_and_share_a_work_directory(
     ]
     assert harness.compare("toy", "team", metrics="UAS")["test better"].tolist() == ["neither"]
     assert f"{ours.LAS:.2f}" in harness.report("table", systems="team", format="markdown")
+    assert harness.load_results(systems="team", treebanks="big")["system"].tolist() == ["team"]
     assert not harness.rescore().changes and not harness.clean()
     assert [it["code"] for it in harness.list_treebanks("demo_big", release="demo")] == ["demo_big"]
     [system] = harness.list_systems(lab.toy, settings={"parser.best": 2})
