@@ -17,7 +17,8 @@ def side_by_side(
     by_group: bool = False,
     against: tuple[pd.DataFrame, Test] | None = None,
 ) -> Table:
-    """`runs` are under one set of conditions. `against` is the baseline's among them, and a test."""
+    """`runs` are under one set of conditions. `against` is the baseline's among them, and a test.
+    """
     systems = {
         f"{label}, lenient" if lenient else str(label): own
         for (label, lenient), own in runs.groupby(["label", "lenient"], sort=False)
@@ -40,7 +41,9 @@ def side_by_side(
         chosen, test = against
         baseline = next(name for name, own in systems.items() if own.index[0] in chosen.index)
         contrasts = {
-            (row, metric, name): Contrast(on(records[baseline], spans[row]), on(records[name], spans[row]), metric)
+            (row, metric, name): Contrast(
+                on(records[baseline], spans[row]), on(records[name], spans[row]), metric
+            )
             for row, metric, name in cells
             if name != baseline and (row, metric, baseline) in cells
         }
@@ -64,7 +67,14 @@ def side_by_side(
     ]
     averages = [at for at, row in enumerate(spans) if row.startswith(("average of ", "all ("))]
     title = f"{listed(metrics)}: {conditions(runs)}"
-    return Table(title, frame_of(rows), notes, signature(runs), rules=[at for at in averages[:1] if at], caption=caption)
+    return Table(
+        title,
+        frame_of(rows),
+        notes,
+        signature(runs),
+        rules=[at for at in averages[:1] if at],
+        caption=caption,
+    )
 
 
 def rows_of(
