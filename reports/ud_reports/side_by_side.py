@@ -17,8 +17,7 @@ def side_by_side(
     by_group: bool = False,
     against: tuple[pd.DataFrame, Test] | None = None,
 ) -> Table:
-    """`runs` are under one set of conditions. `against` is the baseline's among them, and a test.
-    """
+    """`runs` are under one set of conditions. `against` is the baseline's, and a test."""
     systems = {
         f"{label}, lenient" if lenient else str(label): own
         for (label, lenient), own in runs.groupby(["label", "lenient"], sort=False)
