@@ -36,7 +36,7 @@ def test_a_vector_is_the_mean_over_layers_and_pieces_of_the_whole_model():
     states = model(**encoded, output_hidden_states=True).hidden_states
     pieces, owners = (states[1][0] + states[2][0]) / 2, encoded.word_ids()
     expected = [pieces[[owner == i for owner in owners]].mean(0) for i in range(len(forms))]
-    [found] = FrozenEncoder(encoder(), Context())([forms], keep=False)
+    [found] = FrozenEncoder(encoder(), Context())([forms])
     torch.testing.assert_close(found, torch.stack(expected).half())
 
 
@@ -80,9 +80,9 @@ def test_a_model_stored_with_legacy_vectors_keeps_them(tmp_path):
     stage, context = encoder(model=str(tmp_path / "model")), Context(cache=tmp_path)
     forms = ("ab", "c", "bca")
     stage.fit([from_forms(forms)], [], tmp_path, context)
-    [new] = stage.load(tmp_path, context).frozen([forms], keep=True)
+    [new] = stage.load(tmp_path, context).frozen([forms])
     (tmp_path / WHOLE_MODEL).unlink()
-    [old] = stage.load(tmp_path, context).frozen([forms], keep=True)
+    [old] = stage.load(tmp_path, context).frozen([forms])
     torch.testing.assert_close(old, Transformer(stage, legacy=True)([forms]).half())
     assert not torch.allclose(old, new, atol=0.1)
 
@@ -120,15 +120,15 @@ def test_every_word_gets_its_own_vector_however_odd():
     forms = ("\u200b", "[SEP]", "a" * 5000, *["ab", "c"] * 50)
     assert frozen.transformer.tokenizer.tokenize(forms[0]) == []
     assert frozen.transformer.split(forms).sizes[:3] == [1, 5, 32]
-    [vectors] = frozen([forms], keep=False)
+    [vectors] = frozen([forms])
     assert vectors.shape == (len(forms), 32)
     torch.testing.assert_close(vectors, frozen.transformer([forms]).half())
 
 
 def test_a_vector_does_not_depend_on_what_is_computed_with_it():
     frozen, sentences = FrozenEncoder(encoder(), Context()), forms_of(BATCH)
-    alone = [frozen([forms], keep=False)[0] for forms in sentences]
-    torch.testing.assert_close(frozen(sentences, keep=False), alone, rtol=0, atol=0)
+    alone = [frozen([forms])[0] for forms in sentences]
+    torch.testing.assert_close(frozen(sentences), alone, rtol=0, atol=0)
 
 
 def test_vectors_are_computed_once_and_a_damaged_file_is_mended(tmp_path):
@@ -148,8 +148,10 @@ def test_vectors_are_computed_once_and_a_damaged_file_is_mended(tmp_path):
     assert torch.equal(torch.get_rng_state(), random_state)
     assert files[0].read_bytes() == whole
 
-    model.vectors(BATCH, keep=False)
-    assert stored(tmp_path) == files
+    tested = model.vectors(BATCH, keep=False)
+    another_seed = stage.load(tmp_path, Context(seed=3, cache=tmp_path))
+    assert torch.equal(another_seed.vectors(BATCH, keep=False), tested)
+    assert "transformer" not in vars(another_seed.frozen)
 
 
 def test_dev_sentences_do_not_shape_the_model(tmp_path):

@@ -55,14 +55,14 @@ class FrozenEncoder:
         with torch.no_grad(), torch.autocast(self.device_type, torch.bfloat16, bfloat16):
             yield
 
-    def __call__(self, sentences: Sequence[Forms], keep: bool) -> list[Tensor]:
+    def __call__(self, sentences: Sequence[Forms]) -> list[Tensor]:
         found = {forms: v for forms in sentences if (v := self.cache.get(forms)) is not None}
         if missing := [forms for forms in dict.fromkeys(sentences) if forms not in found]:
             with self.inference():
-                found.update(self._compute(missing, keep))
+                found.update(self._compute(missing))
         return [found[forms] for forms in sentences]
 
-    def _compute(self, sentences: list[Forms], keep: bool) -> Iterable[tuple[Forms, Tensor]]:
+    def _compute(self, sentences: list[Forms]) -> Iterable[tuple[Forms, Tensor]]:
         """Rounding depends on a batch's shape, so a window's own length alone decides that shape.
 
         A vector is then the same whichever job computed it, and whatever was cached at the time.
@@ -85,8 +85,7 @@ class FrozenEncoder:
                     if len(parts[i]) == len(splits[i].windows):
                         in_order = [part for _, part in sorted(parts.pop(i).items())]
                         vectors = pool(splits[i], in_order).half().cpu()
-                        if keep:
-                            self.cache.put(sentences[i], vectors)
+                        self.cache.put(sentences[i], vectors)
                         yield sentences[i], vectors
 
     def fit(self, train: list[TokenList], dev: list[TokenList], folder: Path) -> None:
@@ -96,7 +95,7 @@ class FrozenEncoder:
         # Another seed or system with this data waits, and then finds the work done.
         with lock(self.cache.folder / digest(sentences)) if self.cache.folder else nullcontext():
             for start in range(0, len(sentences), CHUNK_SENTENCES):
-                chunk = self(sentences[start : start + CHUNK_SENTENCES], keep=True)
+                chunk = self(sentences[start : start + CHUNK_SENTENCES])
                 if trained := chunk[: max(0, len(train) - start)]:
                     vectors = torch.cat(trained).double()
                     count += len(vectors)
@@ -129,7 +128,8 @@ class EncoderVectors(WordVectors):
         return (vectors.to(self.mean) - self.mean) / self.deviation
 
     def vectors(self, batch: Batch, keep: bool) -> Tensor:
-        sentences = self.frozen(forms_of(batch), keep)
+        """Test sentences are kept too: other seeds, inputs and source treebanks will ask again."""
+        sentences = self.frozen(forms_of(batch))
         # Widened first, since autocast to bfloat16 refuses to join half-precision tensors.
         return self.standardise(torch.cat([vectors.float() for vectors in sentences]))
 
