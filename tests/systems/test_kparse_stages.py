@@ -2,6 +2,7 @@
 
 import math
 import random
+from itertools import pairwise
 
 import pytest
 import torch
@@ -9,7 +10,7 @@ import torch
 from harness.contract import Context, HarnessError, Model
 from harness.scoring import check_tree
 from tests.systems import tiny
-from ud_systems.morphnet.network import TAG, write_analysis
+from ud_systems.morphnet.network import LAST, TAG, analysis, write_analysis
 from ud_systems.neural.lemmas import Rule, edit_rule
 from ud_systems.transition.noise import swap_tags
 from ud_treebanks.conllu import dumps
@@ -18,6 +19,7 @@ from ud_treebanks.sentences import blank, copy, from_forms, words
 STAGES = {
     "morphnet": tiny.morphnet(),
     "morphnet-rules": tiny.morphnet(lemmas="rules", averaging=True, clip=1),
+    "morphnet-marked": tiny.morphnet(ending="mark", context_in_cell=True, initialisation="he"),
     "treestack-frozen": tiny.treestack(features="always"),
     "treestack-tuned": tiny.treestack(**tiny.AIDS),
     "treestack-dynamic": tiny.treestack(oracle="dynamic", buffer_update="chain"),
@@ -123,6 +125,22 @@ def test_a_corpus_adds_to_the_language_models_text_and_key(tmp_path):
     assert stage.fingerprint() != before
 
 
+@pytest.mark.parametrize("ending", ["symbol", "mark"])
+def test_the_decoder_is_trained_as_it_decodes_one_word_and_step_at_a_time(ending):
+    stage, sentence = tiny.morphnet(ending=ending), words(tiny.TRAIN[0])
+    network, losses = trained(stage, 1).network, []
+    states = network.encode(sentence, [len(sentence)])
+    for i, word in enumerate(sentence):
+        lower, upper = ((h[[i]], c[[i]]) for h, c in states)
+        targets = network.outputs.encode(analysis(stage, word)) + [0] * (ending == "symbol")
+        for previous, target in pairwise([0, *targets]):
+            embedded = network.output_embedding.weight[[previous]]
+            lower = network.lower.step(network.lower.input(embedded), lower)
+            upper = network.upper.step(network.upper.input(lower[0]), upper)
+            losses.append(-network.output(upper[0]).log_softmax(1)[0, target])
+    torch.testing.assert_close(network.loss([sentence]), torch.stack(losses).mean())
+
+
 @pytest.mark.parametrize(
     ("outputs", "columns"),
     [
@@ -131,6 +149,7 @@ def test_a_corpus_adds_to_the_language_models_text_and_key(tmp_path):
             "X NOUN C=a|N=b",
         ),
         ([TAG + "Case=Nom"], "form X Case=Nom"),
+        ([TAG + "NOUN", TAG + "Case=Nom" + LAST], "form NOUN Case=Nom"),
         ([" "], "form X _"),
     ],
 )

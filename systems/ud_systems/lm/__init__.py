@@ -3,13 +3,13 @@
 import hashlib
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 from conllu import TokenList
 from pydantic import NonNegativeInt, PositiveInt
 
 from harness.contract import Context, Model
-from ud_systems.neural import NeuralStage, Symbols
+from ud_systems.neural import Initialisation, NeuralStage, Symbols
 from ud_systems.neural.vocabulary import frequent
 from ud_treebanks.sentences import words
 from ud_treebanks.text import passages
@@ -31,7 +31,7 @@ class LanguageModel(NeuralStage):
     vocabulary_size: PositiveInt = 20_000
     #: Rarer forms are predicted as the unknown word.
     min_count: PositiveInt = 2
-    initialisation: Literal["small", "xavier"] = "small"
+    initialisation: Initialisation = "small"
     #: Longer sentences are left out of training; 0 for no limit.
     max_length: NonNegativeInt = 0
     #: A file of raw text to train on beside the treebank. The recipe's tokenizer splits it.

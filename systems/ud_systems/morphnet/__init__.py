@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Literal
 from conllu import TokenList
 from pydantic import PositiveInt
 
-from harness.contract import Context
-from ud_systems.neural import NeuralStage, Rate, Symbols
+from harness.contract import Context, Later
+from ud_systems.neural import Initialisation, NeuralStage, Rate, Symbols
 from ud_treebanks.sentences import words
 
 if TYPE_CHECKING:
@@ -23,9 +23,13 @@ class MorphNet(NeuralStage):
     output_size: PositiveInt = 256
     hidden_size: PositiveInt = 512
     dropout: Rate = 0.4
-    initialisation: Literal["small", "xavier"] = "small"
+    initialisation: Initialisation = "small"
+    #: Start the cell of the decoder's lower layer from the context too, and not from zero.
+    context_in_cell: Later[bool] = False
     #: Spell the lemma before the tags, as published, or choose an edit rule after them.
     lemmas: Literal["characters", "rules"] = "characters"
+    #: End an analysis with a symbol, as published, or with a mark on its last tag: a step fewer.
+    ending: Later[Literal["symbol", "mark"]] = "symbol"
     #: Lower-case forms and lemmas, as the authors' code does.
     lowercase: bool = False
     #: Longer sentences are left out of training.

@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from ud_systems.morphnet import MorphNet
 from ud_systems.neural import Symbols
 from ud_systems.neural.directions import Directions
+from ud_systems.neural.dropout import Dropout
 from ud_systems.neural.forest import Forest, ForestLSTM, State, trie
 from ud_systems.neural.lemmas import Lemmatizer, edit_rule
 from ud_systems.neural.network import Batch, Network, gather, indices, initialise
@@ -17,6 +18,8 @@ from ud_treebanks.sentences import features
 BOUNDARY = UNKNOWN
 # Marks a tag among the outputs, as the UPOS X is not the letter X. No column can hold a tab.
 TAG = "\t"
+# Follows the tag that ends an analysis, if no BOUNDARY does.
+LAST = "\n"
 #: An analysis is cut off when it is this much longer than its word.
 EXTRA_STEPS = 40
 
@@ -29,12 +32,13 @@ def cased(stage: MorphNet, words: list[Token]) -> list[Token]:
 
 def analysis(stage: MorphNet, word: Token) -> list[str]:
     lemma = word["lemma"] if stage.lemmas == "characters" else ""
-    return [*lemma, *(TAG + tag for tag in [word["upos"], *features(word)])]
+    *tags, last = (TAG + tag for tag in [word["upos"], *features(word)])
+    return [*lemma, *tags, last + LAST if stage.ending == "mark" else last]
 
 
 def write_analysis(word: Token, outputs: list[str]) -> None:
     """Make valid columns of whatever the decoder emitted."""
-    tags = [output.removeprefix(TAG) for output in outputs if output.startswith(TAG)]
+    tags = [output.strip(TAG + LAST) for output in outputs if output.startswith(TAG)]
     values = {tag.partition("=")[0]: tag for tag in reversed(tags) if "=" in tag}
     word["lemma"] = "".join(o for o in outputs if not o.startswith(TAG)).strip() or word["form"]
     word["upos"] = tags[0] if tags and "=" not in tags[0] else "X"
@@ -68,7 +72,7 @@ class MorphNetwork(Network):
         self.upper = ForestLSTM(size, size, forget_bias=1)
         self.output = nn.Linear(size, len(self.outputs))
         self.lemmatizer = Lemmatizer(size, symbols["rules"]) if stage.lemmas == "rules" else None
-        self.dropout = nn.Dropout(stage.dropout)
+        self.dropout = Dropout(stage.dropout)
         initialise(self, stage.initialisation)
 
     def encode(self, words: list[Token], lengths: list[int]) -> tuple[State, State]:
@@ -85,8 +89,8 @@ class MorphNetwork(Network):
                 (self.forwards, self.backwards), both.forests, both.states, strict=True
             )
         ]
-        context = self.bridge(torch.cat(sides, dim=1)).relu()
-        return (context.to(c.dtype), torch.zeros_like(c)), (h, c)
+        context = self.bridge(torch.cat(sides, dim=1)).relu().to(c.dtype)
+        return (context, context if self.stage.context_in_cell else torch.zeros_like(c)), (h, c)
 
     def loss(self, batch: Batch) -> Tensor:
         words = cased(self.stage, [word for sentence in batch for word in sentence])
@@ -94,14 +98,18 @@ class MorphNetwork(Network):
         steps, targets, last = Forest(roots=len(words)), [], []
         for root, word in enumerate(words):
             outputs = self.outputs.encode(analysis(self.stage, word))
-            last.append(steps.chain([BOUNDARY, *outputs], root)[-1] - len(words))
-            targets += [*outputs, BOUNDARY]
+            if self.stage.ending == "symbol":
+                outputs.append(BOUNDARY)
+            last.append(steps.chain([BOUNDARY, *outputs[:-1]], root)[-1] - len(words))
+            targets += outputs
 
-        states = gather(self.output_embedding.weight, steps.inputs)  # (steps, size)
-        for layer, initial in ((self.lower, lower), (self.upper, upper)):
-            h, _ = layer(layer.input(self.dropout(states)), steps, initial, range(len(targets)))
-            states = h[len(words) :]
-        states = self.dropout(states)
+        # Far fewer symbols than steps: each is dropped out and projected once.
+        rows = {symbol: row for row, symbol in enumerate(dict.fromkeys(steps.inputs))}
+        table = self.lower.input(self.dropout(gather(self.output_embedding.weight, list(rows))))
+        h, _ = self.lower(table, steps, lower, [rows[symbol] for symbol in steps.inputs])
+        projected = self.upper.input(self.dropout(h[len(words) :]))
+        h, _ = self.upper(projected, steps, upper, range(len(targets)))
+        states = self.dropout(h[len(words) :])  # (steps, size)
         logits = self.output(states)
         loss = nn.functional.cross_entropy(logits, indices(targets, logits), reduction="sum")
         if self.lemmatizer:
@@ -114,6 +122,8 @@ class MorphNetwork(Network):
         lower, upper = self.encode(words, list(map(len, batch)))
         table = self.lower.input(self.output_embedding.weight)
         limits = indices([len(word["form"]) + EXTRA_STEPS for word in words], table)
+        continues = indices([not s.endswith(LAST) for s in self.outputs.symbols], table).bool()
+        continues[BOUNDARY] = False
         emitted: list[list[str]] = [[] for _ in words]
         last = torch.empty_like(upper[0])
         active = torch.arange(len(words), device=table.device)
@@ -124,11 +134,12 @@ class MorphNetwork(Network):
             last[active] = upper[0]
             previous = self.output(upper[0]).argmax(1)
             limits -= 1
-            going = (previous != BOUNDARY) & (limits[active] >= 0)
+            for row, output in zip(active.tolist(), previous.tolist(), strict=True):
+                if output != BOUNDARY:
+                    emitted[row].append(self.outputs.symbols[output])
+            going = continues[previous] & (limits[active] > 0)
             active, previous = active[going], previous[going]
             lower, upper = (lower[0][going], lower[1][going]), (upper[0][going], upper[1][going])
-            for row, output in zip(active.tolist(), previous.tolist(), strict=True):
-                emitted[row].append(self.outputs.symbols[output])
 
         for word, outputs in zip(words, emitted, strict=True):
             write_analysis(word, outputs)

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from ud_systems.neural.network import Network
 
 Rate = Annotated[float, Field(ge=0, lt=1)]
+Initialisation = Literal["small", "xavier", "he"]
 #: The symbols that a network knows, by kind. They are stored beside its weights.
 Symbols = dict[str, list[str]]
 

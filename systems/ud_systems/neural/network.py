@@ -43,20 +43,24 @@ def cross_entropy(logits: Tensor, gold: Sequence[int | None]) -> Tensor:
 
 
 def initialise(network: nn.Module, scheme: str) -> None:
-    """Draw every matrix, by the "small" scheme of Kırnap et al. or by "xavier".
+    """Draw every matrix, by the "small" scheme of Kırnap et al., by "xavier" or by "he".
 
     "small" is √3 times narrower than Xavier's uniform. It makes embeddings so small that little
-    signal reaches the output in the first epochs, so "xavier" draws those from N(0, 1).
+    signal reaches the output in the first epochs, so the others draw those from N(0, 1). Xavier's
+    scale still weakens the signal at each LSTM, as it counts all four gates as outputs. "he" scales
+    linear layers by their inputs alone (He et al. 2015).
     """
     for module in network.modules():
         embeds = isinstance(module, nn.Embedding | nn.EmbeddingBag)
         for parameter in module.parameters(recurse=False):
             if parameter.dim() < 2:
                 continue
-            if scheme == "xavier" and embeds:
+            if scheme != "small" and embeds:
                 nn.init.normal_(parameter)
+            elif scheme == "he" and isinstance(module, nn.Linear):
+                nn.init.kaiming_normal_(parameter)
             else:
-                nn.init.xavier_uniform_(parameter, gain=1 if scheme == "xavier" else 3**-0.5)
+                nn.init.xavier_uniform_(parameter, gain=3**-0.5 if scheme == "small" else 1)
 
 
 def choose_precision(dtype: str, device: str) -> str:

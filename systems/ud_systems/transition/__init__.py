@@ -7,7 +7,7 @@ from conllu import TokenList
 from pydantic import NonNegativeFloat, PositiveInt
 
 from harness.contract import Context
-from ud_systems.neural import NeuralStage, Rate, Symbols
+from ud_systems.neural import Initialisation, NeuralStage, Rate, Symbols
 from ud_systems.neural.vocabulary import frequent
 from ud_systems.transition.noise import swap_tags
 from ud_systems.trees import root_relation, warn_of_crossing_arcs
@@ -24,7 +24,7 @@ class TransitionParser(NeuralStage):
     mlp_size: PositiveInt = 2048
     #: On the MLP's input and hidden layer.
     mlp_dropout: Rate = 0.5
-    initialisation: Literal["small", "xavier"] = "small"
+    initialisation: Initialisation = "small"
     #: "static" follows the oracle in training; "dynamic" follows the parser's own moves.
     oracle: Literal["static", "dynamic"] = "static"
     #: Longer sentences are left out of training.

@@ -6,6 +6,7 @@ from torch import Tensor, nn
 from harness.contract import HarnessError, Model
 from ud_systems.lm.network import LanguageLearner
 from ud_systems.neural import Symbols
+from ud_systems.neural.dropout import Dropout
 from ud_systems.neural.network import Batch, indices
 from ud_systems.neural.vectors import WordVectors
 from ud_systems.neural.vocabulary import Vocabulary
@@ -44,7 +45,7 @@ class TagLoss(nn.Module):
         self.vocabularies = [
             Vocabulary(symbols[kind]) for kind in ("upos", "relations", "features")
         ]
-        self.dropout = nn.Dropout(0.3)
+        self.dropout = Dropout(0.3)
         self.output = nn.Linear(size, sum(map(len, self.vocabularies)))
 
     def forward(self, vectors: Tensor, words: list[Token]) -> Tensor:

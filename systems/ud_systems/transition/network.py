@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from harness.contract import Context
 from ud_systems.neural import Symbols
+from ud_systems.neural.dropout import Dropout
 from ud_systems.neural.network import Batch, Network, indices, initialise
 from ud_systems.neural.vocabulary import Vocabulary
 from ud_systems.transition import TransitionParser
@@ -61,10 +62,10 @@ class TransitionNetwork(Network):
         In the authors' code the UPOS and the `narrow` embeddings start from N(0, 0.1²).
         """
         self.classifier = nn.Sequential(
-            nn.Dropout(self.stage.mlp_dropout),
+            Dropout(self.stage.mlp_dropout),
             nn.Linear(input_size, self.stage.mlp_size),
             nn.ReLU(),
-            nn.Dropout(self.stage.mlp_dropout),
+            Dropout(self.stage.mlp_dropout),
             nn.Linear(self.stage.mlp_size, self.moves),
         )
         for module in self.children():

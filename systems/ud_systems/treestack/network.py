@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from harness.contract import Context
 from ud_systems.neural import Symbols
+from ud_systems.neural.dropout import Dropout
 from ud_systems.neural.forest import Forest, ForestLSTM
 from ud_systems.neural.network import gather
 from ud_systems.neural.vocabulary import Vocabulary
@@ -37,7 +38,7 @@ class TreeStackNetwork(TransitionNetwork):
         self.stack = ForestLSTM(size, stage.hidden_size)
         self.buffer = ForestLSTM(size, stage.hidden_size)
         self.history = ForestLSTM(stage.action_size, stage.hidden_size)
-        self.dropout = nn.Dropout(stage.dropout)
+        self.dropout = Dropout(stage.dropout)
         self.add_classifier(3 * stage.hidden_size, narrow=[self.relation_embedding])
 
     def tags(self, words: list[Token]) -> Tensor:

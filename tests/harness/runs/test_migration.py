@@ -18,6 +18,23 @@ from harness.parsing.stored import StoredSystem
 from ud_treebanks import conllu
 
 SYSTEMS = ["udpipe", "treestack", "narrow.toml", "pointer", "chain.toml", "outside.toml"]
+#: What that release's treestack and kirnap17 had, where today's recipes differ.
+SETTINGS_THEN = {
+    "tagger.ending": "symbol",
+    "tagger.context_in_cell": False,
+    "tagger.initialisation": "xavier",
+    "tagger.dropout": 0.25,
+    "tagger.learning_rate": 0.002,
+    "tagger.decay": 0.85,
+    "tagger.max_epochs": 6,
+    "lm.initialisation": "xavier",
+    "lm.learning_rate": 0.002,
+    "lm.max_epochs": 3,
+    "parser.initialisation": "xavier",
+    "parser.learning_rate": 0.003,
+    "parser.decay": 0.92,
+    "parser.max_epochs": 15,
+}
 
 
 @pytest.fixture
@@ -65,7 +82,9 @@ def test_its_models_parse_the_same(lab, old, system, caplog):
 
 @pytest.mark.parametrize("system", SYSTEMS)
 def test_nothing_is_trained_again_whose_recipe_is_unchanged(lab, old, system):
-    job = job_of(lab, old[system])
+    quick = {"tagger.learning_rate": 0.01, "lm.max_epochs": 2, "parser.learning_rate": 0.01}
+    then = SETTINGS_THEN | quick if system == "treestack" else {}
+    job = job_of(lab, old[system], settings=then | old[system]["settings"])
     assert [spec.name for spec in job.missing()] == ["tokenizer"] * (system == "treestack")
     job.run("cpu", Listener())
     # treestack has another tokenizer now, so its old result stays beside the new one.
@@ -85,25 +104,33 @@ def test_an_old_seed_is_averaged_with_a_new_one_only_if_the_code_is_the_same(lab
         assert len({(run["system_id"], run["treebank_id"]) for run in runs}) == versions
 
 
-def test_real_keys_and_names_are_those_of_the_first_release(tmp_path):
-    systems = ["udpipe", "treestack-paper", "treestack", "kirnap17", "biaffine-chars"]
-    plan = Plan(Experiment(systems, ["hu_szeged"], input="gold-tokens", workdir=tmp_path), False)
-    assert {job.draft.name: [spec.key for spec in job.specs.values()] for job in plan.runs} == {
-        "udpipe--hu_szeged--0d50d67849": ["8bc6e605b156cbdf25517993", "55e881bfc70431940c7af544"],
-        "treestack-paper--hu_szeged--3a3123b104": [
-            "48fd586b5327834bb8f19e2c",
-            "882ee1fa6ff495d699701843",
-            "da7a97df5aeb11b32867a78d",
-        ],
-        "treestack--hu_szeged--c0baceef80": [
-            "d54c65102b94c7bf75163473",
-            "a466a2a22f1abf057d331752",
-            "2daab2f4fae2ac04ec8c6825",
-        ],
-        "kirnap17--hu_szeged--06468961f7": [
-            "d54c65102b94c7bf75163473",
-            "a466a2a22f1abf057d331752",
-            "2eb2a69f59e2e0af8407f4fa",
-        ],
-        "biaffine-chars--hu_szeged--a1e5c4f305": ["b1d7a927218e05bb71df8526"],
-    }
+@pytest.mark.parametrize(
+    ("system", "name", "keys"),
+    [
+        ("udpipe", "0d50d67849", "8bc6e605b156cbdf25517993 55e881bfc70431940c7af544"),
+        (
+            "treestack-paper",
+            "3a3123b104",
+            "48fd586b5327834bb8f19e2c 882ee1fa6ff495d699701843 da7a97df5aeb11b32867a78d",
+        ),
+        (
+            "treestack",
+            "c0baceef80",
+            "d54c65102b94c7bf75163473 a466a2a22f1abf057d331752 2daab2f4fae2ac04ec8c6825",
+        ),
+        (
+            "kirnap17",
+            "06468961f7",
+            "d54c65102b94c7bf75163473 a466a2a22f1abf057d331752 2eb2a69f59e2e0af8407f4fa",
+        ),
+        ("biaffine-chars", "a1e5c4f305", "b1d7a927218e05bb71df8526"),
+    ],
+)
+def test_real_keys_and_names_are_those_of_the_first_release(tmp_path, system, name, keys):
+    def job(settings):
+        asked = {"input": "gold-tokens", "settings": settings, "workdir": tmp_path}
+        return Plan(Experiment([system], ["hu_szeged"], **asked), False).runs[0]
+
+    assert job({}).draft.name == f"{system}--hu_szeged--{name}"
+    then = SETTINGS_THEN if system in ("treestack", "kirnap17") else {}
+    assert [spec.key for spec in job(then).specs.values()] == keys.split()
