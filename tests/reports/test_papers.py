@@ -84,6 +84,19 @@ def test_a_gain_is_only_between_runs_with_the_same_input(results):
     assert all("--input official-tags" in command for command in table["commands"])
 
 
+def test_a_run_from_raw_text_does_not_break_up_a_pair_from_the_organisers_tags(results):
+    tags = {"input": "official-tags"}
+    runs = [("kirnap17", "hu_szeged", 60.0, tags), ("treestack", "hu_szeged", 62.5, tags)]
+    runs.append(("treestack", "hu_szeged", 70.0))
+    for more, expected in [([], [60, 62.5, 2.5]), ([("kirnap17", "hu_szeged", 69.0)], [69, 70, 1])]:
+        own = row(build("kirnap2018-table2", results(*runs, *more))[0], "hu_szeged")
+        assert [own[f"measured {it}"] for it in ("kirnap17", "treestack", "gain")] == expected
+
+    runs = [("treestack", "got_proiel", 70.0), ("treestack", "got_proiel", 50.0, tags)]
+    runs.append(("treestack", "got_proiel", 51.0, tags | {"overrides": "parser.features=always"}))
+    assert row(build("kirnap2018-table3", results(*runs))[0], "got_proiel")["measured gain"] == 1
+
+
 def test_a_plain_run_fills_the_features_cell_that_the_rule_gives_it(results):
     assert kirnap.FEATURES_ABOVE == FEATURE_THRESHOLD
     runs = [("treestack", "ko_gsd", 70.0), ("treestack", "got_proiel", 50.0)]

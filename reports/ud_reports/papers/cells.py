@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import product
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -25,6 +26,8 @@ from ud_reports.tables import MISSING, Row, Score, Table, frame_of
 PUBLISHED = "published"
 #: A command that would name more treebanks than this repeats the user's own choice instead.
 MOST_NAMED = 8
+#: Says whether a run's `--set` values suit a cell. None accepts any.
+Fits = Callable[[dict[str, Any]], bool] | None
 
 
 class Size(NamedTuple):
@@ -100,11 +103,7 @@ class Cells:
         return runs[same & (runs["code"] == treebank)]
 
     def find(
-        self,
-        need: Need,
-        treebank: str,
-        fits: Callable[[dict[str, Any]], bool] | None = None,
-        any_parent: bool = False,
+        self, need: Need, treebank: str, fits: Fits = None, any_parent: bool = False
     ) -> pd.DataFrame:
         """The seeds of the run nearest to `need`, among those whose `--set` values fit.
 
@@ -112,11 +111,26 @@ class Cells:
         from `need` and the paper, and `as_needed` says whether they had all that it asks for.
         With `any_parent`, a treebank with no training set may have another parent than the paper's.
         """
-        inputs = [need.input]
-        if need.input == "raw":
-            inputs = [self.scope.input] if self.scope.input else INPUTS
+        return self._take(self._ranked(need, treebank, fits, any_parent)[0], need, treebank, fits)
+
+    def find_pair(self, needs: Sequence[tuple[Need, Fits]], treebank: str) -> list[pd.DataFrame]:
+        """As `find`, for cells to compare: the nearest runs that are `comparable`, if any are."""
+        pairs = list(product(*(self._ranked(need, treebank, fits) for need, fits in needs)))
+        nearest = next((pair for pair in pairs if comparable(pair)), pairs[0])
+        chosen = zip(nearest, needs, strict=True)
+        return [self._take(runs, need, treebank, fits) for runs, (need, fits) in chosen]
+
+    def _inputs(self, need: Need) -> list[str]:
+        if need.input != "raw":
+            return [need.input]
+        return [self.scope.input] if self.scope.input else INPUTS
+
+    def _ranked(
+        self, need: Need, treebank: str, fits: Fits, any_parent: bool = False
+    ) -> list[pd.DataFrame]:
+        """The runs that would do, nearest first, and then an empty frame."""
         runs = self.candidates(treebank, need.scoring)
-        runs = runs[(runs["system"] == need.system) & runs["input"].isin(inputs)]
+        runs = runs[(runs["system"] == need.system) & runs["input"].isin(self._inputs(need))]
         found = []
         versions = ["task", "input", "label", "treebank"]
         for _, same in runs.groupby(versions, sort=False) if len(runs) else ():
@@ -143,11 +157,14 @@ class Cells:
                     label=need.system,
                 )
                 found.append((distance, nearest))
-        chosen = min(found, key=lambda pair: pair[0])[1] if found else runs.iloc[:0]
+        return [*(same for _, same in sorted(found, key=lambda pair: pair[0])), runs.iloc[:0]]
+
+    def _take(self, chosen: pd.DataFrame, need: Need, treebank: str, fits: Fits) -> pd.DataFrame:
         if chosen.empty or (chosen["status"] != "ok").any():
             # A plain run, if it will do, also fills cells of other tables.
             plain = fits is not None and fits({})
-            wanted = replace(need, input=inputs[0], settings=() if plain else need.settings)
+            settings = () if plain else need.settings
+            wanted = replace(need, input=self._inputs(need)[0], settings=settings)
             self.missing.setdefault(wanted, []).append(treebank)
         if not chosen.empty:
             self._used.append(chosen)
@@ -200,6 +217,15 @@ class Cells:
             options += ["--quick"] * (self.scope.quick and self.scope.release != "demo")
             commands.append(self.command("run-all", options, codes))
         return commands
+
+
+def comparable(found: Sequence[pd.DataFrame]) -> bool:
+    """Whether these cells' runs all finished, with the same input and further settings."""
+    if any(runs.empty for runs in found):
+        return False
+    runs = pd.concat(found)
+    alike = runs["input"].nunique() == runs["variant"].nunique() == 1
+    return alike and bool((runs["status"] == "ok").all())
 
 
 def score(runs: pd.DataFrame, metric: str) -> Score:

@@ -1,5 +1,6 @@
 """Tables 2 to 5 of Kırnap, Dayanık and Yuret (2018), whose system was KParse."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from ud_reports import published
-from ud_reports.papers.cells import PUBLISHED, Cells, Need, score
+from ud_reports.papers.cells import PUBLISHED, Cells, Fits, Need, comparable, score
 from ud_reports.runs import GOLD, HEADLINE, QUICK, in_task
 from ud_reports.tables import MEASURED, MISSING, Mark, Row, Score, Table
 
@@ -23,13 +24,13 @@ MISPRINT = Mark("x", "misprinted", "the official figure, where the paper misprin
 def table2(cells: Cells) -> list[Table]:
     paper = published.figures("kirnap2018-table2").set_index(["treebank", "system"])["score"]
     theirs = {"2017 parser": "Kırnap et al. 2017", "KParse": "tree-stack LSTM"}
-    ours = ("kirnap17", "treestack")
+    ours = {name: (Need(name), None) for name in ("kirnap17", "treestack")}
     rows = []
     for code in cells.scope.treebanks:
         row: Row = {("", "treebank"): code}
         if cells.as_published(code, paper.index.unique("treebank").tolist()):
             row |= _published_pair({name: paper[code, its] for name, its in theirs.items()})
-        rows.append(row | _measured_pair({name: cells.find(Need(name), code) for name in ours}))
+        rows.append(row | _measured_pair(cells, code, ours))
     notes = [
         "kirnap17 and treestack are our versions of the feature-based parser of 2017 and of KParse."
         " KParse's figures are from raw text. The paper does not say how the others were got.",
@@ -45,12 +46,12 @@ def table3(cells: Cells) -> list[Table]:
         row: Row = {("", "treebank"): code}
         if cells.as_published(code, paper.index.unique("treebank").tolist()):
             row |= _published_pair({"without": paper[code, "no"], "with": paper[code, "yes"]})
-        found = {}
+        needs = {}
         for name, value in [("without", "never"), ("with", "always")]:
             need = replace(TREESTACK, settings=((FEATURES, value),))
             fits = partial(_has_features, value, cells.scope.train_words.get(code, 0))
-            found[name] = cells.find(need, code, fits)
-        rows.append(row | _measured_pair(found))
+            needs[name] = (need, fits)
+        rows.append(row | _measured_pair(cells, code, needs))
     notes = _own_tags(cells)
     if cells.as_published("ko_gsd", list(cells.scope.treebanks)):
         notes.append("Under 1% of ko_gsd's words have a feature, so a difference there is noise.")
@@ -132,16 +133,14 @@ def _published_pair(scores: dict[str, float]) -> Row:
     return {(PUBLISHED, name): value for name, value in (scores | {"gain": gain}).items()}
 
 
-def _measured_pair(found: dict[str, pd.DataFrame]) -> Row:
+def _measured_pair(cells: Cells, code: str, needs: Mapping[str, tuple[Need, Fits]]) -> Row:
     """Two scores, and their difference if nothing else tells their runs apart."""
-    scores = {name: score(runs, "LAS") for name, runs in found.items()}
+    found = cells.find_pair(list(needs.values()), code)
+    scores = {name: score(runs, "LAS") for name, runs in zip(needs, found, strict=True)}
     before, after = scores.values()
-    both = pd.concat(found.values())
     gain = None
-    if before.value is not None and after.value is not None:
-        alike = both["input"].nunique() == both["variant"].nunique() == 1
-        if alike and (both["status"] == "ok").all():
-            gain = Score(after.value - before.value, marks=after.marks)
+    if before.value is not None and after.value is not None and comparable(found):
+        gain = Score(after.value - before.value, marks=after.marks)
     return {(MEASURED, name): cell for name, cell in {**scores, "gain": gain}.items()}
 
 
