@@ -11,9 +11,10 @@ from harness.recipes.overrides import print_value
 from harness.recipes.reading import load_recipe
 from harness.recipes.system import System
 from harness.runs.identity import system_id
-from harness.runs.migration import is_of
+from harness.runs.migration import is_of, recorded_data
 from harness.runs.results import Result, read_results
 from harness.runs.workdir import Workdir
+from harness.training.model_specs import model_specs
 from ud_reports import RECORDED
 from ud_treebanks.listing import pinned
 from ud_treebanks.tasks import task_name
@@ -91,7 +92,19 @@ def _date(result: Result, recipe: Path) -> None:
     settings = {key: print_value(value) for key, value in result.settings.items()}
     system = System(load_recipe(recipe), settings)
     today = system_id(system, system.used(result.input, result.scoring), result.release)
-    if not result.system_id and is_of(result, system, Workdir(RECORDED)):
+    first = not result.system_id and is_of(result, system, Workdir(RECORDED))
+    if first or _has_same_models(result, system):
         result.system_id = today
     note = f"This {result.system} is an earlier version of the recipe than the one that ships."
     result.notes = [it for it in result.notes if it != note] + [note] * (result.system_id != today)
+
+
+def _has_same_models(result: Result, system: System) -> bool:
+    """Whether a recipe has changed only for borrowers, of which this treebank is none."""
+    policy = system.multi_source
+    if not policy or result.sources or (result.train_words or 0) < policy.below:
+        return False
+    used = system.used(result.input, result.scoring)
+    specs = model_specs(system, used, recorded_data(result), result.seed)
+    today = {name: (it.key, it.record("cpu").settings) for name, it in specs.items()}
+    return today == {name: (it.key, it.settings) for name, it in result.stages.items()}

@@ -41,4 +41,7 @@ def _in_full(system: System) -> dict[str, Any]:
     record = _in_brief(system.recipe)
     for name, stage in system.stages.items():
         record["stages"][name] |= stage.model_dump(mode="json")
+    for name, stage in system.if_borrowing.items():
+        keys = {*system.recipe.stages[name].if_borrowing}
+        record["stages"][name]["if_borrowing"] = stage.model_dump(mode="json", include=keys)
     return record | {"multi_source": system.multi_source and system.multi_source.model_dump()}

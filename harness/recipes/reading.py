@@ -8,9 +8,9 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from importlib import metadata, resources
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
 from harness.errors import HarnessError
 
@@ -39,6 +39,8 @@ class Entry:
     quick: dict[str, Any] = field(default_factory=dict)
     #: The stage that the recipe had here in an earlier release.
     former: "Entry | None" = None
+    #: Laid over `settings` for a model that trains on borrowed sentences.
+    if_borrowing: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,12 @@ class Recipe:
     own: bool = False
 
 
+def _number(value: Any) -> Any:
+    if not isinstance(value, int | float):
+        raise ValueError("it should be a number, true or false")
+    return value
+
+
 class _StageTable(BaseModel):
     model_config = ConfigDict(extra="allow")
 
@@ -61,6 +69,8 @@ class _StageTable(BaseModel):
     #: The system whose stage of this name stands in when a setting is given that only it has.
     formerly: str | None = None
     quick: dict[str, Any] = {}
+    #: Numbers only, so that the stage needs the same stages and files either way.
+    if_borrowing: dict[str, Annotated[Any, AfterValidator(_number)]] = {}
 
 
 class _RecipeFile(BaseModel):
@@ -184,10 +194,14 @@ def _load(system: str, folder: Path, chain: tuple[Path, ...]) -> Recipe:
             raise HarnessError(
                 f'{path}: [stages.{name}] needs stage = "module:Class" or from = "system".'
             )
+        stated = table.model_extra or {}
+        # What a recipe states holds for every treebank, unless it says otherwise itself.
+        inherited = {key: v for key, v in entry.if_borrowing.items() if key not in stated}
         stages[name] = replace(
             entry,
             folder=path.parent if table.stage else entry.folder,
-            settings=entry.settings | (table.model_extra or {}),
+            settings=entry.settings | stated,
+            if_borrowing=inherited | table.if_borrowing,
             quick=entry.quick | table.quick,
             former=other(table.formerly).stages[name] if table.formerly else entry.former,
         )

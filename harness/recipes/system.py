@@ -63,10 +63,16 @@ class System:
         for name in recipe.stages:
             with blame(f"{recipe.name}, stage {name}"), active(self.namespaces[name]):
                 self.stages[name] = self._configure(name, settings)
+        #: The stages that have other settings for training on borrowed sentences, with those.
+        self.if_borrowing: dict[str, Stage] = {}
         self.multi_source: MultiSource | None = None
         if recipe.multi_source is not None:
             with blame(f"{recipe.name}, {MULTI_SOURCE}"):
                 self.multi_source = self._policy(recipe.multi_source, settings)
+            for name in self.multi_source.stages:
+                with blame(f"{recipe.name}, stage {name}"), active(self.namespaces[name]):
+                    if recipe.stages[name].if_borrowing:
+                        self.if_borrowing[name] = self._configure(name, settings, borrowing=True)
         self.required(self.stages)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -158,10 +164,10 @@ class System:
             cycle = " -> ".join(error.args[1])
             raise HarnessError(f"{self.recipe.name}: stages need each other: {cycle}.") from error
 
-    def _configure(self, name: str, settings: Mapping[str, Any]) -> Stage:
+    def _configure(self, name: str, settings: Mapping[str, Any], borrowing: bool = False) -> Stage:
         entry = self.recipe.stages[name]
         kind = stage_class(entry, self.namespaces[name])
-        values = dict(entry.settings)
+        values = entry.settings | (entry.if_borrowing if borrowing else {})
         if FILES in values and FILES not in kind.model_fields and self.namespaces[name]:
             for pattern, files in listed_files(entry).items():
                 if not files:

@@ -7,6 +7,7 @@ from pathlib import Path
 from harness.recipes.system import System
 from harness.store.files import digest
 from harness.training.model_specs import model_specs
+from harness.training.training_sets import TrainingData
 from ud_treebanks import discovery
 from ud_treebanks.catalogue import Treebank
 from ud_treebanks.errors import DataError
@@ -35,6 +36,9 @@ def system_id(system: System, used: list[str], release: str) -> str:
         "stages": sorted({*policy.stages} & {*used}),
         "pool": sorted(map(_lender_id, policy.patterns(release))),
     }
+    if borrowing and system.if_borrowing.keys() & {*used}:
+        loans = dict.fromkeys(system.if_borrowing, TrainingData("", {"borrowed": []}))
+        borrowing["models"] = [it.output_key for it in model_specs(system, used, loans, 1).values()]
     return digest([list(stages.items()), borrowing, system.recipe.own])
 
 

@@ -176,6 +176,8 @@ def model_specs(
     specs: dict[str, ModelSpec] = {}
     for name in system.required(names):
         stage, entry = system.stages[name], system.recipe.stages[name]
+        if name in data and "borrowed" in data[name].hashes:
+            stage = system.if_borrowing.get(name, stage)
         place, _, kind = entry.target.rpartition(":")
         needs = [specs[other] for other in stage.needs]
         specs[name] = ModelSpec(

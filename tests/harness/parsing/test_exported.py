@@ -234,3 +234,12 @@ def test_an_encoder_is_copied_or_named(lab, train, monkeypatch, weights):
         assert parse(lab, "--system", recipe, "--set", "lexicon.model=here").exit_code == 0
     else:
         assert read[-1] == source and "someone/bert (revision main) from the Hugging Face" in card
+
+
+def test_a_borrowers_model_keeps_the_settings_that_it_trained_with(lab, train):
+    text = 'extends = "toy.toml"\n[multi_source]\n[stages.parser.if_borrowing]\npatience = 1'
+    recipe = lab.recipe("borrower", text)
+    train(system=recipe)
+    system = exported.ExportedSystem(lab.model, recipe, {}, "cpu").system
+    assert system.stages["parser"].patience == 1
+    assert "\troot\t" in parse(lab, "--system", recipe).stdout

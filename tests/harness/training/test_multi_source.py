@@ -2,6 +2,9 @@ import json
 
 import pytest
 
+from harness.errors import HarnessError
+from harness.recipes.reading import load_recipe
+from harness.recipes.system import System
 from harness.training.lenders import borrowed_words
 from ud_treebanks import demo
 from ud_treebanks.catalogue import catalogue
@@ -101,3 +104,56 @@ def test_a_dry_run_names_a_few_lenders_and_counts_many(lab):
     [table] = json.loads(lab.cli("run-all", "--dry-run", "--format", "json", *options).stdout)
     origins = [row["models of"] for row in table["rows"]]
     assert origins == ["kk_ktb + tr_imst, ug_udt", "th_pud + 26 treebanks"]
+
+
+BORROWING = f"""{RECIPE}below = 800
+[stages.parser]
+max_epochs = 1
+if_borrowing = {{ max_epochs = 2 }}
+"""
+
+
+def epochs(lab, recipe, **settings):
+    plan = lab.plan("demo_big,demo_small", recipe, settings=settings)
+    return [job.specs["parser"].stage.max_epochs for job in plan.runs]
+
+
+def test_a_borrower_has_settings_of_its_own_until_the_user_states_one(lab):
+    recipe = lab.recipe("multi", BORROWING)
+    assert epochs(lab, recipe) == [1, 2]
+    assert epochs(lab, recipe, **{"multi_source.below": "0"}) == [1, 1]
+    assert epochs(lab, recipe, **{"parser.max_epochs": "3"}) == [3, 3]
+    child = 'extends = "multi.toml"\n[stages.parser]\n'
+    assert epochs(lab, lab.recipe("other", child + "patience = 3")) == [1, 2]
+    assert epochs(lab, lab.recipe("same", child + "max_epochs = 3")) == [3, 3]
+
+
+def test_a_borrowers_settings_are_trained_recorded_listed_and_found_again(lab):
+    recipe = lab.recipe("multi", BORROWING)
+    record = lab.run("demo_small", recipe).stages["parser"]
+    assert (len(record.fold_curves[0]), record.settings["max_epochs"]) == (2, 2)
+    options = ["--release", "demo", "--system", recipe, "--treebank", "demo_small"]
+    parsed = lab.cli("parse", *options, input="Some words.")
+    assert "\troot\t" in parsed.stdout
+    assert "has changed" not in parsed.stderr
+    [listed] = json.loads(lab.command("systems", recipe, "--format", "json").stdout)
+    assert listed["stages"]["parser"]["if_borrowing"] == {"max_epochs": 2}
+
+
+def test_a_borrowers_settings_tell_systems_apart_but_retrain_only_borrowers(lab):
+    def jobs(text):
+        return lab.plan("demo_big,demo_small", lab.recipe("multi", text)).runs
+
+    (big, none), (big_now, none_now) = jobs(BORROWING), jobs(BORROWING.replace("2 }", "3 }"))
+    assert big.draft.system_id == none.draft.system_id != big_now.draft.system_id
+    assert big.specs["parser"].key == big_now.specs["parser"].key
+    assert none.specs["parser"].key != none_now.specs["parser"].key
+
+
+@pytest.mark.parametrize(
+    ("setting", "message"),
+    [("max_epoch = 2", "Did you mean max_epochs"), ('metric = "loss"', "should be a number")],
+)
+def test_a_borrowers_faulty_setting_is_named(lab, setting, message):
+    with pytest.raises(HarnessError, match=message):
+        System(load_recipe(lab.recipe("multi", BORROWING.replace("max_epochs = 2", setting))))
