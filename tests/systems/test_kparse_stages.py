@@ -10,6 +10,7 @@ import torch
 from harness.contract import Context, HarnessError, Model
 from harness.scoring import check_tree
 from tests.systems import tiny
+from ud_systems.encoder import Encoder
 from ud_systems.morphnet.network import LAST, TAG, analysis, write_analysis
 from ud_systems.neural.lemmas import Rule, edit_rule
 from ud_systems.transition.noise import swap_tags
@@ -75,6 +76,22 @@ def test_bfloat16_computes_nearly_the_same_loss(stage):
         losses.append(learner.train_epoch(tiny.TRAIN[:8], 1))
         assert len(predict(stage, learner, tiny.TEST[:2])) == 2
     assert losses[1] == pytest.approx(losses[0], rel=0.1)
+
+
+@pytest.mark.parametrize(
+    ("flags", "parser", "encoder"),
+    [
+        ([], "float32", "float32"),
+        (["avx512_bf16"], "bfloat16", "bfloat16"),
+        (["avx512_bf16", "amx_bf16"], "float32", "bfloat16"),
+    ],
+    ids=["emulated", "avx512", "amx"],
+)
+def test_auto_takes_bfloat16_only_where_it_is_faster(monkeypatch, flags, parser, encoder):
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: dict.fromkeys(flags, True))
+    assert tiny.treestack(dtype="auto").precision("cpu") == parser
+    assert tiny.treestack(dtype="bfloat16").precision("cpu") == "bfloat16"
+    assert Encoder().precision("cpu") == encoder
 
 
 @each_stage

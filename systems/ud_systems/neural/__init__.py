@@ -40,7 +40,7 @@ class NeuralStage(EpochStage):
     min_batches: PositiveInt = 1
     #: Predict with a running average of the weights.
     averaging: bool = False
-    #: "auto" is bfloat16 where the processor has instructions for it, else float32.
+    #: "auto" is bfloat16 where the processor has instructions for it, except Intel's AMX.
     dtype: Literal["auto", "float32", "bfloat16"] = "auto"
 
     @abstractmethod
@@ -76,4 +76,4 @@ class NeuralStage(EpochStage):
     def precision(self, device: str) -> str:
         from ud_systems.neural.network import choose_precision
 
-        return choose_precision(self.dtype, device)
+        return choose_precision(self.dtype, device, small_products=True)

@@ -63,13 +63,17 @@ def initialise(network: nn.Module, scheme: str) -> None:
                 nn.init.xavier_uniform_(parameter, gain=3**-0.5 if scheme == "small" else 1)
 
 
-def choose_precision(dtype: str, device: str) -> str:
-    """Resolve "auto" to bfloat16 only where it is native. Emulated, it is slower than float32."""
+def choose_precision(dtype: str, device: str, *, small_products: bool = False) -> str:
+    """Resolve "auto" to bfloat16 only where it is native. Emulated, it is slower than float32.
+
+    Intel's AMX repays only large products: the tree-stack trains twice as fast without it.
+    """
     if dtype != "auto":
         return dtype
     if device.startswith("cuda"):
         native = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
         flags = torch.cpu.get_capabilities()
-        native = device == "cpu" and any(flags.get(f"{kind}_bf16") for kind in ("avx512", "amx"))
+        repays = not small_products if flags.get("amx_bf16") else flags.get("avx512_bf16")
+        native = device == "cpu" and bool(repays)
     return "bfloat16" if native else "float32"
