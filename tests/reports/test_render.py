@@ -78,6 +78,14 @@ def test_markdown_shows_names_as_they_are():
     assert all(f">{html.escape(name)}</td>" in page for name in NAMES)
 
 
+def test_a_highlighted_row_fits_a_terminal_with_its_pointer():
+    for length in range(80, 93):
+        frame = pd.DataFrame({"system": ["x" * length], "LAS": [1.0], "UAS": [2.0]})
+        text = render([Table("Wide", frame, highlights=[0])])
+        assert "2.00 <" in text
+        assert max(map(len, text.splitlines())) <= 100
+
+
 def test_text_lines_up_digits_and_wide_characters():
     frame = pd.DataFrame({"name": ["中文", "ab"], "LAS": [Score(5.0, marks=(QUICK,)), 70.0]})
     assert render([Table("T", frame)]).splitlines()[2:6] == [

@@ -11,6 +11,7 @@ from ud_reports.tables import STAR, Column, Shown, Table
 
 WIDTH = 100
 GAP = 2
+POINTER = " <"
 FILL = "To fill the missing cells:"
 
 
@@ -20,7 +21,8 @@ def text(tables: Sequence[Table]) -> str:
 
 def _text_lines(table: Table) -> Iterator[str]:
     yield from _wrap(table.title)
-    for panel in table.panels(_fits):
+    room = WIDTH - len(POINTER) * bool(table.highlights)
+    for panel in table.panels(lambda columns: _width(columns) <= room):
         yield ""
         yield from (line.rstrip() for line in _grid(panel, table))
     notes = table.footnotes
@@ -37,11 +39,11 @@ def _text_lines(table: Table) -> Iterator[str]:
         yield from _wrap(f"Signature: {table.signature}")
 
 
-def _fits(columns: list[Column]) -> bool:
+def _width(columns: list[Column]) -> int:
     """A heading may be wider than the columns under it."""
     groups = groupby(columns, key=lambda column: column.group)
     widths = (max(cell_len(name) + GAP, sum(c.width + GAP for c in its)) for name, its in groups)
-    return sum(widths) - GAP <= WIDTH
+    return sum(widths) - GAP
 
 
 def _wrap(paragraph: str) -> list[str]:
@@ -70,7 +72,7 @@ def _grid(columns: list[Column], table: Table) -> Iterator[str]:
     for position, row in enumerate(rows):
         if position in table.rules:
             yield rule
-        yield row + " <" * (position in table.highlights)
+        yield row + POINTER * (position in table.highlights)
 
 
 def markdown(tables: Sequence[Table]) -> str:
