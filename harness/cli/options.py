@@ -153,6 +153,9 @@ grid = click.option(
 bundled = click.option(
     "--bundled", is_flag=True, help="Use the results that ship with the project."
 )
+overwrite = click.option(
+    "--overwrite", is_flag=True, help="Replace existing output, even if it was edited."
+)
 
 
 def experiment(command: Command) -> Command:
