@@ -1,0 +1,77 @@
+"""A work directory and exported models that 9ed43b9 wrote, from sentences of the demo's grammar.
+
+Beside them in the archive are their recipes, treebanks and imported outputs, and in expected.json
+the options of each run, with what that release printed for `results` and `parse`. Never remake it.
+"""
+
+import json
+import tarfile
+from pathlib import Path
+
+import pytest
+
+EXPORTED = ["biaffine-chars", "treestack", "pointer", "udpipe", "chain", "outside"]
+RUNS = [*EXPORTED, "chain-2"]
+
+
+@pytest.fixture
+def old(lab, monkeypatch):
+    with tarfile.open(Path(__file__).with_name("9ed43b9.tar.xz")) as archive:
+        archive.extractall(lab.folder, filter="data")
+    monkeypatch.chdir(lab.folder)
+    expected = json.loads(Path("expected.json").read_text())
+    return expected | {run["name"]: run for run in expected["runs"]}
+
+
+def results(lab):
+    return json.loads(lab.cli("results", "--split", "all", "--format", "json").stdout)
+
+
+def annotation(parsed):
+    """The columns from ID to DEPREL, with a blank row after each sentence."""
+    return [line.split("\t")[:8] for line in parsed.splitlines() if not line.startswith("#")]
+
+
+def model_files(lab):
+    return {path: path.stat().st_mtime_ns for path in lab.workdir.glob("models/*/model/*")}
+
+
+def test_it_opens_whole(lab, old):
+    found = results(lab)
+    assert len(found) == len(old["results"])
+    for now, then in zip(found, old["results"], strict=True):
+        now["prediction"] = now["prediction"] and Path(now["prediction"]).name
+        assert {field: now[field] for field in then} == then
+    assert lab.cli("clean").stdout == "Freed 0 bytes.\n"
+    assert lab.cli("report", "comparison", "--release", "demo").exit_code == 0
+
+
+@pytest.mark.parametrize("name", RUNS)
+def test_its_models_parse_the_same(lab, old, name):
+    run = old[name]
+    parsed = lab.cli("parse", *run["options"], *run["given"])
+    assert annotation(parsed.stdout) == annotation(run["parse"]), parsed.stderr
+
+
+@pytest.mark.parametrize("name", EXPORTED)
+def test_its_exported_models_parse_the_same(lab, old, name):
+    run = old[name]
+    parsed = lab.command("parse", *run["model"], *run["given"])
+    assert annotation(parsed.stdout) == annotation(run["parse"]), parsed.stderr
+
+
+def test_repeating_its_runs_trains_nothing(lab, old, inline):
+    before = model_files(lab)
+    runs = [[*run["options"], "--input", run["input"]] for run in old["runs"]]
+    for options in [*runs, *old["other_runs"]]:
+        done = lab.cli("run-all", *options)
+        assert done.exit_code == 0, done.stderr
+        assert model_files(lab) == before, options
+    scores = [(run["system"], run["seed"], run["LAS"]) for run in results(lab)]
+    assert all((run["system"], run["seed"], run["LAS"]) in scores for run in old["results"])
+
+
+def test_its_interrupted_training_goes_on(lab, old, inline):
+    done = lab.cli("run-all", *old["interrupted"])
+    assert done.exit_code == 0
+    assert "epoch 3/3" in done.stderr and "epoch 1/3" not in done.stderr
