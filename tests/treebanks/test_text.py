@@ -85,14 +85,46 @@ def test_other_encodings_are_refused(short_passages):
         split(("A line.\n" * 20 + "Café au lait").encode("latin-1"))
 
 
+def with_text(stated, forms, **comments):
+    sentence = from_forms(forms.split("|"))
+    sentence.metadata.update(comments, text=stated)
+    return sentence
+
+
+@pytest.mark.parametrize(
+    ("stated", "forms", "expected"),
+    [
+        ("Oh,  hi!", "Oh|,|hi|!", "Oh, hi!"),
+        ("New York's big.", "New York|'s|big|.", "New York's big."),
+        ("Un cafe\u0301, merci.", "Un|café|,|merci|.", "Un café, merci."),
+        ("He said “yes” twice.", 'He|said|"|yes|"|twice|.', 'He said "yes" twice.'),
+        ("Something else entirely", "Oh|,|hi|!", "Oh , hi !"),
+    ],
+)
+def test_raw_text_is_spaced_as_the_text_comment_is(stated, forms, expected):
+    assert raw_text([with_text(stated, forms)]) == expected + "\n\n"
+
+
 def test_where_the_text_comment_disagrees_with_the_words():
-    sentence = from_forms(["Oh", "hi", "!"])
-    sentence.metadata["text"] = "Oh  hi!"
-    warning = text.text_mismatch(conllu.loads(conllu.dumps([from_forms("a"), sentence])), "f")
+    assert text.text_mismatch([with_text("Oh  hi!", "Oh|hi|!")], "f") is None
+    content = conllu.dumps([from_forms("a"), with_text("Oh hi!", "Oh|ho|!")])
+    warning = text.text_mismatch(conllu.loads(content), "f")
     assert warning.startswith("f line 3, sentence 2: `# text` has 'hi!' where")
-    assert "spell 'hi !'" in warning and "in 1 sentence." in warning
-    sentence[1]["misc"] = "SpaceAfter=No"
-    assert text.text_mismatch([sentence], "f") is None
+    assert "spell 'ho!'" in warning
+
+
+@pytest.mark.parametrize("mark", ["newpar", "newdoc", "newpar id", "NewPar=Yes"])
+def test_running_text_hides_a_paragraph_mark_on_every_sentence(mark):
+    sentences = [with_text("a b.", "a|b|.", **{mark: None}) for _ in range(3)]
+    if mark == "NewPar=Yes":
+        for sentence in sentences:
+            sentence[0]["misc"] = mark
+    assert raw_text(text.as_running_text(sentences)) == "a b. a b. a b.\n\n"
+
+
+def test_running_chinese_has_no_space_between_sentences():
+    sentences = [with_text("我来了。", "我|来|了|。")] * 2
+    assert raw_text(text.as_running_text(sentences)) == "我来了。我来了。\n\n"
 
 
 def test_other_line_breaks_are_line_breaks():

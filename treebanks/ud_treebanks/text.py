@@ -11,10 +11,13 @@ from conllu.models import TokenList
 
 from ud_treebanks.conllu import not_utf8
 from ud_treebanks.errors import DataError
-from ud_treebanks.sentences import place, surface_tokens
+from ud_treebanks.sentences import copy, place, surface_tokens
+from ud_treebanks.spacing import remove_space_after, with_spacing
 
 #: The most characters of the text that one passage holds.
 PASSAGE_SIZE = 100_000
+#: With more paragraphs per sentence than this, the paragraph breaks give the sentences away.
+MAX_PARAGRAPH_SHARE = 0.75
 
 _HAN_OR_KANA = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]")
 _SPACED_LINE = re.compile(r"(.{1,80}|[^ ]+)(?: |$)")
@@ -32,12 +35,43 @@ _CUTS = [re.compile(f".*({end})", re.DOTALL) for end in (r"\n\n", r"[.!?]\s|[。
 
 def raw_text(sentences: Iterable[TokenList]) -> str:
     """The text that the sentences spell. Only paragraph breaks show, never sentence breaks."""
-    texts = list(paragraphs(sentences))
+    texts = list(paragraphs(map(with_spacing, sentences)))
     # The organisers broke Chinese and Japanese lines inside words. Sparing a tokenizer that would
     # make its scores incomparable with theirs.
-    unspaced = 2 * sum(len(_HAN_OR_KANA.findall(text)) for text in texts) > sum(map(len, texts))
-    line = _UNSPACED_LINE if unspaced else _SPACED_LINE
+    line = _UNSPACED_LINE if _is_unspaced(texts) else _SPACED_LINE
     return "".join("\n".join(line.findall(text)) + "\n\n" for text in texts)
+
+
+def _is_unspaced(texts: list[str]) -> bool:
+    return 2 * sum(len(_HAN_OR_KANA.findall(text)) for text in texts) > sum(map(len, texts))
+
+
+def as_running_text(sentences: list[TokenList]) -> list[TokenList]:
+    """Copies that are spaced as `# text` is, and whose layout does not show where sentences end.
+
+    Annotation tools often mark each sentence as a paragraph or a document, and leave a space after
+    it even in a script that has no spaces.
+    """
+    sentences = [copy(with_spacing(sentence)) for sentence in sentences]
+    for comment in ("newpar", "newdoc"):
+        if len(list(paragraphs(sentences))) > max(1, MAX_PARAGRAPH_SHARE * len(sentences)):
+            for sentence in sentences:
+                _remove_paragraph_marks(sentence, comment)
+    texts = [text for sentence in sentences for text in paragraphs([sentence])]
+    if _is_unspaced(texts) and 2 * sum(" " not in text for text in texts) > len(texts):
+        for sentence in sentences:
+            *_, last = surface_tokens(sentence)
+            remove_space_after(last)
+    return sentences
+
+
+def _remove_paragraph_marks(sentence: TokenList, comment: str) -> None:
+    for key in list(sentence.metadata):
+        if key.split(" ")[0] == comment:
+            del sentence.metadata[key]
+    for token in sentence:
+        marks = [mark for mark in token["misc"].split("|") if mark != "NewPar=Yes"]
+        token["misc"] = "|".join(marks) or "_"
 
 
 def paragraphs(sentences: Iterable[TokenList]) -> Iterator[str]:
@@ -57,14 +91,11 @@ def paragraphs(sentences: Iterable[TokenList]) -> Iterator[str]:
 
 
 def text_mismatch(sentences: Iterable[TokenList], name: str) -> str | None:
-    """A warning if any `# text` is not what the words and their SpaceAfter marks spell.
-
-    Raw text is made from the latter. Without the marks it is already split into tokens.
-    """
+    """A warning if any `# text` contradicts the tokens or their SpaceAfter=No marks."""
     faults = []
     for number, sentence in enumerate(sentences, 1):
         if stated := sentence.metadata.get("text"):
-            spelled = " ".join(paragraphs([sentence]))
+            spelled = " ".join(paragraphs([with_spacing(sentence)]))
             if stated.split() != spelled.split():
                 faults.append((number, sentence, stated.split(), spelled.split()))
     if not faults:
@@ -74,8 +105,7 @@ def text_mismatch(sentences: Iterable[TokenList], name: str) -> str | None:
     return (
         f"{place(name, number, sentence)}: `# text` has {' '.join(text[at : at + 2])!r} where the "
         f"words and SpaceAfter=No marks spell {' '.join(tokens[at : at + 2])!r}; they disagree in "
-        f"{len(faults):,} sentence{'s' * (len(faults) > 1)}. Raw input is made from the words, so "
-        "where marks are missing it is already tokenized, and the Tokens score is too high"
+        f"{len(faults):,} of the sentences. Raw input follows the words, as the scorer does"
     )
 
 
