@@ -38,7 +38,7 @@ def execute(plan: Plan, compute: Compute) -> list[Result]:
     with store.in_use():
         _report([run for run in plan.runs if isinstance(run, Result)], plan)
         migrate(plan)
-        remember(store, plan.task, plan.treebanks, plan.asked.sources)
+        remember(store, plan.task, plan.treebanks, plan.asked.sources, plan.asked.systems)
         for run in plan.runs:
             if isinstance(run, Result):
                 store.add_failure(results.setdefault(run.identity, run))

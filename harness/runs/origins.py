@@ -1,4 +1,4 @@
-"""Where a task's gold files were last found, so that `rescore` can look there again."""
+"""Where a task's files were last found: for `rescore`, and for the commands that tables suggest."""
 
 import os
 from collections.abc import Iterable
@@ -6,6 +6,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
+from harness.recipes.reading import system_name
 from harness.runs.workdir import Workdir
 from harness.store import files
 from ud_treebanks.tasks import Task
@@ -19,10 +20,16 @@ class Origin(BaseModel):
     #: By code: the local `--source`s that held a treebank, and the path of one of the user's own.
     sources: dict[str, list[str]] = {}
     paths: dict[str, str] = {}
+    #: The recipe files that were run, by the names of their systems.
+    recipes: dict[str, str] = {}
 
 
 def remember(
-    store: Workdir, task: Task, treebanks: Iterable[Treebank], sources: Iterable[str | Path]
+    store: Workdir,
+    task: Task,
+    treebanks: Iterable[Treebank],
+    sources: Iterable[str | Path],
+    systems: Iterable[str | Path] = (),
 ) -> None:
     def relative(path: str | Path) -> str:
         whole, start = Path(path).expanduser().resolve(), store.folder.resolve()
@@ -35,6 +42,11 @@ def remember(
         origin.sources[treebank.code] = local
         if treebank.path:
             origin.paths[treebank.code] = relative(treebank.path)
+    for system in map(str, systems):
+        if system.endswith(".toml"):
+            origin.recipes[system_name(system)] = relative(system)
+        else:
+            origin.recipes.pop(system, None)
     files.write_text(_file(store, task.name), origin.model_dump_json(indent=1) + "\n")
 
 

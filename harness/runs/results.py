@@ -13,6 +13,7 @@ from harness.runs.run import FIRST_FIELDS, Run
 from harness.scoring.counts import METRICS_OF, Counts
 from harness.store.files import digest
 from harness.store.records import ModelRecord
+from ud_treebanks.listing import pinned
 from ud_treebanks.tasks import DEFAULT_RELEASE
 
 if TYPE_CHECKING:
@@ -75,6 +76,20 @@ class Result(Run):
         return self.group == "own" or bool(self.treebank_id)
 
     @property
+    def uses_seed(self) -> bool:
+        """Whether it was trained here, and another seed might have given another score."""
+        return any(stage.treebank and stage.uses_seed for stage in self.stages.values())
+
+    @property
+    def other_test_file(self) -> bool:
+        """Whether it was scored on a file that is known not to be the release's test set."""
+        if self.is_own or self.split != "test" or not self.unverified_data:
+            return False
+        treebank = pinned(self.release).get(self.treebank)
+        official = [file.sha1 for file in treebank.files] if treebank else []
+        return bool(official and "test" in self.data and self.data["test"] not in official)
+
+    @property
     def settings_hash(self) -> str | None:
         settings = {name: [s.stage, s.version, s.settings] for name, s in self.stages.items()}
         return digest(settings) if settings else None
@@ -113,6 +128,8 @@ class Result(Run):
             **{name: getattr(self, name) for name in later.split()},
             "system_id": self.version_id,
             "trained_words": parser.words if parser else None,
+            "uses_seed": self.uses_seed,
+            "other_test_file": self.other_test_file,
         }
 
 

@@ -20,6 +20,8 @@ class ModelRecord(BaseModel):
     version: int
     settings: dict[str, Any]
     seed: int
+    #: False if it is known that every seed gives this same model.
+    uses_seed: bool = True
     #: The treebank that it was trained on; None for a stage that does not train.
     treebank: str | None = None
     #: The git blob ids of the files that it was trained on, by split.

@@ -105,6 +105,7 @@ class ModelSpec:
             version=self.stage.version,
             settings=self.stage.model_dump(mode="json", exclude=unset_later(self.stage)),
             seed=self.seed,
+            uses_seed=self.stage.uses_seed or _draws(self.stage, self.data),
             treebank=self.data.treebank if self.data else None,
             data=self.data.hashes if self.data else {},
             words=self.data.words if self.data else None,
