@@ -98,6 +98,37 @@ def test_tokens_may_hold_spaces():
     ]
 
 
+ADDRESSES = [
+    "https://www.site.invalid/bako/dilo.html?kiro=3&a=b.#Top",
+    "http://site.invalid/wiki/Gatul_(zuku)",
+    "www.site.invalid/él",
+    "site.org/a.b",
+    "bako.dilo+x@mail.site.invalid",
+]
+
+
+def reloaded(learner, folder):
+    learner.save(folder)
+    return learner.stage.load(folder, Context())
+
+
+def test_an_address_is_one_token(tmp_path):
+    loaded = reloaded(model(), tmp_path)
+    for address in ADDRESSES:
+        for text in (f"El gatul {address} pisu.", f"El gatul ({address}) pisu.", f"El {address}."):
+            assert any(address in sentence for sentence in forms(segment(text, loaded)))
+
+
+def test_addresses_are_cut_where_training_cut_them(tmp_path):
+    pieces = ["ki", "http", "://", "se", ".", "mu", "ba", "@", "lo", ".", "mu", "!"]
+    train = [from_forms(pieces) for _ in range(40)]
+    for sentence in train:
+        for number in (1, 2, 3, 4, 6, 7, 8, 9):
+            sentence[number]["misc"] = "SpaceAfter=No"
+    loaded = reloaded(trained(train), tmp_path)
+    assert forms(segment("ki http://se.mu ba@lo.mu !", loaded)) == [pieces]
+
+
 def test_chinese_lines_may_break_inside_words():
     train = invented(["天地", "人", "山川水", "日月"], "。", "SpaceAfter=No")
     text = raw_text(train)

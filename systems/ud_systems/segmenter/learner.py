@@ -6,14 +6,16 @@ from typing import Any
 import numpy as np
 import torch
 from conllu import TokenList
+from numpy.typing import NDArray
 
 from ud_systems.neural.learner import NeuralLearner
-from ud_systems.segmenter import Segmenter, icu
+from ud_systems.segmenter import Segmenter, addresses, icu
 from ud_systems.segmenter.examples import GoldText
 from ud_systems.segmenter.network import Lesson, SegmenterNetwork, Windows
 from ud_systems.segmenter.tagger import Row
 from ud_systems.segmenter.text import (
     PARAGRAPH,
+    Span,
     find_all,
     sentence,
     sentence_ranges,
@@ -52,14 +54,25 @@ class SegmenterLearner(NeuralLearner):
             pieces = self.network.pieces(text)
             ends = self.network.find_token_ends(text, pieces)
             icu.mark_tokens(text, unseen, ends)
+            whole = self._keep_addresses(text, ends)
             spans = token_spans(text, ends | find_all(text, breaks))
             chances, words = self.network.read_tokens(text, spans, pieces)
+        for number, (start, end) in enumerate(spans):
+            if (start, end) in whole:
+                words[number] = [text[start:end]]
         ends = (chances > THRESHOLD) | np.array([text[end] == PARAGRAPH for _, end in spans])
         icu.mark_sentences(unseen, spans, ends)
         return [
             sentence(text, spans[some.start : some.stop], words[some.start : some.stop])
             for some in sentence_ranges(ends, chances, list(map(len, words)))
         ]
+
+    def _keep_addresses(self, text: str, ends: NDArray[np.bool_]) -> set[Span]:
+        # Epochs are chosen on the taggers' own decisions, so that no model depends on this rule.
+        if self.prepared:
+            return set()
+        forms, trigrams = set(self.symbols["form"]), self.symbols["trigram"]
+        return set(addresses.keep_whole(text, ends, forms, trigrams))
 
 
 def _windows(row: Row, batches: int, size: int, length: int) -> torch.Tensor:
