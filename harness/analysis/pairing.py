@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
+from functools import cache
 
 import joblib
 import numpy as np
@@ -57,7 +58,7 @@ class Outputs:
 
     def _score(self, treebanks: list[list[Result]]) -> None:
         for runs in treebanks:
-            if len({run.data["test"] for run in runs}) > 1:
+            if len({_sentences_id(run) for run in runs}) > 1:
                 raise HarnessError(
                     f"The results on {runs[0].treebank} were scored against different test files. "
                     "Run or import them all again with the same data."
@@ -93,12 +94,22 @@ def _key(metric: str, seeds: Seeds) -> _Key:
     return metric, tuple((seed, run.identity if run else "") for seed, run in seeds.items())
 
 
+def _is_in_fold_order(run: Result) -> bool:
+    """Whether the gold file is a training set in the order of the folds that the seed drew."""
+    return run.split == "dev" and "source" in run.data
+
+
+def _sentences_id(run: Result) -> tuple[str, ...]:
+    """Equal for runs that were scored on the same sentences, in any order."""
+    return (run.data["source"], run.treebank_id) if _is_in_fold_order(run) else (run.data["test"],)
+
+
 def _by_sentence(store: Workdir, runs: dict[str, Result]) -> dict[str, dict[str, Ints]]:
     """For runs on one treebank: [gold sentences, 3] by metric. A changed output is refused."""
-    counts, gold = {}, None
+    counts, read_gold = {}, cache(conllu.read)
     for identity, run in runs.items():
         try:
-            gold = gold or conllu.read(store.gold(run))
+            gold = read_gold(store.gold(run))
             with store.prediction(run).open("rb") as file:
                 output = conllu.stream(file, file.name)
                 scores = score(gold, output, run.scoring, enhanced=ENHANCED[0] in run.counts)
@@ -110,5 +121,8 @@ def _by_sentence(store: Workdir, runs: dict[str, Result]) -> dict[str, dict[str,
                 f"The stored output of {run.system} on {run.treebank} is damaged: {error}. "
                 f"Delete {store.prediction(run)}, and run or import it again."
             ) from error
-        counts[identity] = dict(scores.by_sentence)
+        order = list(range(len(gold)))
+        if _is_in_fold_order(run):
+            order.sort(key=[conllu.dumps([sentence]) for sentence in gold].__getitem__)
+        counts[identity] = {metric: rows[order] for metric, rows in scores.by_sentence.items()}
     return counts

@@ -33,7 +33,7 @@ def command(**asked: Any) -> None:
         click.echo("\n".join(map(str, paths)))
     if done.unverified:
         click.echo(
-            f"Unverified: no checksum known in advance vouches for {len(done.unverified)} of "
+            f"Unverified: no checksum was known in advance for {len(done.unverified)} of "
             "these files.",
             err=True,
         )

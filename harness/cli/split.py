@@ -1,29 +1,33 @@
-"""`harness split`: one annotated file into a treebank."""
+"""`harness split`: an annotated corpus into a treebank."""
 
 import shlex
 from pathlib import Path
 
 import click
 
+from harness.cli import options
+
 
 @click.command("split")
-@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.argument("file", type=click.Path(exists=True, path_type=Path))
 @click.option(
     "-o",
     "--output",
     required=True,
     type=click.Path(file_okay=False, path_type=Path),
-    help="The folder to write to. It must hold no CoNLL-U file yet.",
+    help="The folder to write train.conllu, dev.conllu and test.conllu to.",
 )
-def command(file: Path, output: Path) -> None:
-    """Divide FILE into train, dev and test files by UD's guideline, keeping documents whole.
+@options.overwrite
+def command(file: Path, output: Path, overwrite: bool) -> None:
+    """Divide FILE into train, dev and test files by UD's guideline.
 
-    Under 20,000 words, all is test. Up to 110,000, test has at least 10,000 words and dev a tenth
-    of the rest. Above that, dev and test have a tenth each.
+    FILE may also be a folder or zip of CoNLL-U files. Documents stay whole, and the copies of a
+    sentence stay together. Under 20,000 words, all is test. Up to 110,000, test has at least 10,000
+    words and dev a tenth of the rest. Above that, dev and test have a tenth each.
     """
     from harness.tasks.data import split_file
 
-    written = split_file(file, output)
+    written = split_file(file, output, overwrite=overwrite)
     for part in written.values():
         click.echo(f"{part.path}: {part.sentences:,} sentences, {part.words:,} words")
     if "train" not in written:

@@ -22,16 +22,19 @@ def command() -> None:
     type=click.Path(file_okay=False, path_type=Path),
     help="A new folder, or an earlier export.",
 )
+@options.overwrite
 @options.sources
 @options.workdir
-def export(task: str, output: Path, sources: tuple[str, ...], workdir: Path) -> None:
+def export(
+    task: str, output: Path, overwrite: bool, sources: tuple[str, ...], workdir: Path
+) -> None:
     """Write what participants get: training and dev files, and blind test inputs.
 
     FILE is a task file, or the name of a built-in task.
     """
     from harness.tasks.export import METADATA, export_task
 
-    written = export_task(task, output, sources=sources, workdir=workdir)
+    written = export_task(task, output, overwrite=overwrite, sources=sources, workdir=workdir)
     for path in [METADATA, *written.paths]:
         click.echo(output / path)
 

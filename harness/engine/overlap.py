@@ -6,6 +6,7 @@ from conllu import TokenList
 
 from harness.runs.run import Run
 from harness.training.training_sets import TrainingData
+from ud_treebanks.copies import copy_key
 from ud_treebanks.fetch import read_files
 from ud_treebanks.sentences import words
 
@@ -22,11 +23,12 @@ def overlap_notes(
     repeated, total, places = [], 0, {}
     for scored, training in parts:
         seen = _seen(training, run)
-        for forms in map(_forms, scored):
-            total += len(forms)
-            if forms in seen:
-                repeated.append(len(forms))
-                places[seen[forms]] = True
+        for sentence in scored:
+            size = len(words(sentence))
+            total += size
+            if place := seen.get(copy_key(sentence)):
+                repeated.append(size)
+                places[place] = True
     # Where most sentences are short, as in a field corpus, a copied file must still show.
     counted = [n for n in repeated if n >= MIN_WORDS or sum(repeated) > total / 2]
     if sum(counted) <= MAX_SHARE * total:
@@ -38,20 +40,18 @@ def overlap_notes(
     ]
 
 
-def _seen(training: Iterable[TrainingData], run: Run) -> dict[tuple[str, ...], str]:
+def _seen(training: Iterable[TrainingData], run: Run) -> dict[str, str]:
     """Where each sentence that shaped the models came from."""
-    seen: dict[tuple[str, ...], str] = {}
+    seen: dict[str, str] = {}
     for data in {repr(data.hashes): data for data in training}.values():
         sets = {
-            f"the training set of {it.treebank}": it.draw(read_files(it.files), run.seed)
-            for it in data.borrowed
+            f"the training set of {sample.treebank}": sample.draw(
+                read_files(sample.files), run.seed
+            )
+            for sample in data.borrowed
         }
         if run.split != "dev":
             sets[f"the dev set of {data.treebank}"] = read_files(data.dev)
         sets[f"the training set of {data.treebank}"] = read_files(data.train)
-        seen |= {_forms(sentence): place for place, own in sets.items() for sentence in own}
+        seen |= {copy_key(sentence): place for place, own in sets.items() for sentence in own}
     return seen
-
-
-def _forms(sentence: TokenList) -> tuple[str, ...]:
-    return tuple(word["form"] for word in words(sentence))

@@ -1,6 +1,5 @@
 """What a run is scored on, and what is trained to predict it: test, dev, or held-out folds."""
 
-import hashlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
@@ -15,16 +14,20 @@ from harness.training.protocol import FOLD_NAMES, FOLDS
 from harness.training.training_sets import TrainingData
 from ud_treebanks import conllu
 from ud_treebanks.catalogue import Treebank
+from ud_treebanks.copies import has_copies, originals
 from ud_treebanks.fetch import DataFile, Library, read_files
-from ud_treebanks.files import aside, blob_id
 from ud_treebanks.folds import cross_validation, folds, holdout, sample
 from ud_treebanks.sentences import words
+from ud_treebanks.tags import without_stray_spaces
+from ud_treebanks.text import as_running_text
 from ud_treebanks.treebank import SPLITS
 
 #: Under cross-validation, this share of each training part chooses its epochs.
 INNER_DEV = 0.1
 #: One file has the same folds for every system and seed, so that their scores can be paired.
 FOLD_SEED = 1
+
+Cleaning = Callable[[list[TokenList]], list[TokenList]]
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,7 @@ class Designer:
     def __init__(self, library: Library, fetch: bool) -> None:
         self.library, self.fetch = library, fetch
         self._made: dict[Treebank, dict[str, list[DataFile]]] = {}
+        self._cleaned: dict[tuple[DataFile, Cleaning], DataFile] = {}
 
     def files(self, treebank: Treebank, split: str) -> list[DataFile]:
         """Without `fetch`, a release's files are known only by the catalogue's hashes."""
@@ -65,6 +69,31 @@ class Designer:
         if self.fetch or not treebank.files:
             return self.library.files(treebank, split)
         return [DataFile(Path(f.name), f.sha1, True) for f in treebank.files if f.split == split]
+
+    def raw_input(self, treebank: Treebank, gold: DataFile) -> DataFile:
+        """The file that raw text is made from. A release's text stays as others have tested on."""
+        return self._clean(gold, as_running_text) if treebank.path else gold
+
+    def cleaned(self, data: TrainingData, for_text: bool) -> TrainingData:
+        """The user's data as a stage should learn it. Where that differs, so does the key."""
+        if not data.custom:
+            return data
+        cleaning = as_running_text if for_text else _without_stray_spaces
+        train = [self._clean(file, cleaning) for file in data.train]
+        dev = [self._clean(file, cleaning) for file in data.dev]
+        hashes = {
+            "train": [file.sha1 for file in train] * data.repeat,
+            "dev": [file.sha1 for file in dev],
+        }
+        return replace(data, train=train, dev=dev, hashes=data.hashes | hashes)
+
+    def _clean(self, file: DataFile, cleaning: Cleaning) -> DataFile:
+        """The file itself if it needs no cleaning, and else a cleaned copy."""
+        if (file, cleaning) not in self._cleaned:
+            before = read_files([file])
+            after = cleaning(before)
+            self._cleaned[file, cleaning] = file if after == before else self._write(after, [file])
+        return self._cleaned[file, cleaning]
 
     def design(
         self,
@@ -81,7 +110,7 @@ class Designer:
                 raise HarnessError(
                     f"{teacher.code} has no training set for --train-words to sample."
                 )
-            train = read_files(self.library.files(teacher, "train"))
+            train = _without_stray_spaces(read_files(self.library.files(teacher, "train")))
             dev = self.files(teacher, "dev")
             teacher = self._cut(teacher, run, train, dev, self.library.files(teacher, "train"))
         data = choose(teacher)
@@ -100,7 +129,9 @@ class Designer:
         every = read_files(files)
         if run.parent or not data:
             return self._held_out(run, files, every, [Part(data, range(len(every)))])
-        splits = folds(range(len(every)), FOLDS, run.seed)
+        if has_copies(every):
+            data = {name: own.with_copies_together() for name, own in data.items()}
+        splits = folds(range(len(every)), FOLDS, run.seed, originals(every))
         parts = [
             Part(data, held, name) for (_, held), name in zip(splits, FOLD_NAMES, strict=False)
         ]
@@ -120,10 +151,11 @@ class Designer:
         assert run.folds
         files = self.library.files(treebank, "test")
         every, parts = read_files(files), []
+        cleaned = _without_stray_spaces(every)  # Here, an error still names the user's file.
         for held_out in cross_validation(every, run.folds, FOLD_SEED):
             scored = set(held_out)
-            rest = [sentence for place, sentence in enumerate(every) if place not in scored]
-            train, dev = holdout(rest, INNER_DEV, FOLD_SEED)
+            rest = [sentence for place, sentence in enumerate(cleaned) if place not in scored]
+            train, dev = holdout(rest, INNER_DEV, FOLD_SEED, originals(rest))
             inner = self._cut(treebank, run, train, [self._write(dev, files)] if dev else [], files)
             parts.append(Part(choose(inner), held_out))
         return self._held_out(run, files, every, parts)
@@ -172,13 +204,12 @@ class Designer:
         )
 
     def _write(self, sentences: list[TokenList], origin: list[DataFile]) -> DataFile:
-        content = conllu.dumps(sentences).encode()
-        name = f"{conllu.stem(origin[0].path)}-{hashlib.sha256(content).hexdigest()[:16]}.conllu"
-        path = self.library.folder / "parts" / name
-        if not path.is_file() or path.read_bytes() != content:
-            with aside(path) as draft:
-                draft.write_bytes(content)
-        return DataFile(path, blob_id(path), all(file.verified for file in origin))
+        verified = all(file.verified for file in origin)
+        return self.library.derived(conllu.stem(origin[0].path) or "part", sentences, verified)
+
+
+def _without_stray_spaces(sentences: list[TokenList]) -> list[TokenList]:
+    return [without_stray_spaces(sentence) for sentence in sentences]
 
 
 def _is_parsed(sentence: TokenList) -> bool:

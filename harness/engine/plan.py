@@ -113,7 +113,7 @@ class Plan:
         if all_data or teacher.unsplit:
             teacher = self.designer.pooled(teacher)
         names = _trained(system, system.used(self.input, self.scoring))
-        data = self.chooser.for_stages(names, teacher, system.multi_source, treebank)
+        data = self._training_data(system, names, teacher, treebank)
         [test] = self.library.files(treebank, "test")
         return Job(draft, system, self.store, [Part(data)], test, test, scored=False)
 
@@ -266,6 +266,16 @@ class Plan:
         except (HarnessError, DataError, OSError) as error:
             return draft.failed(cause(error))
 
+    def _training_data(
+        self, system: System, names: list[str], source: Treebank, target: Treebank
+    ) -> dict[str, TrainingData]:
+        """What each of these stages learns from, if `source` is to serve for `target`."""
+        chosen = self.chooser.for_stages(names, source, system.multi_source, target)
+        return {
+            name: self.designer.cleaned(data, for_text="text" in system.stages[name].reads)
+            for name, data in chosen.items()
+        }
+
     def _job(
         self,
         draft: Result,
@@ -275,11 +285,13 @@ class Plan:
         parent: Treebank | None,
     ) -> Job:
         def choose(teacher: Treebank) -> Mapping[str, TrainingData]:
-            return self.chooser.for_stages(trained, teacher, system.multi_source, treebank)
+            return self._training_data(system, trained, teacher, treebank)
 
         design = self.designer.design(draft, treebank, parent or treebank, choose)
         test, data = design.gold, [own for part in design.parts for own in part.data.values()]
         given = self.library.official_input(treebank) if "official" in self.input else test
+        if self.input == "raw":
+            given = self.designer.raw_input(treebank, test)
         if data:
             draft.model_treebank = max(data, key=lambda own: len(own.borrowed)).treebank
         draft.sources = sorted({sample.treebank for own in data for sample in own.borrowed})
@@ -287,7 +299,7 @@ class Plan:
         draft.unverified_data = not all(file.verified for file in read)
         hashes = {
             "test": test.sha1,
-            "input": given is not test and given.sha1,
+            "input": given != test and given.sha1,
             "source": design.source,
         }
         draft.data = {name: sha1 for name, sha1 in hashes.items() if sha1}

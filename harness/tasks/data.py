@@ -1,13 +1,18 @@
-"""A task's treebanks: listing them, fetching them ahead of a run, and making one from a file."""
+"""A task's treebanks: listing them, fetching them ahead of a run, and splitting a corpus."""
 
+import codecs
 import io
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
+from conllu import TokenList
+
 from harness.errors import HarnessError
+from harness.overwriting import check_overwrite
 from harness.runs.workdir import Workdir
 from harness.training.training_sets import TrainingSetChooser
 from ud_treebanks import conllu
@@ -18,6 +23,8 @@ from ud_treebanks.files import aside, open_data
 from ud_treebanks.folds import split_by_guideline
 from ud_treebanks.sentences import words
 from ud_treebanks.tasks import resolve
+from ud_treebanks.treebank import SPLITS
+from ud_treebanks.unsplit import corpus_files
 
 
 def list_treebanks(
@@ -73,7 +80,7 @@ class Downloads:
     files: dict[str, list[Path]] = field(default_factory=dict)
     #: Why a treebank lacks files, by its code.
     failures: dict[str, str] = field(default_factory=dict)
-    #: Those among the files that no checksum known in advance vouches for.
+    #: Those among the files for which no checksum was known in advance.
     unverified: set[Path] = field(default_factory=set)
     official_runs: Path | None = None
 
@@ -126,29 +133,69 @@ class SplitFile:
     words: int
 
 
-def split_file(file: Path | str, output: Path | str) -> dict[str, SplitFile]:
-    """Divide a file into train, dev and test files in a folder, by UD's guideline.
+def split_file(
+    file: Path | str, output: Path | str, *, overwrite: bool = False
+) -> dict[str, SplitFile]:
+    """Divide a file, or a folder or archive of files, into a treebank by UD's guideline.
 
     The lines are copied as they are, so that columns beyond CoNLL-U's are kept too.
     """
-    output = Path(output)
-    if present := sorted(path.name for path in output.glob("*") if conllu.stem(path)):
-        raise DataError(f"{output} already holds {', '.join(present)}; name another folder")
-    with open_data(file) as opened:
-        content = opened.read()
-    sentences = list(conllu.stream(io.BytesIO(content), str(file)))
-    if not sentences:
-        raise DataError(f"{file} is empty")
-    lines = io.BytesIO(content).readlines()
-    newline = b"\r\n" if lines[0].endswith(b"\r\n") else b"\n"
-    # A sentence's last line is the last line of its last token.
-    ends = [0, *(conllu.line_of(sentence, sentence[-1]) for sentence in sentences)]
+    corpus, output = Path(file), Path(output)
+    paths = {split: output / f"{split}.conllu" for split in SPLITS}
+    _check_output(corpus, output, list(paths.values()))
+    check_overwrite(paths.values(), overwrite)
+
+    header, sentences, blocks = _read(corpus)
     written = {}
     for split, indices in split_by_guideline(sentences).items():
-        header = lines[0] if indices[0] and conllu.is_plus(content) else b""
-        body = b"".join(lines[ends[indices[0]] : ends[indices[-1] + 1]]).strip(b"\r\n")
         size = sum(len(words(sentences[i])) for i in indices)
-        written[split] = SplitFile(output / f"{split}.conllu", len(indices), size)
-        with aside(written[split].path) as draft:
-            draft.write_bytes(header + body + 2 * newline)
+        written[split] = SplitFile(paths[split], len(indices), size)
+        with aside(paths[split]) as temporary:
+            temporary.write_bytes(header + b"".join(blocks[i] for i in indices))
+    # What is left of an earlier split would overlap with this one.
+    for split in paths.keys() - written.keys():
+        paths[split].unlink(missing_ok=True)
     return written
+
+
+def _check_output(corpus: Path, output: Path, paths: list[Path]) -> None:
+    if corpus.resolve() in map(Path.resolve, paths) or output.resolve().is_relative_to(
+        corpus.resolve()
+    ):
+        raise HarnessError(f"The split would be written into {corpus} itself. Name another folder.")
+    others = [path.name for path in output.glob("*") if conllu.stem(path) and path not in paths]
+    if others:
+        raise HarnessError(
+            f"{output} already holds {', '.join(sorted(others))}. Name another folder."
+        )
+
+
+def _read(corpus: Path) -> tuple[bytes, list[TokenList], list[bytes]]:
+    """The header of CoNLL-U Plus if there is one, the sentences, and the lines of each."""
+    headers: dict[bytes, tuple[str, bytes]] = {}
+    sentences: list[TokenList] = []
+    blocks = []
+    with corpus_files(corpus) as files:
+        for name, path in files.items():
+            with open_data(path) as opened:
+                content = opened.read().removeprefix(codecs.BOM_UTF8)
+            if not (part := list(conllu.stream(io.BytesIO(content), name))):
+                continue
+            lines = io.BytesIO(content).readlines()
+            newline = b"\r\n" if lines[0].endswith(b"\r\n") else b"\n"
+            header = lines[0] if conllu.is_plus(content) else b""
+            headers.setdefault(header.strip(), (name, header))
+            # A sentence's last line is the line of its last token.
+            ends = [conllu.line_of(sentence, sentence[-1]) for sentence in part]
+            for start, end in pairwise([1 if header else 0, *ends]):
+                block = b"".join(line for line in lines[start:end] if line.strip())
+                blocks.append(block.rstrip(b"\r\n") + 2 * newline)
+            sentences += part
+    if not sentences:
+        raise DataError(f"{corpus} is empty")
+    (first, header), *others = headers.values()
+    if others:
+        raise DataError(
+            f"{first} and {others[0][0]} cannot be joined: their global.columns lines differ"
+        )
+    return header, sentences, blocks

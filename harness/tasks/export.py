@@ -1,16 +1,16 @@
 """`task export`: what participants get, with no gold test annotation."""
 
 import logging
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+from collections.abc import Mapping, Sequence
+from pathlib import Path, PureWindowsPath
 from typing import Annotated, Self
 
 from conllu import TokenList
 from pydantic import AfterValidator, BaseModel, ValidationError
 
-from harness.engine.overlap import MAX_SHARE, MIN_WORDS
 from harness.engine.plan import conditions
 from harness.errors import HarnessError
+from harness.overwriting import check_overwrite
 from harness.recipes.system import SUPPLIED
 from harness.runs.imports import read_gold
 from harness.runs.run import Input
@@ -18,10 +18,11 @@ from harness.runs.workdir import Workdir
 from harness.scoring.counts import Scoring, asks_enhanced
 from harness.store import files
 from ud_treebanks import conllu
+from ud_treebanks.copies import copy_key
 from ud_treebanks.fetch import Library, read_files
 from ud_treebanks.sentences import blank, words
 from ud_treebanks.tasks import resolve
-from ud_treebanks.text import paragraphs, raw_text
+from ud_treebanks.text import as_running_text, raw_text
 from ud_treebanks.treebank import Treebank
 
 log = logging.getLogger(__name__)
@@ -30,7 +31,8 @@ METADATA = "metadata.json"
 
 
 def _inside(path: str) -> str:
-    if Path(path).is_absolute() or ".." in Path(path).parts:
+    relative = PureWindowsPath(path)  # It knows both slashes, and drives.
+    if relative.anchor or ".." in relative.parts:
         raise ValueError("the path leaves the export")
     return path
 
@@ -73,13 +75,19 @@ class Export(BaseModel):
 
     @property
     def paths(self) -> list[str]:
-        return [path for it in self.treebanks for path in (it.input, it.train, it.dev) if path]
+        return [
+            path
+            for entry in self.treebanks
+            for path in (entry.input, entry.train, entry.dev)
+            if path
+        ]
 
 
 def export_task(
     task: str | Path,
     output: str | Path,
     *,
+    overwrite: bool = False,
     sources: Sequence[str | Path] = (),
     workdir: str | Path,
 ) -> Export:
@@ -99,29 +107,47 @@ def export_task(
         scoring=scoring,
         metrics=list(chosen.metrics),
     )
-    treebanks = [library.survey(it) for it in chosen.select((), sources, store.data)]
-    contents: dict[str, str] = {}
-    tests: dict[str, list[tuple[str, ...]]] = {}
-    given: dict[int, str] = {}
-    for treebank in treebanks:
-        code, entry = treebank.code, _entry(treebank, input)
-        export.treebanks.append(entry)
+    treebanks = [library.survey(treebank) for treebank in chosen.select((), sources, store.data)]
+    export.treebanks = [_entry(treebank, input) for treebank in treebanks]
+    contents = {METADATA: export.model_dump_json(indent=2) + "\n"}
+    # For each treebank, the copy key and the number of words of each test sentence.
+    tests: dict[str, list[tuple[str, int]]] = {}
+    for treebank, entry in zip(treebanks, export.treebanks, strict=True):
         gold = read_gold(library.files(treebank, "test")[0], scoring, asks_enhanced(chosen.metrics))
-        tests[code] = list(_forms(gold))
+        tests[treebank.code] = [(copy_key(sentence), len(words(sentence))) for sentence in gold]
         contents[entry.input] = _blind(library, treebank, gold, input)
+
+    test_keys = {key for test in tests.values() for key, _ in test}
+    copied_in: dict[str, str] = {}
+    for treebank, entry in zip(treebanks, export.treebanks, strict=True):
         for split, path in (("train", entry.train), ("dev", entry.dev)):
             if path:
                 sentences = read_files(library.files(treebank, split))
+                keys = [copy_key(sentence) for sentence in sentences]
+                copied_in |= dict.fromkeys(test_keys.intersection(keys), path)
+                if chosen.own:  # A built-in task is exported as UD split and published it.
+                    pairs = zip(sentences, keys, strict=True)
+                    sentences = [sentence for sentence, key in pairs if key not in test_keys]
                 contents[path] = conllu.dumps(sentences)
-                given |= dict.fromkeys(map(hash, _forms(sentences)), path)
-    for code, sentences_forms in tests.items():
-        _check_overlap(code, sentences_forms, given)
-
-    for path in {*earlier} - {*contents}:
-        (folder / path).unlink(missing_ok=True)
-    for path, text in {METADATA: export.model_dump_json(indent=2) + "\n", **contents}.items():
-        files.write_text(folder / path, text)
+    for code, test in tests.items():
+        _report_copies(code, test, copied_in, left_out=bool(chosen.own))
+    _write(folder, contents, earlier, overwrite)
     return export
+
+
+def _write(folder: Path, contents: Mapping[str, str], earlier: list[str], overwrite: bool) -> None:
+    """Write the files, and delete those of an earlier export that this one lacks."""
+    obsolete = [folder / path for path in earlier if path not in contents]
+    changed = {
+        folder / path: text
+        for path, text in contents.items()
+        if not ((folder / path).is_file() and (folder / path).read_bytes() == text.encode())
+    }
+    check_overwrite([*changed, *obsolete], overwrite)
+    for path in obsolete:
+        path.unlink(missing_ok=True)
+    for path, text in changed.items():
+        files.write_text(path, text)
 
 
 def _entry(treebank: Treebank, input: Input) -> Entry:
@@ -133,7 +159,8 @@ def _entry(treebank: Treebank, input: Input) -> Entry:
         licence=treebank.licence,
         input=f"input/{code}.{'txt' if input == 'raw' else 'conllu'}",
         output=f"{code}.conllu",
-        **{it: f"{it}/{code}-ud-{it}.conllu" for it in ("train", "dev") if treebank.has(it)},
+        train=f"train/{code}-ud-train.conllu" if treebank.has_train else None,
+        dev=f"dev/{code}-ud-dev.conllu" if treebank.has_dev else None,
     )
 
 
@@ -142,28 +169,23 @@ def _blind(library: Library, treebank: Treebank, gold: list[TokenList], input: I
     if input != "raw":
         given = read_files([library.official_input(treebank)]) if "official" in input else gold
         return conllu.dumps(blank(sentence, SUPPLIED[input]) for sentence in given)
-    if len(list(paragraphs(gold))) > max(1, 0.9 * len(gold)):
-        log.warning(
-            "Nearly every test sentence of %s starts a paragraph, so the raw text shows where "
-            "sentences end. To hide that, remove its # newpar and # newdoc comments.",
-            treebank.code,
-        )
-    return raw_text(gold)
+    return raw_text(as_running_text(gold) if treebank.path else gold)
 
 
-def _forms(sentences: list[TokenList]) -> Iterator[tuple[str, ...]]:
-    return (tuple(word["form"] for word in words(sentence)) for sentence in sentences)
-
-
-def _check_overlap(code: str, test: list[tuple[str, ...]], given: dict[int, str]) -> None:
-    """A test sentence that is also in a training or dev file is handed out with its annotation."""
-    repeated = [forms for forms in test if hash(forms) in given]
+def _report_copies(
+    code: str, test: list[tuple[str, int]], copied_in: Mapping[str, str], left_out: bool
+) -> None:
+    """Say how many test sentences are in training or dev files. If most are, it is a mistake."""
+    repeated = [(key, size) for key, size in test if key in copied_in]
+    if not repeated:
+        return
     message = (
         f"{len(repeated)} of the {len(test)} test sentences of {code} are also, annotated, in "
-        + " and ".join(sorted({given[hash(forms)] for forms in repeated}))
+        + " and ".join(sorted({copied_in[key] for key, _ in repeated}))
     )
-    sizes, total = [len(forms) for forms in repeated], sum(map(len, test))
-    if sum(sizes) > total / 2:
+    if not left_out:
+        log.warning("%s, as in the release.", message)
+    elif 2 * sum(size for _, size in repeated) > sum(size for _, size in test):
         raise HarnessError(f"{message}. Nothing was exported: remove them on one side.")
-    if sum(size for size in sizes if size >= MIN_WORDS) > MAX_SHARE * total:
-        log.warning("%s.", message)
+    else:
+        log.warning("%s. Those copies are left out of the export.", message)

@@ -11,6 +11,8 @@ from harness.training.gaps import find_gaps
 from ud_treebanks import conllu
 from ud_treebanks.fetch import DataFile, read_files
 from ud_treebanks.sentences import words
+from ud_treebanks.spacing import with_spacing
+from ud_treebanks.tags import without_stray_spaces
 from ud_treebanks.text import text_mismatch
 
 
@@ -25,9 +27,11 @@ def read_examples(
     assert isinstance(stage, TrainedStage)
     read: list[tuple[DataFile, TokenList]] = []
     for file in files:
-        part = read_files([file])
-        if "text" in stage.reads and (mismatch := text_mismatch(part, str(file.path))):
-            warn(mismatch)
+        part = [without_stray_spaces(sentence) for sentence in read_files([file])]
+        if "text" in stage.reads:
+            part = [with_spacing(sentence) for sentence in part]
+            if mismatch := text_mismatch(part, str(file.path)):
+                warn(mismatch)
         read += ((file, sentence) for sentence in part)
     sentences = [sentence for _, sentence in read]
 

@@ -24,9 +24,7 @@ from harness.training.epochs import Checkpoint, Stopwatch, train_epochs
 from harness.training.examples import read_examples
 from harness.training.model_specs import MAIN, ModelSpec
 from ud_treebanks.conllu import line_of
-from ud_treebanks.fetch import read_files
 from ud_treebanks.files import remove
-from ud_treebanks.folds import folds, holdout
 from ud_treebanks.sentences import blank, copy, words
 
 FOLDS = 5
@@ -183,16 +181,16 @@ class Trainer:
             self._retag(spec, own + dev + borrowed)
         if spec.part != MAIN:
             # The folds are of the whole file, and so the same for stages that leave some of it out.
-            splits = folds(read_files(data.train), FOLDS, spec.seed)
+            splits = data.folds(FOLDS, spec.seed)
             # With under five sentences there are fewer splits, and some serve twice.
             held_out = {*map(_place, splits[FOLD_NAMES.index(spec.part) % len(splits)][1])}
             if fold_names(replace(spec, part=MAIN)):
                 dev = [sentence for sentence in own if _place(sentence) in held_out]
             own = [sentence for sentence in own if _place(sentence) not in held_out]
         if own and not dev:
-            own, dev = holdout(own, share, spec.seed)
+            own, dev = data.holdout(own, share, spec.seed)
         elif not dev:
-            borrowed, dev = holdout(borrowed, share or BORROWED_HOLDOUT, spec.seed)
+            borrowed, dev = data.holdout(borrowed, share or BORROWED_HOLDOUT, spec.seed)
         repeats = [copy(sentence) for sentence in own * (data.repeat - 1)]
         return own + repeats + borrowed, dev
 

@@ -2,7 +2,8 @@
 
 import logging
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cache
 
 from conllu import TokenList
 
@@ -10,10 +11,12 @@ from harness.contract import LENDER
 from harness.errors import HarnessError
 from harness.recipes.multi_source import MultiSource
 from harness.training.lenders import borrowed_words
+from ud_treebanks.copies import has_copies, originals
 from ud_treebanks.errors import NotOnMirror
-from ud_treebanks.fetch import DataFile
-from ud_treebanks.folds import holdout
+from ud_treebanks.fetch import DataFile, read_files
+from ud_treebanks.folds import folds, holdout
 from ud_treebanks.kin import Survey, as_listed, circles, parent, trainable
+from ud_treebanks.listing import pinned
 from ud_treebanks.treebank import Treebank
 
 log = logging.getLogger(__name__)
@@ -48,10 +51,33 @@ class TrainingData:
     repeat: int = 1
     #: About how many words an epoch has.
     words: int = 0
+    #: Whether `train` and `dev` are the user's own files, and not those of a release.
+    custom: bool = False
 
     @property
     def files(self) -> list[DataFile]:
         return [*self.train, *self.dev, *(file for loan in self.borrowed for file in loan.files)]
+
+    def with_copies_together(self) -> "TrainingData":
+        """The same data, but its folds and held-out parts keep copies of a sentence on one side.
+
+        The key says so, and so no model that was trained on the other division is taken for it.
+        """
+        return replace(self, hashes=self.hashes | {"copies": ["together"]})
+
+    def folds(self, k: int, seed: int) -> list[tuple[list[TokenList], list[TokenList]]]:
+        """The (train, held-out) pairs of the whole training set."""
+        sentences = read_files(self.train)
+        return folds(sentences, k, seed, self._labels(sentences))
+
+    def holdout(
+        self, sentences: list[TokenList], share: float, seed: int
+    ) -> tuple[list[TokenList], list[TokenList]]:
+        """A (train, held-out) pair of some of its sentences."""
+        return holdout(sentences, share, seed, self._labels(sentences))
+
+    def _labels(self, sentences: list[TokenList]) -> list[int]:
+        return originals(sentences) if "copies" in self.hashes else []
 
 
 @dataclass(frozen=True)
@@ -136,7 +162,19 @@ class TrainingSetChooser:
             hashes["borrowed"] = [f"{f.sha1}:{loan.words}" for loan in loans for f in loan.files]
             hashes["train"] *= repeat
         size = own.train_words * repeat + sum(lent.values())
-        return TrainingData(own.code, hashes, train, dev, loans, repeat, size)
+        data = TrainingData(own.code, hashes, train, dev, loans, repeat, size, bool(own.path))
+        # With no dev set, some sentences are held out: its own or, if it has none, borrowed ones.
+        divided = [] if dev else [own] if train else [other for other in lent if other.path]
+        # A pinned release's keys must be known before its files are fetched.
+        unpinned = [other for other in divided if other.code not in pinned(other.release)]
+        if _has_copies(tuple(file for other in unpinned for file in self.files(other, "train"))):
+            return data.with_copies_together()
+        return data
+
+
+@cache
+def _has_copies(files: tuple[DataFile, ...]) -> bool:
+    return has_copies(read_files(files))
 
 
 def _without(barred: Sequence[Treebank], treebanks: Sequence[Treebank]) -> list[Treebank]:

@@ -79,7 +79,7 @@ def test_split_loses_nothing_and_overwrites_nothing(tmp_path):
     (tmp_path / "all.conllup").write_bytes((header + "".join(sentences)).encode())
     arguments = ["split", str(tmp_path / "all.conllup"), "-o", str(tmp_path / "mine")]
     assert "100 sentences, 10,000 words" in CliRunner().invoke(main, arguments).stdout
-    assert "already holds dev.conllu" in CliRunner().invoke(main, arguments).stderr
+    assert "--overwrite" in CliRunner().invoke(main, arguments).stderr
     for split, start, end in [("train", 0, 180), ("dev", 180, 200), ("test", 200, 300)]:
         expected = header + "".join(sentences[start:end])
         assert (tmp_path / "mine" / f"{split}.conllu").read_bytes() == expected.encode()

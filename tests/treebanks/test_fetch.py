@@ -1,3 +1,4 @@
+import hashlib
 import io
 import shutil
 import socket
@@ -8,7 +9,7 @@ from dataclasses import replace
 import pytest
 
 from tests.treebanks.packing import tgz
-from ud_treebanks import archives, download, servers
+from ud_treebanks import archives, download, releases, servers, sources
 from ud_treebanks.errors import DataError
 from ud_treebanks.fetch import Library, read_files
 from ud_treebanks.treebank import ReleaseFile, Treebank
@@ -62,11 +63,12 @@ def test_only_the_needed_file_is_downloaded_and_only_once(server, data):
     assert server.asked == [ON_GITHUB]
 
 
-def test_a_damaged_copy_is_fetched_again(server, data):
+def test_a_changed_copy_is_fetched_again_and_not_lost(server, data):
     server.answers[ON_GITHUB] = [CONTENT]
     get(data)
     get(data).path.write_bytes(CONTENT[:9])
     assert get(data).path.read_bytes() == CONTENT
+    assert [path.read_bytes() for path in data.rglob("*.edited-*")] == [CONTENT[:9]]
 
 
 @pytest.mark.parametrize(
@@ -252,6 +254,18 @@ def test_a_known_archive_must_have_its_checksum(lindat, data):
     lindat.answers[address] = [tgz({NAME: CONTENT})]
     with pytest.raises(DataError, match="damaged"):
         get(data, lindat.url + address)
+
+
+def test_the_official_archive_may_join_the_training_parts(data, tmp_path, monkeypatch, caplog):
+    archive = put(tmp_path / "ud.tgz", tgz({"UD_X/xx_y-ud-train.conllu": CONTENT * 2}))
+    release = replace(
+        releases.facts("2.2"), sha256=hashlib.sha256(archive.read_bytes()).hexdigest()
+    )
+    monkeypatch.setattr(sources, "facts", lambda name: release)
+    [file] = Library(data, [archive]).files(TREEBANK, "train")
+    assert file.verified and not caplog.text
+    file.path.write_bytes(CONTENT * 3)
+    assert not Library(data, [archive]).files(TREEBANK, "train")[0].verified
 
 
 RUNS = {"top/runs/input/xx_y-udpipe.conllu": CONTENT, "top/runs/Team/xx_y.conllu": CONTENT}

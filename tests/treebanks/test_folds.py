@@ -9,9 +9,10 @@ from ud_treebanks.sentences import from_forms
 
 def corpus(count, length=3, document=None):
     """`count` sentences of `length` words, with a new document at every `document`th."""
-    plain, first = from_forms("w" * length), from_forms("w" * length)
-    first.metadata["newdoc id"] = "d"
-    return [first if document and i % document == 0 else plain for i in range(count)]
+    sentences = [from_forms([f"w{i}"] * length) for i in range(count)]
+    for sentence in sentences[::document] if document else []:
+        sentence.metadata["newdoc id"] = "d"
+    return sentences
 
 
 @pytest.mark.parametrize(("document", "whole"), [(None, False), (5, True), (20, False)])

@@ -31,6 +31,12 @@ _DAMAGE = (
 _Member = tuple[str, int, Callable[[], IO[bytes] | None] | None]
 
 
+def stem(path: Path | str) -> str | None:
+    """An archive's name less its ending. None if it is not named as an archive."""
+    name = Path(path).name
+    return next((name[: -len(end)] for end in SUFFIXES if name.lower().endswith(end)), None)
+
+
 def unpack(archive: Path, target: Path, name: str) -> None:
     """Write an archive's regular files under `target`, leaving out links. Errors say `name`."""
     from rich.console import Console
@@ -63,7 +69,8 @@ def _extract(archive: Path, target: Path, name: str) -> None:
                 f"{MAX_MEMBERS:,} files; unpack what you need, and give that folder instead"
             )
         relative = PureWindowsPath(member)  # It knows both slashes, and drives.
-        if relative.anchor or ".." in relative.parts:
+        # On Windows, joining a part such as "C:x" starts the path afresh.
+        if any(part == ".." or PureWindowsPath(part).anchor for part in relative.parts):
             raise DataError(f"{name} is refused: {member!r} would land outside its folder")
         if open_member and (content := open_member()):
             path = target.joinpath(*relative.parts)

@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from ud_treebanks import conllu, discovery
+from ud_treebanks import archives, conllu, discovery
 from ud_treebanks.errors import DataError
 from ud_treebanks.fetch import Library
 from ud_treebanks.kin import in_language, parent
@@ -114,15 +114,16 @@ def _named(pattern: str, known: dict[str, Treebank]) -> list[Treebank]:
 def _own(release: str, pattern: str, known: dict[str, Treebank], base: Path) -> Treebank:
     """The user's folder or file, which is what a pattern that matches nothing must be."""
     path = (base / Path(pattern).expanduser()).resolve()
-    name = path.name if path.is_dir() else conllu.stem(pattern)
-    if not (pattern and name and path.exists()):
+    name = discovery.treebank_code(base / Path(pattern).expanduser())
+    is_data = path.is_dir() or conllu.stem(pattern) or archives.stem(pattern)
+    if not (pattern and name and is_data and path.exists()):
         raise DataError(_unknown(release, pattern, known, path))
     if inside := [treebank for treebank in known.values() if treebank.path == path]:
         return inside[0]
     # Under a release's code it would replace that result, and be set beside published ones.
     taken = name in known or name in (pinned(release) or listed(release))
     treebank = Treebank(release, f"{name}-own" if taken else name, group="own", path=path)
-    if not path.is_dir():
+    if not path.is_dir() or discovery.is_unsplit(path):
         return replace(treebank, unsplit=True)
     splits = discovery.in_folder(path)
     discovery.warn_of_unused(path, [file for files in splits.values() for file in files])
@@ -131,7 +132,10 @@ def _own(release: str, pattern: str, known: dict[str, Treebank], base: Path) -> 
 
 def _unknown(release: str, pattern: str, known: dict[str, Treebank], path: Path) -> str:
     if path.is_file():
-        return f"{pattern} is not named as CoNLL-U: .conllu, .conll or .conllup, perhaps with .gz"
+        return (
+            f"{pattern} is not named as CoNLL-U (.conllu, .conll or .conllup, perhaps with .gz) "
+            "or as an archive"
+        )
     if pattern in listed(release):
         if pinned(release):
             return f"{pattern} is not in the task {facts(release).task}; use --task ud{release}"

@@ -3,6 +3,7 @@
 import codecs
 import io
 import logging
+import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable
@@ -11,7 +12,7 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from ud_treebanks import conllu
+from ud_treebanks import archives, conllu
 from ud_treebanks.errors import DataError
 from ud_treebanks.files import blob_id, open_data
 from ud_treebanks.treebank import SPLITS, Treebank
@@ -51,6 +52,40 @@ def part(path: Path) -> str:
     return name.part if (name := ud_name(path)) else ""
 
 
+def treebank_code(path: Path | str) -> str:
+    """What a user's folder, file or archive is called in results. It need not exist any more."""
+    path = Path(path).expanduser()
+    stem = None if path.is_dir() else conllu.stem(path) or archives.stem(path)
+    return stem or path.resolve().name
+
+
+def conllu_files(root: Path) -> list[Path]:
+    """The CoNLL-U files at any depth, in the same order on every platform."""
+    found, seen = [], set()
+    for folder, folders, names in os.walk(root, followlinks=True):
+        real = os.path.realpath(folder)
+        if real in seen:  # A link that leads back.
+            folders.clear()
+            continue
+        seen.add(real)
+        # A treebank's repository keeps unfinished files, under the usual names, in not-to-release/.
+        folders[:] = sorted(name for name in folders if name[0] != "." and name != "not-to-release")
+        found += [Path(folder, name) for name in sorted(names) if conllu.stem(name)]
+    return found
+
+
+def are_splits(paths: list[Path]) -> bool:
+    """Whether files are named as train, dev and test sets, and not as documents."""
+    splits = [split for path in paths if (split := _split_word(conllu.stem(path) or ""))]
+    return {"train", "test"} <= set(splits) or 2 * len(splits) >= len(paths)
+
+
+def is_unsplit(folder: Path) -> bool:
+    """Whether a folder holds the documents of one corpus."""
+    has_test = any(_split_word(conllu.stem(path) or "") == "test" for path in folder.iterdir())
+    return not (has_test or are_splits(conllu_files(folder)))
+
+
 def in_folder(folder: Path) -> Splits:
     """The files of a user's own treebank."""
     splits: Splits = defaultdict(list)
@@ -62,8 +97,8 @@ def in_folder(folder: Path) -> Splits:
         raise DataError(
             f"{folder} has no test file{' among ' if present else ''}{', '.join(present)}; a "
             "treebank's folder holds train.conllu, test.conllu and optionally dev.conllu, or "
-            "longer names such as xx_mine-ud-test.conllu. One unsplit file can be given by its "
-            "own path, or divided by `harness split`"
+            "longer names such as xx_mine-ud-test.conllu. An unsplit corpus is one file, or "
+            "a folder or zip of files that are not named as splits"
         )
     return {split: _parts(paths, f"the {split} set of {folder}") for split, paths in splits.items()}
 

@@ -1,6 +1,7 @@
 """The files that a run needs: already here, taken from the user's sources, or downloaded."""
 
 import filecmp
+import hashlib
 import logging
 import shutil
 from collections.abc import Iterable
@@ -9,15 +10,16 @@ from pathlib import Path
 
 from conllu.models import TokenList
 
-from ud_treebanks import conllu, demo, discovery, first_use
+from ud_treebanks import archives, conllu, demo, discovery, first_use
 from ud_treebanks.errors import DataError, RateLimited
-from ud_treebanks.files import aside, blob_id, has_blob_id, lock
+from ud_treebanks.files import aside, blob_id, has_blob_id, keep_if_edited, lock
 from ud_treebanks.listing import listed
 from ud_treebanks.releases import DEFAULT_RELEASE, facts
 from ud_treebanks.sentences import check_limits
 from ud_treebanks.servers import Servers
 from ud_treebanks.sources import Sources, at_lindat
 from ud_treebanks.treebank import ReleaseFile, Treebank
+from ud_treebanks.unsplit import read_corpus
 
 log = logging.getLogger(__name__)
 
@@ -146,8 +148,16 @@ class Library:
             raise DataError(f"{OFFICIAL_RUNS} holds no *{_INPUT_SUFFIX} file")
         return inputs[0].parent.parent
 
+    def derived(self, stem: str, sentences: list[TokenList], verified: bool = True) -> DataFile:
+        """A file of sentences that were taken from other files. It is named by its content."""
+        content = conllu.dumps(sentences).encode()
+        name = f"{stem}-{hashlib.sha256(content).hexdigest()[:16]}.conllu"
+        return DataFile(*_write(self.folder / "parts" / name, content), verified)
+
     def _find(self, treebank: Treebank, split: str) -> list[DataFile]:
         if own := treebank.path:
+            if treebank.unsplit and (own.is_dir() or archives.stem(own)):
+                return [self.derived(treebank.code, read_corpus(own))]
             paths = [own] if treebank.unsplit else discovery.in_folder(own).get(split, [])
             return [DataFile(path, blob_id(path), verified=True) for path in paths]
         if treebank.release == "demo":
@@ -212,6 +222,7 @@ class Library:
                 if not has_blob_id(path, file.sha1):  # Another run may just have fetched it.
                     with aside(path, locked=True) as partial:
                         self._servers.file(treebank, file, partial)
+                        keep_if_edited(path, file.sha1)
         return [DataFile(self._place(treebank, file.name), file.sha1, True) for file in wanted]
 
     def _take(self, treebank: Treebank, file: ReleaseFile, sources: Sources) -> bool:
@@ -239,6 +250,7 @@ class Library:
         if not has_blob_id(path, sha1):
             with lock(path), aside(path, locked=True) as partial:
                 shutil.copyfile(original, partial)
+                keep_if_edited(path, sha1)
 
     def _stand_ins(
         self, treebank: Treebank, wanted: list[ReleaseFile], sources: Sources
@@ -249,9 +261,14 @@ class Library:
         parts = [discovery.part(path) for path in paths]
         if parts not in ([""], [discovery.part(Path(file.name)) for file in wanted]):
             return []  # Some parts are missing.
-        files = [DataFile(path, blob_id(path), verified=False) for path in paths]
+        ids = {path: blob_id(path) for path in paths}
+        # The release's own archive joins the parts that GitHub keeps of a large training set.
+        files = [
+            DataFile(path, sha1, sources.is_official(treebank.release, sha1))
+            for path, sha1 in ids.items()
+        ]
         for file in files:
-            if file.sha1 not in [known.sha1 for known in wanted]:
+            if not file.verified and file.sha1 not in [known.sha1 for known in wanted]:
                 log.warning(
                     "%s differs from UD %s; it is used, and its results are marked as unverified",
                     file.path,
@@ -260,8 +277,14 @@ class Library:
         return files
 
     def _written(self, treebank: Treebank, name: str, sentences: list[TokenList]) -> DataFile:
-        path, content = self._place(treebank, name), conllu.dumps(sentences).encode()
-        if not path.is_file() or path.read_bytes() != content:
-            with lock(path), aside(path, locked=True) as partial:
-                partial.write_bytes(content)
-        return DataFile(path, blob_id(path), verified=True)
+        content = conllu.dumps(sentences).encode()
+        return DataFile(*_write(self._place(treebank, name), content), verified=True)
+
+
+def _write(path: Path, content: bytes) -> tuple[Path, str]:
+    """Make sure that a file has this content. Returns its path and blob id."""
+    if not path.is_file() or path.read_bytes() != content:
+        with lock(path), aside(path, locked=True) as partial:
+            partial.write_bytes(content)
+            keep_if_edited(path, blob_id(partial))
+    return path, blob_id(path)

@@ -3,6 +3,7 @@
 import gzip
 import hashlib
 import io
+import logging
 import os
 import shutil
 import uuid
@@ -16,6 +17,8 @@ from ud_treebanks.errors import DataError
 
 if TYPE_CHECKING:
     from filelock import FileLock
+
+log = logging.getLogger(__name__)
 
 
 @contextmanager
@@ -41,7 +44,9 @@ def blob_id(path: Path) -> str:
     """The id that git gives the file, which is how a release's files are known."""
     header = f"blob {path.stat().st_size}\0".encode()
     with path.open("rb") as file:
-        return hashlib.file_digest(file, lambda: hashlib.sha1(header)).hexdigest()
+        return hashlib.file_digest(
+            file, lambda: hashlib.sha1(header, usedforsecurity=False)
+        ).hexdigest()
 
 
 def has_blob_id(path: Path, expected: str) -> bool:
@@ -59,6 +64,13 @@ def has_blob_id(path: Path, expected: str) -> bool:
     return True
 
 
+def keep_if_edited(path: Path, expected: str) -> None:
+    """Before a data file is restored, rename what is in its place, which may hold corrections."""
+    if path.is_file() and (found := blob_id(path)) != expected:
+        kept = path.replace(path.with_name(f"{path.name}.edited-{found[:8]}"))
+        log.warning("%s has changed, and is restored. The changed file is now %s", path, kept.name)
+
+
 def lock(path: Path) -> "FileLock":
     """The lock to hold while making `path`, so that two runs make it once."""
     from filelock import FileLock  # Importing it is slow, and scoring a file needs no lock.
@@ -74,22 +86,43 @@ def aside(path: Path, locked: bool = False) -> Iterator[Path]:
     If the caller holds the path's `lock`, the name is fixed, and what a kill left there is cleared.
     """
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name if locked else uuid.uuid4().hex}.draft")
-    remove(draft)
+    temporary = path.with_name(f".{path.name if locked else uuid.uuid4().hex}.draft")
+    previous = temporary.with_suffix(".previous")
+    if previous.exists() and not path.exists():
+        previous.replace(path)
+    remove(temporary)
+    remove(previous)
     try:
-        yield draft
-        for file in filter(Path.is_file, [draft, *draft.rglob("*")]):
-            with file.open("rb") as opened:
-                os.fsync(opened.fileno())
-        if path.is_dir():
-            remove(path)
-        draft.replace(path)
+        yield temporary
+        for file in filter(Path.is_file, [temporary, *temporary.rglob("*")]):
+            _sync(file)
+        if temporary.is_dir() and path.is_dir():
+            _replace_folder(temporary, path, previous)
+        else:
+            temporary.replace(path)
     finally:
-        remove(draft)
+        remove(temporary)
+
+
+def _sync(file: Path) -> None:
+    # Windows syncs only what is open for writing, which a read-only file cannot be.
+    with suppress(PermissionError), file.open("r+b") as opened:
+        os.fsync(opened.fileno())
+
+
+def _replace_folder(new: Path, path: Path, previous: Path) -> None:
+    """No rename replaces a folder, so the old one is moved away, and deleted only at the end."""
+    path.replace(previous)
+    try:
+        new.replace(path)
+    except BaseException:
+        previous.replace(path)
+        raise
+    remove(previous)
 
 
 def remove(path: Path) -> None:
     if path.is_dir() and not path.is_symlink():
         shutil.rmtree(path)
-    elif path.exists():
+    elif os.path.lexists(path):
         path.unlink()

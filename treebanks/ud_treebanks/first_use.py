@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ud_treebanks import conllu, discovery
 from ud_treebanks.errors import DataError
-from ud_treebanks.files import aside, blob_id
+from ud_treebanks.files import aside, blob_id, keep_if_edited
 from ud_treebanks.treebank import Treebank
 
 _RECORD = "first-use.json"
@@ -57,6 +57,7 @@ def keep(treebank: Treebank, splits: discovery.Splits, place: Path, mirrors: lis
             f"would not be comparable with earlier ones. To take the new files, delete {place}"
         )
     for path in paths:
+        keep_if_edited(place / path.name, blob_id(path))
         with aside(place / path.name, locked=True) as partial:
             shutil.copyfile(path, partial)
     with aside(place / _RECORD, locked=True) as partial:  # Last, for it says that all is here.

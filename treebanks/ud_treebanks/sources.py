@@ -7,9 +7,9 @@ from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 
-from ud_treebanks import archives, conllu, discovery
+from ud_treebanks import archives, discovery
 from ud_treebanks.errors import DataError
-from ud_treebanks.files import aside, lock
+from ud_treebanks.files import aside, blob_id, lock
 from ud_treebanks.releases import built_in, facts
 
 LINDAT = "https://lindat.mff.cuni.cz/repository/server/api/core/bitstreams/handle"
@@ -37,7 +37,7 @@ class Sources:
         found = []
         for name in self.names:
             if name not in self.mirrors:
-                if not (paths := _conllu_files(self.local(name))):
+                if not (paths := discovery.conllu_files(self.local(name))):
                     raise DataError(f"--source {name} holds no .conllu file")
                 found += paths
         return found
@@ -60,6 +60,12 @@ class Sources:
     def closed(self) -> bool:
         """Whether they hold treebanks and name no mirror, so that nothing is to be downloaded."""
         return not self.mirrors and any(map(discovery.ud_name, self.files))
+
+    def is_official(self, release: str, sha1: str) -> bool:
+        """Whether a file with this blob id came out of the release's archive of known checksum."""
+        folders = [self.unpacked_at(name) for name in self.names if name not in self.mirrors]
+        records = [_official_record(folder, release) for folder in folders]
+        return any(path.is_file() and sha1 in path.read_text("ascii").split() for path in records)
 
     def local(self, name: str) -> Path:
         """A folder with the content of a folder, an archive or an archive's URL."""
@@ -84,7 +90,7 @@ class Sources:
 
 def _unpack(name: str, target: Path) -> None:
     if not _is_url(name):
-        archives.unpack(Path(name), target, name)
+        _unpack_file(Path(name), target, name)
         return
     from ud_treebanks.download import DOWNLOADER  # Importing requests is slow, and rarely needed.
 
@@ -92,28 +98,28 @@ def _unpack(name: str, target: Path) -> None:
     known = {at_lindat(it.archive): it.sha256 for it in map(facts, built_in())}.get(name)
     try:
         DOWNLOADER.download(name, archive, lambda path: not known or _sha256(path) == known)
-        archives.unpack(archive, target, name)
+        _unpack_file(archive, target, name)
     finally:
         archive.unlink(missing_ok=True)
+
+
+def _unpack_file(archive: Path, target: Path, name: str) -> None:
+    """Unpack an archive. If it is a release's own, record which files it held."""
+    archives.unpack(archive, target, name)
+    checksum = _sha256(archive)
+    for release in built_in():
+        if facts(release).sha256 == checksum:
+            ids = map(blob_id, discovery.conllu_files(target))
+            _official_record(target, release).write_text("\n".join(ids), "ascii")
+
+
+def _official_record(folder: Path, release: str) -> Path:
+    return folder / f".official-{release}"
 
 
 def _sha256(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def _conllu_files(root: Path) -> list[Path]:
-    found, seen = [], set()
-    for folder, folders, names in os.walk(root, followlinks=True):
-        real = os.path.realpath(folder)
-        if real in seen:  # A link that leads back.
-            folders.clear()
-            continue
-        seen.add(real)
-        # A treebank's repository keeps drafts, under the names of its files, in not-to-release/.
-        folders[:] = sorted(it for it in folders if it[0] != "." and it != "not-to-release")
-        found += [Path(folder, name) for name in sorted(names) if conllu.stem(name)]
-    return found
 
 
 def _checked(name: str) -> str:

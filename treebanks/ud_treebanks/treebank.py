@@ -45,7 +45,7 @@ class Treebank:
     files: tuple[ReleaseFile, ...] = ()
     #: The user's folder or file, if this is one.
     path: Path | None = None
-    #: Whether `path` is one file, not yet split. It then stands as the test set.
+    #: Whether `path` is one file, or a folder or archive of documents. All is then test set.
     unsplit: bool = False
     #: False while its splits, size and group are unknown. `Library.survey` finds them out.
     surveyed: bool = True

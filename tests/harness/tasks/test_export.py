@@ -16,7 +16,7 @@ from ud_treebanks.errors import DataError
 
 
 def export(contest):
-    export_task(contest.file, contest.export, workdir=contest.lab.workdir)
+    export_task(contest.file, contest.export, overwrite=True, workdir=contest.lab.workdir)
     files = filter(lambda path: path.is_file(), contest.export.rglob("*"))
     return {path.relative_to(contest.export).as_posix(): path.read_text() for path in files}
 
@@ -66,7 +66,7 @@ def test_a_gold_input_holds_only_what_it_supplies(contest, input, kept):
         assert any(token[column] not in ("_", None) for token in tokens) == (column in kept)
 
 
-def test_exports_that_would_give_the_answers_away(contest, caplog):
+def test_exports_that_would_give_the_answers_away(contest):
     with pytest.raises(HarnessError, match="is not empty"):
         export_task(contest.file, contest.gold.parent, workdir=contest.lab.workdir)
     shutil.copy(contest.gold, contest.gold.with_stem("dev"))
@@ -75,8 +75,30 @@ def test_exports_that_would_give_the_answers_away(contest, caplog):
     assert not contest.export.exists()
     contest.gold.with_stem("dev").unlink()
     contest.gold.write_text(contest.texts["xx_mine"].replace("# text", "# newpar\n# text"))
-    export(contest)
-    assert "raw text shows where sentences end" in caplog.text
+    assert export(contest)["input/xx_mine.txt"].count("\n\n") == 1
+
+
+def test_a_copy_of_a_test_sentence_is_not_handed_out(contest):
+    train = contest.gold.with_stem("train")
+    clean, [copy, *_] = train.read_text(), conllu.read(contest.gold)
+    for token in copy:
+        token["form"] = token["form"].upper()
+    train.write_text(conllu.dumps([copy]) + clean)
+    assert export(contest)["train/xx_mine-ud-train.conllu"] == clean
+
+
+def test_an_edited_export_is_replaced_only_with_overwrite(contest):
+    command = ["task", "export", contest.file, "-o", contest.export]
+    contest.run(*command)
+    contest.run(*command)
+    edited = contest.export / "input" / "xx_mine.txt"
+    edited.write_text("Edited.")
+    for more in ("", 'input = "gold-tokens"'):
+        contest.define(more)
+        assert "--overwrite" in contest.run(*command, status=1).stderr
+        assert edited.read_text() == "Edited."
+    contest.run(*command, "--overwrite")
+    assert not edited.exists()
 
 
 @pytest.mark.parametrize("more", ["", 'scoring = "attachment"'])

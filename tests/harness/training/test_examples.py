@@ -121,7 +121,7 @@ def test_a_dev_word_is_judged_on_what_is_annotated(read, metric, expected):
 
 
 def test_only_a_tokenizer_is_warned_of_a_text_that_the_words_do_not_spell(read):
-    texts = ["# text = w ww\n" + sentence()] * 3
+    texts = ["# text = w wx\n" + sentence()] * 3
     [warning] = read(Tokenizer(), *texts)[1]
     assert re.search(r"train\.conllu.*SpaceAfter", warning)
     assert read(Biaffine(), *texts)[1] == []

@@ -245,7 +245,7 @@ def test_bad_data_is_refused_before_any_epoch(lab, split, text, message):
         conllu.write(folder / f"{name}.conllu", demo.gold("demo_small", name))
     (folder / f"{split}.conllu").write_text(text)
     with pytest.raises((HarnessError, DataError), match=message):
-        lab.run(str(folder))
+        lab.run(str(folder), input="gold-tokens")
     assert not lab.seen("epoch")
 
 
