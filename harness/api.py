@@ -104,6 +104,7 @@ def run(
     scheduler: str | None = None,
     quiet: bool = False,
     dry_run: bool = False,
+    overwrite: bool = False,
 ) -> "DataFrame":
     """Do what `harness run-all` does, and return a row for each run.
 

@@ -1,12 +1,18 @@
 """`harness report`: tables and figures by name."""
 
 import sys
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, cast
 
 import click
 
 from harness.cli import options
+from harness.overwriting import write_outputs
+
+#: Writes files, given their contents by path.
+Write = Callable[[dict[Path, bytes]], None]
 
 IMAGES = ("pdf", "svg", "png")
 SUFFIXES = {
@@ -56,7 +62,6 @@ SUFFIXES = {
 @click.option(
     "--rows",
     type=click.Choice(["treebanks", "groups"]),
-    default="treebanks",
     help="For `table`: what its rows are. Default: treebanks.",
 )
 @click.option(
@@ -95,8 +100,14 @@ SUFFIXES = {
     type=click.Path(path_type=Path),
     help="The file to write, or the folder for several figures.",
 )
+@options.overwrite
 def command(
-    name: str | None, listing: bool, format: str | None, output: Path | None, **asked: Any
+    name: str | None,
+    listing: bool,
+    format: str | None,
+    output: Path | None,
+    overwrite: bool,
+    **asked: Any,
 ) -> None:
     """Make the table or figure NAME.
 
@@ -106,45 +117,50 @@ def command(
     from harness.reporting import contents
     from harness.reporting.request import BadRequest, Request
 
+    if listing and name:
+        raise click.UsageError("--list lists every name. Leave out NAME or --list.")
     request = Request(**asked)
     output = output and output.expanduser()
     given = format or (output and SUFFIXES.get(output.suffix.lower())) or None
     format = given or ("pdf" if contents.is_figure(name) and not listing else "text")
     try:
-        made = contents.listing(format) if listing else contents.make(request, name, format)
+        made = (
+            contents.listing(request, format) if listing else contents.make(request, name, format)
+        )
     except BadRequest as error:
         raise click.UsageError(str(error)) from None
+    write = partial(write_outputs, overwrite=overwrite, workdir=request.workdir)
     if isinstance(made, str):
-        _write(made, output)
+        _send(made, output, write)
     else:
         images = cast(dict[str, bytes], made)
-        _write_images(images, output, request.store.folder / "reports", piped=bool(name and given))
+        to_file = output is not None and output.suffix.lower() in SUFFIXES
+        to_pipe = output is None and bool(name and given) and not sys.stdout.isatty()
+        if to_file or to_pipe:
+            _send_first(images, output, write)
+        else:
+            _fill_folder(images, output or request.workdir / "reports", write)
     if request.failures:
         raise SystemExit(1)
 
 
-def _write(content: str | bytes, output: Path | None) -> None:
+def _send(content: str | bytes, output: Path | None, write: Write) -> None:
     if output is None:
         click.echo(content, nl=isinstance(content, str))
     elif output.is_dir():
         raise click.UsageError(f"--output {output} is a folder. Name a file.")
     else:
-        output.parent.mkdir(parents=True, exist_ok=True)
-        output.write_bytes(f"{content}\n".encode() if isinstance(content, str) else content)
+        write({output: f"{content}\n".encode() if isinstance(content, str) else content})
 
 
-def _write_images(images: dict[str, bytes], output: Path | None, folder: Path, piped: bool) -> None:
-    """One image goes where it was sent. Otherwise each gets a file, whose path is printed."""
-    to_file = output is not None and output.suffix.lower() in SUFFIXES
-    to_pipe = output is None and piped and not sys.stdout.isatty()
-    if to_file or to_pipe:
-        first, *others = images.values()
-        _write(first, output)
-        if others:
-            click.echo(
-                f"That is 1 of {len(images)} figures. For all, use --output FOLDER.", err=True
-            )
-        return
-    for name, image in images.items():
-        _write(image, (output or folder) / name)
-        click.echo((output or folder) / name)
+def _send_first(images: dict[str, bytes], output: Path | None, write: Write) -> None:
+    first, *others = images.values()
+    _send(first, output, write)
+    if others:
+        click.echo(f"That is 1 of {len(images)} figures. For all, use --output FOLDER.", err=True)
+
+
+def _fill_folder(images: dict[str, bytes], folder: Path, write: Write) -> None:
+    write({folder / name: image for name, image in images.items()})
+    for name in images:
+        click.echo(folder / name)

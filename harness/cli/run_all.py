@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     help="For one unsplit file: the folds of its cross-validation. Default: 10.",
 )
 @options.dry_run
+@options.overwrite
 @options.format()
 def command(dry_run: bool, format: str, **asked: Any) -> None:
     """Download, train, parse, score, and print the comparison.

@@ -18,6 +18,7 @@ from harness.errors import HarnessError
 @options.experiment
 @options.parents
 @options.dry_run
+@options.overwrite
 @options.format()
 def command(
     grid: dict[str, str], metric: str | None, dry_run: bool, format: str, **asked: Any
@@ -27,10 +28,11 @@ def command(
     Stages that a setting does not change are trained once. Repeat the command to resume it.
     """
     from harness.experiments import running
-    from harness.experiments.sweeping import grid_values, sweep
+    from harness.experiments.sweeping import grid_values, ranking_metric, sweep
 
     asked["grid"] = {key: grid_values(typed) for key, typed in grid.items()}
     experiment, compute = read_options(asked | {"split": "dev"} if dry_run else asked)
+    metric = ranking_metric(experiment, metric)
     outcomes = [running.dry_run(experiment)] if dry_run else []
     try:
         if not dry_run:

@@ -13,6 +13,7 @@ from harness.cli import options, run_all
 @options.experiment
 @click.option("--split", type=click.Choice(["test", "dev"]), default="test", show_default=True)
 @options.dry_run
+@options.overwrite
 @options.format()
 def command(**asked: Any) -> None:
     """Parse each treebank with each one's models, and print the source-by-target matrix.

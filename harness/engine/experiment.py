@@ -36,3 +36,5 @@ class Experiment:
     grid: Mapping[str, Sequence[Any]] = field(default_factory=dict)
     #: Whether each treebank is parsed by the models of each one that has a training set.
     transfer: bool = False
+    #: Whether comparison.md is replaced even if it was edited.
+    overwrite: bool = False

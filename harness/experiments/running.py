@@ -1,7 +1,9 @@
 """Running an experiment, or showing what running it would take."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import pandas as pd
 
@@ -11,8 +13,8 @@ from harness.engine.experiment import Experiment
 from harness.engine.plan import Plan
 from harness.engine.preview import preview
 from harness.engine.scheduler import execute
+from harness.overwriting import WouldOverwrite, write_outputs
 from harness.runs.results import flat_frame, read_results
-from harness.store import files
 from ud_reports import RECORDED
 from ud_reports.comparison import comparison
 from ud_reports.experiments import learning_curve, transfer_matrix
@@ -20,6 +22,8 @@ from ud_reports.render import render
 from ud_reports.tables import Table
 
 __all__ = ["Compute", "Outcome", "dry_run", "run_all", "run_plan"]
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -42,8 +46,22 @@ def run_plan(plan: Plan, compute: Compute) -> Outcome:
     runs = flat_frame(map(plan.store.flat, results))
     table = learning_curve if experiment.train_words else comparison
     tables = (transfer_matrix if experiment.transfer else table)(runs)
-    files.write_text(plan.store.folder / "comparison.md", render(tables, "markdown") + "\n")
-    return Outcome(runs, tables, bool(plan.errors) or any(it.status != "ok" for it in results))
+    _save_comparison(tables, plan.store.folder, experiment.overwrite)
+    failed = bool(plan.errors) or any(result.status != "ok" for result in results)
+    return Outcome(runs, tables, failed)
+
+
+def _save_comparison(tables: Sequence[Table], workdir: Path, overwrite: bool) -> None:
+    """An edited file is no reason to fail a run that has finished, so it is only kept."""
+    path = workdir / "comparison.md"
+    try:
+        write_outputs({path: f"{render(tables, 'markdown')}\n".encode()}, overwrite, workdir)
+    except WouldOverwrite:
+        log.warning(
+            "%s may have been edited, so it is kept and does not show this run. "
+            "To replace it, add --overwrite.",
+            path,
+        )
 
 
 def dry_run(experiment: Experiment, every_system: bool = False) -> Outcome:

@@ -14,7 +14,7 @@ from harness.errors import HarnessError
 from harness.experiments.running import Compute, Outcome, run_plan
 from harness.recipes.overrides import print_value
 from harness.recipes.reading import choices
-from harness.scoring.counts import METRICS_OF
+from harness.scoring.counts import ENHANCED, METRICS_OF, asks_enhanced
 from ud_reports.experiments import ranked_settings, sweep_ranking
 from ud_treebanks.tasks import resolve
 
@@ -36,6 +36,18 @@ def grid_values(typed: str) -> list[str]:
         return [value.strip() for value in typed.split(",")]
 
 
+def ranking_metric(experiment: Experiment, asked: str | None) -> str:
+    """The metric that was asked for, or else the task's first, as results spell it."""
+    task = resolve(experiment.task, experiment.release)
+    _, scoring = conditions(task, experiment.input, experiment.scoring)
+    metrics = [*METRICS_OF[scoring], *(ENHANCED if asks_enhanced(task.metrics) else ())]
+    known = {metric.lower(): metric for metric in metrics}
+    asked = asked or task.metrics[0]
+    if asked.lower() not in known:
+        raise HarnessError(f"--metric {asked}: {choices(asked, metrics)}")
+    return known[asked.lower()]
+
+
 def sweep(
     experiment: Experiment,
     compute: Compute,
@@ -49,13 +61,7 @@ def sweep(
     for key, values in grid.items():
         if key in experiment.settings or not values or "" in values:
             raise HarnessError(f"--grid {key}: give it values, none empty, and no --set beside it.")
-    task = resolve(experiment.task, experiment.release)
-    known = {
-        it.lower(): it
-        for it in METRICS_OF[conditions(task, experiment.input, experiment.scoring)[1]]
-    }
-    if not (metric := known.get((asked := metric or task.metrics[0]).lower())):
-        raise HarnessError(f"--metric {asked}: {choices(asked, known.values())}")
+    metric = ranking_metric(experiment, metric)
     hardware.require_posix()
     plan = Plan(replace(experiment, split="dev"))
     dev = run_plan(plan, compute)
@@ -65,7 +71,11 @@ def sweep(
     winner = ranked_settings(dev.runs, metric)[0]
     best = {key: winner[key] for key in grid}
     # The very code that was ranked is tested, even if its files have changed meanwhile.
-    system = next(it for it in plan.systems if all(it.settings[k] == v for k, v in best.items()))
+    system = next(
+        system
+        for system in plan.systems
+        if all(system.settings[key] == value for key, value in best.items())
+    )
     test = run_plan(Plan(replace(experiment, grid={}), loaded=[system]), compute)
     show(test)
     return Sweep(best, dev.runs, test.runs)

@@ -9,6 +9,7 @@ import pandas as pd
 
 from harness.errors import HarnessError
 from harness.recipes.reading import choices
+from harness.reporting import options
 from harness.reporting.formats import IMAGES, present
 from harness.reporting.papers import every_paper_table, paper_table
 from harness.reporting.request import BadRequest, Request
@@ -26,28 +27,37 @@ log = logging.getLogger(__name__)
 Made = pd.DataFrame | str | dict[str, "Figure"] | dict[str, bytes]
 
 
-def report(name: str | None = None, *, format: str | None = None, **options: Any) -> Made:
-    """Make the table or figure `name`, as `harness report` does. `options` are those of `Request`.
+def report(name: str | None = None, *, format: str | None = None, **asked: Any) -> Made:
+    """Make the table or figure `name`, as `harness report` does. `Request` lists the options.
 
     Tables come as one DataFrame, or as text in a `format`. Figures come by their file names: as
     Matplotlib's figures, or as bytes in a `format`. Where a name has both, the default is the
     figure, and the format "frame" gives the DataFrame. No name gives every table, or with "html"
     the whole page, or with an image format every figure.
     """
-    return make(Request(**options), name, format)
+    return make(Request(**asked), name, format)
 
 
 def make(request: Request, name: str | None, format: str | None) -> Made:
-    _check(request, name)
+    if name is not None and name not in tables() and name not in figures():
+        raise BadRequest(
+            f"There is no report {name!r}. {choices(name, tables() | figures())} The whole report "
+            "as one page is `harness report --format html`."
+        )
     every_figure = name is None and format in IMAGES
     if every_figure or (format in (None, "html", *IMAGES) and is_figure(name)):
+        subject = f"The figure {name}" if name else "The set of all figures"
+        _check(request, name, options.OF_FIGURE[name], subject)
         return _drawn(request, name, format)
     if name is None:
+        honoured = options.OF_PAGE if format == "html" else options.OF_TABLE[None]
+        _check(request, name, honoured, "The page" if format == "html" else "The whole report")
         return _everything(request, format)
+    if name not in tables():
+        raise BadRequest(f"{name} is a figure, so its --format is pdf, svg, png or html.")
+    _check(request, name, options.OF_TABLE[name], f"The report {name}")
     if name in papers.TABLES:
         return present(paper_table(request, papers.TABLES[name]), format)
-    if name not in TABLES:
-        raise BadRequest(f"{name} is a figure, so its --format is pdf, svg, png or html.")
     return present(TABLES[name].make(request) or _nothing(request), format)
 
 
@@ -62,7 +72,7 @@ def figures() -> dict[str, str]:
     from ud_reports.figures import errors, scores
 
     each = (sentence.FIGURES, scores.FIGURES, errors.FIGURES)
-    return {name: drawing.description for own in each for name, drawing in own.items()}
+    return {name: drawing.description for kind in each for name, drawing in kind.items()}
 
 
 def is_figure(name: str | None) -> bool:
@@ -70,7 +80,8 @@ def is_figure(name: str | None) -> bool:
     return name not in (None, "comparison", "leaderboard", *papers.TABLES) and name in figures()
 
 
-def listing(format: str | None = None) -> pd.DataFrame | str:
+def listing(request: Request, format: str | None = None) -> pd.DataFrame | str:
+    options.check(request, options.OF_LIST, "--list")
     kinds = {"table": tables(), "figure": figures()}
     rows = [
         {
@@ -87,29 +98,11 @@ def listing(format: str | None = None) -> pd.DataFrame | str:
     return present([Table("Reports", pd.DataFrame(rows), notes)], format)
 
 
-def _check(request: Request, name: str | None) -> None:
-    if name is not None and name not in tables() and name not in figures():
-        raise BadRequest(
-            f"There is no report {name!r}. {choices(name, tables() | figures())} The whole report "
-            "as one page is `harness report --format html`."
-        )
-    if request.run and request.bundled:
-        raise BadRequest("--run trains in the work directory, so it cannot go with --bundled.")
-    if request.run and name and not name.startswith(("kirnap2018", "chorowski2016")):
-        raise BadRequest(f"{name} shows whatever has been run. Add runs with run-all.")
-    if name in papers.TABLES and (request.systems or request.scoring):
-        raise BadRequest(
-            f"The paper sets the systems and scoring of {name}. For others, see the reports "
-            "comparison and leaderboard."
-        )
-    if name in papers.TABLES and request.split not in (None, "test"):
-        raise BadRequest(f"{name} holds test scores only. For others, see the report comparison.")
-    if name != "table" and (request.baseline or request.rows != "treebanks"):
-        raise BadRequest("--baseline and --rows are for `harness report table`.")
-    if request.rows not in ("treebanks", "groups"):
-        raise BadRequest(f"--rows is treebanks or groups, not {request.rows}.")
-    if request.baseline and request.bundled:
-        raise BadRequest("A test against --baseline needs the predictions, which --bundled lacks.")
+def _check(request: Request, name: str | None, honoured: options.Options, subject: str) -> None:
+    options.check(request, honoured, subject)
+    # A paper's table shows what is missing, and published figures need no result of ours.
+    if not (honoured.of_paper or request.run):
+        options.check_found(request, treebanks=name not in (None, "leaderboard"))
 
 
 def _everything(request: Request, format: str | None) -> pd.DataFrame | str:
@@ -136,8 +129,8 @@ def _drawn(request: Request, name: str | None, format: str | None) -> Made:
     drawn = dict(_figures(request, name))
     if not drawn:
         raise HarnessError(
-            f"The results hold nothing for {name or 'a figure'}. Errors need predictions, which "
-            "--bundled lacks; times and learning curves need systems that were trained here."
+            f"The results hold nothing for {name or 'a figure'}. Errors need predictions; "
+            "times and learning curves need systems that were trained here."
         )
     if format is None:
         return drawn
@@ -172,6 +165,8 @@ def _figures(request: Request, name: str | None) -> Iterator[tuple[str, "Figure"
         if found := analyse(request.store, same):
             code = re.sub(r"[^\w-]", "_", same["treebank"].iloc[0])
             for own, draw_all in errors.FIGURES.items():
+                if own == "differences" and request.examples is False:
+                    continue  # It draws gold trees.
                 for number, figure in enumerate(draw_all(found) if name in (None, own) else ()):
                     yield f"{own}-{code}" + (f"-{number + 1}" if number else ""), figure
 

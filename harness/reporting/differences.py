@@ -13,9 +13,9 @@ from harness.analysis.statistics import RESAMPLES, Comparison
 from harness.errors import HarnessError
 from harness.recipes.reading import choices, system_name
 from harness.reporting.formats import present
+from harness.reporting.options import OF_COMPARE, check, check_found
 from harness.reporting.request import BadRequest, Request
 from harness.reporting.significance import Bootstrap, described, runs_of
-from harness.runs.selection import Selection
 from harness.scoring.counts import METRICS_OF
 from ud_reports.identity import CONDITIONS
 from ud_reports.runs import (
@@ -29,7 +29,7 @@ from ud_reports.runs import (
     signature,
 )
 from ud_reports.side_by_side import rows_of
-from ud_reports.significance import Contrast, limits, p_value
+from ud_reports.significance import Contrast, limits, p_value, seed_commands
 from ud_reports.tables import Row, Score, Table, frame_of, listed
 
 
@@ -52,11 +52,12 @@ def compare(
     if len(systems) < 2:
         raise BadRequest("Name at least two systems.")
     request = Request(**options)
+    check(request, OF_COMPARE, "compare")
+    if request.input and input_a and input_b:
+        raise BadRequest("--input-a and --input-b name both inputs, so leave out --input.")
     if not request.stored:
         raise HarnessError(f"{request.workdir} has no results. Use run-all or import-runs first.")
-    for pattern in request.treebanks:
-        if not Selection(treebanks=[pattern], split="all").of(request.stored):
-            raise HarnessError(f"--treebank {pattern}: no stored result is on such a treebank.")
+    check_found(request)
     input_a, input_b = input_a or request.input, input_b or request.input
     runs = request.frame(replace(request.selection, input=None).of(request.stored))
     first, *others = (fspath(system) for system in systems)
@@ -92,7 +93,7 @@ def _comparable(sides: list[pd.DataFrame], any_input: bool) -> Iterator[Sequence
     for key in each[0]:
         if all(key in own for own in each):
             for a, *others in product(
-                *([it for _, it in own[key].groupby("lenient")] for own in each)
+                *([part for _, part in side[key].groupby("lenient")] for side in each)
             ):
                 if all(b["treebank"].isin(a["treebank"]).any() for b in others):
                     yield [a, *others]
@@ -132,23 +133,21 @@ def _table(
             lines.append((keys, Contrast(on(a, codes), on(b, codes), metric)))
     contrasts = [contrast for _, contrast in lines]
     tests = bootstrap.compare(contrasts)
-    verdicts = bootstrap.correct(tests)
+    verdicts = bootstrap.correct(tests) if corrected else None
     rows = []
-    for (keys, contrast), test, p, found in zip(
-        lines, tests, verdicts.p, verdicts.significant, strict=True
-    ):
+    for place, ((keys, contrast), test) in enumerate(zip(lines, tests, strict=True)):
         row = keys | _estimates(test, contrast) | {("test", "p"): p_value(test.p)}
-        row |= {("test", "corrected"): p_value(p)} if corrected else {}
-        differs = found if corrected else test.significant
-        rows.append(
-            row | {("test", "better"): "AB"[test.difference.value < 0] if differs else "neither"}
-        )
+        if verdicts:
+            row["test", "corrected"] = p_value(verdicts.p[place])
+        significant = verdicts.significant[place] if verdicts else test.significant
+        row["test", "better"] = contrast.verdict(test.difference.value, significant)
+        rows.append(row)
 
     tested = {run["treebank"] for contrast in contrasts for run in contrast.a}
     runs = pd.concat(sides)
     runs = runs[runs["treebank"].isin(tested) & ~runs.index.duplicated()]
     notes = mismatches(runs) + remarks(runs)
-    if corrected:
+    if verdicts:
         notes.append(f"{verdicts.method} The 95% intervals are not corrected.")
     else:
         notes += [
@@ -166,13 +165,16 @@ def _table(
     terms = conditions(runs.assign(input=" against ".join(inputs)))
     subject = f"A, {names[0]}, and {'each B' if others[1:] else f'B, {names[1]}'}"
     averages = [
-        at for at, (_, it) in enumerate(lines) if len({run["treebank"] for run in it.a}) > 1
+        place
+        for place, contrast in enumerate(contrasts)
+        if len({run["treebank"] for run in contrast.a}) > 1
     ]
     return Table(
         f"{listed(metrics)} of {subject} ({terms})",
         frame_of(rows),
         notes,
         signature(runs),
+        seed_commands(contrasts),
         keys=len(lines[0][0]),
         rules=averages[:1],
     )

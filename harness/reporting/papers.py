@@ -1,9 +1,11 @@
 """A paper's table: choose its treebanks, train what it lacks if asked to, and fill it."""
 
 import logging
+from copy import copy
 from functools import partial
 
-from harness.reporting.request import Request
+from harness.reporting.options import OF_TABLE, objections
+from harness.reporting.request import BadRequest, Request
 from harness.runs.results import is_quick
 from harness.runs.selection import Selection
 from ud_reports.papers import TABLES, PaperTable
@@ -21,18 +23,24 @@ log = logging.getLogger(__name__)
 
 
 def every_paper_table(request: Request) -> list[Table]:
-    """The papers' tables for a whole report, unless it is about something else."""
-    of_own_task = [bool(result.task_metrics) for result in request.selected]
-    elsewhere = request.split not in (None, "test", "all") or (of_own_task and all(of_own_task))
-    if request.systems or request.scoring or (elsewhere and not request.run):
+    """The papers' tables for a whole report: those that can honour its options."""
+    selected = request.selected
+    if selected and all(result.task_metrics for result in selected) and not request.run:
         return []
+    # These options are for other parts of the report.
+    narrowed = copy(request)
+    narrowed.resamples, narrowed.examples = None, None
+    narrowed.split = None if request.split == "all" else request.split
     releases = {"demo", *(paper.release for paper in TABLES.values())}
-    return [
-        table
+    papers = [
+        paper
         for paper in TABLES.values()
-        if request.run or request.release_or(paper.release) in releases
-        for table in paper_table(request, paper)
+        if not any(objections(narrowed, OF_TABLE[paper.name]))
+        and (request.run or request.release_or(paper.release) in releases)
     ]
+    if request.run and not papers:
+        raise BadRequest("--run fills the papers' tables, and these options leave them all out.")
+    return [table for paper in papers for table in paper_table(request, paper)]
 
 
 def paper_table(request: Request, paper: PaperTable) -> list[Table]:
@@ -81,7 +89,7 @@ def _scope(request: Request, paper: PaperTable) -> Scope:
         quick=is_quick(release, request.quick),
         input=request.input,
         seeds=request.seeds,
-        release_options=lambda its: ["--release", its] * (its != DEFAULT_RELEASE),
+        release_options=lambda name: [] if name == DEFAULT_RELEASE else ["--release", name],
         options=request.data_options,
         size=partial(_size, request, by_code),
     )

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from harness.errors import HarnessError
 from harness.recipes.reading import choices
+from harness.reporting.commands import run_command
+from harness.runs.origins import recall
 from harness.runs.results import Result, flat_frame, read_results
 from harness.runs.run import Input
 from harness.runs.selection import Selection
@@ -44,7 +46,8 @@ class Request:
 
     metrics: Sequence[str] = ()
     baseline: str | None = None
-    rows: Literal["treebanks", "groups"] = "treebanks"
+    #: By default, treebanks.
+    rows: Literal["treebanks", "groups"] | None = None
     resamples: int | None = None
     #: By default there are examples, unless the results are of a user's task.
     examples: bool | None = None
@@ -110,19 +113,25 @@ class Request:
     def frame(self, results: Sequence[Result] | None = None) -> "DataFrame":
         """The records of those results, or of the selected ones, with their names.
 
-        Each also has the `result` itself and its parser's learning curves.
+        Each also has the `result` itself, and the details that only reports need.
         """
         from ud_reports.runs import tidy  # `results --format json` need not wait for pandas.
 
         results = self.selected if results is None else results
-        runs = tidy(flat_frame({**it.flat(), **_curves(it), "result": it} for it in results))
+        origins = {task: recall(self.store, task) for task in {run.task for run in results}}
+
+        def record(run: Result) -> dict[str, Any]:
+            command = run_command(self.store, origins[run.task], run) if run.uses_seed else None
+            return {**run.flat(), **_details(run), "command": command, "result": run}
+
+        runs = tidy(flat_frame(map(record, results)))
         # A complaint about an output may quote the gold file.
         return runs.assign(error="") if self.examples is False else runs
 
     @cached_property
     def asked_metrics(self) -> list[str]:
         """The --metric values, spelled as the results spell them."""
-        names = [name for its in METRICS_OF.values() for name in its]
+        names = [name for metrics in METRICS_OF.values() for name in metrics]
         names += [name for result in self.stored for name in result.counts]
         known = {name.lower(): name for name in names}
         asked: list[str] = []
@@ -131,6 +140,12 @@ class Request:
                 raise BadRequest(f"--metric {metric}: {choices(metric, known.values())}")
             asked += known.values() if metric.lower() == "all" else [known[metric.lower()]]
         return list(dict.fromkeys(asked))
+
+    @property
+    def named_metrics(self) -> list[str]:
+        """Those that must be shown. "all" stands for whichever there are."""
+        named = {metric.lower() for metric in self.metrics}
+        return [metric for metric in self.asked_metrics if metric.lower() in named]
 
     def release_or(self, usual: str) -> str:
         """The release that was named, else the one that the named treebanks belong to."""
@@ -166,15 +181,25 @@ class Request:
     def data_options(self) -> list[str]:
         """The options that a suggested command must repeat to find the same files."""
         words = [word for source in self.sources for word in ("--source", source)]
-        return words + ["--workdir", str(self.workdir)] * (self.workdir != usual_workdir())
+        if self.workdir != usual_workdir():
+            words += ["--workdir", str(self.workdir)]
+        return words
 
 
 def _several(given: Any) -> Iterable[Any]:
     return [given] if isinstance(given, str | int | os.PathLike) else given
 
 
-def _curves(result: Result) -> dict[str, Any]:
+def _details(result: Result) -> dict[str, Any]:
     parser = result.stages.get(result.parser or "")
     curves = (parser.fold_curves or [parser.curve]) if parser else []
     scores = [[epoch.dev for epoch in curve if epoch.dev is not None] for curve in curves]
-    return {"curves": [own for own in scores if own], "curve_metric": parser and parser.metric}
+    whole = result.split == "test" and not result.train_limit
+    training = parser.data if parser and whole and parser.treebank == result.treebank else {}
+    sentences = result.counts.get("Sentences")
+    return {
+        "curves": [curve for curve in scores if curve],
+        "curve_metric": parser and parser.metric,
+        "train_hash": " ".join(training.get("train", [])),
+        "gold_sentences": sentences.gold if sentences else result.sentences,
+    }

@@ -30,6 +30,10 @@ def tree(request: Request) -> Figure:
     source = "As annotated."
     if request.systems or any(word["head"] is None for word in words(sentence)):
         sentence, _, source = _parse(request, sentence)
+    elif request.seeds or request.input or request.quick or request.device != "cpu":
+        raise BadRequest(
+            "--seed, --input, --quick and --device are for a model. Name its --system."
+        )
     if any(not 0 <= word["head"] <= len(words(sentence)) for word in words(sentence)):
         raise HarnessError(f"{name} has a head that is not one of its words.")
     return trees(f"Dependency tree of {name}", {"": words(sentence)}, source)
@@ -71,7 +75,7 @@ def _treebank(request: Request) -> tuple[str, str]:
     if runs := [run for run in runs if not run.is_own]:
         return runs[0].release, runs[0].treebank
     every = request.select(release, ["all"])
-    return release, next((it.code for it in every if it.iso == "en"), every[0].code)
+    return release, next((each.code for each in every if each.iso == "en"), every[0].code)
 
 
 def _runs(request: Request) -> list[Result]:
@@ -120,7 +124,9 @@ def _parse(request: Request, sentence: TokenList) -> tuple[TokenList, object, st
     """The system's parse, its parser's model, and a line that says which they are."""
     system, (release, treebank) = _system(request), _treebank(request)
     code = request.select(release, [treebank])[0].code
-    input = "gold-tags" if request.input == "gold-tags" else "gold-tokens"
+    input = request.input or "gold-tokens"
+    if not input.startswith("gold"):
+        raise BadRequest("This figure is of given words: its --input is gold-tokens or gold-tags.")
 
     def find() -> Result | None:
         runs = (run for run in _runs(request) if (run.release, run.treebank) == (release, code))
@@ -130,7 +136,8 @@ def _parse(request: Request, sentence: TokenList) -> tuple[TokenList, object, st
         request.train(release, systems=[system], treebanks=[treebank], input=input)
     if not (run := find()):
         command = ["harness", "run-all", "--system", system, "--release", release]
-        command += ["--treebank", treebank, "--input", input, *["--quick"] * request.quick]
+        command += ["--treebank", treebank, "--input", input]
+        command += ["--quick"] if request.quick else []
         raise HarnessError(
             f"This figure needs a trained {system}. Add --run, or first run:\n  "
             + shlex.join([*command, *request.data_options])
@@ -149,7 +156,8 @@ def _parse(request: Request, sentence: TokenList) -> tuple[TokenList, object, st
     [parsed] = pipeline.parse_sentences([blank(sentence, SUPPLIED[input])], input == "gold-tags")
     models = pipeline.models(SUPPLIED[input])
     parser = [model for spec, model in models if "head" in spec.stage.writes][-1]
-    details = [f"release {release}", f"seed {run.seed}", run.overrides, "quick" * run.quick]
+    details = [f"release {release}", f"seed {run.seed}", run.overrides]
+    details += ["quick"] if run.quick else []
     source = (
         f"By {run.system}, trained on {run.model_treebank}: {', '.join(filter(None, details))}."
     )

@@ -31,13 +31,16 @@ class Bootstrap:
 
     def correct(self, tests: Sequence[Comparison]) -> Verdicts:
         resamples = self.resamples or resamples_for(len(tests))
+        if 2 * len(tests) / (resamples + 1) >= ALPHA:
+            raise HarnessError(
+                f"With --resamples {resamples}, none of these {len(tests)} tests could be "
+                f"significant after correction. Leave it out, or use {resamples_for(len(tests))}."
+            )
         ps = holm([test.p for test in tests])
         method = (
             f"Paired bootstrap, {resamples:,} resamples of the gold sentences; two-sided p <"
             f" {ALPHA} after Holm's correction for {len(tests)} test{'s' * (len(tests) != 1)}."
         )
-        if 2 * len(tests) / (resamples + 1) >= ALPHA:
-            method += " With so few resamples, no difference can be significant."
         return Verdicts(ps, [p < ALPHA for p in ps], method)
 
     def __call__(self, contrasts: Sequence[Contrast]) -> Verdicts:

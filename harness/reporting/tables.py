@@ -11,7 +11,7 @@ from harness.analysis.errors import Analysis, analyses
 from harness.analysis.pairing import Outputs
 from harness.errors import HarnessError
 from harness.recipes.reading import choices
-from harness.reporting.request import Request
+from harness.reporting.request import BadRequest, Request
 from harness.reporting.significance import Bootstrap, runs_of
 from harness.runs.selection import Selection
 from ud_reports import breakdowns, experiments, published
@@ -41,13 +41,18 @@ def _of_results(
 def _leaderboard(request: Request) -> list[Table]:
     release = request.release_or(DEFAULT_RELEASE)
     codes = _published_treebanks(request, release)
-    boards = partial(
-        leaderboard, request.frame(), request.asked_metrics, codes, release, request.input
-    )
+    runs = request.frame()
+    if request.resamples and not any(runs["task_metrics"]):
+        raise BadRequest(
+            "--resamples is for tests, which only a task of your own has on its board."
+        )
+    boards = partial(leaderboard, runs, request.asked_metrics, codes, release, request.input)
     if not request.bundled:
         try:
             return boards(Bootstrap(Outputs(request.store), request.resamples))
         except HarnessError as error:
+            if request.resamples:
+                raise
             log.warning("The leaderboard has no tests of significance. %s", error)
     return boards()
 
@@ -71,6 +76,8 @@ def _published_treebanks(request: Request, release: str) -> set[str]:
 
 
 def _side_by_side(request: Request) -> list[Table]:
+    if request.resamples and not request.baseline:
+        raise BadRequest("--resamples is for the tests against a --baseline.")
     runs = request.frame()
     baseline = _baseline(runs, request.baseline) if request.baseline else runs.iloc[:0]
     test = Bootstrap(Outputs(request.store), request.resamples)
@@ -102,8 +109,6 @@ def _errors(
     request: Request,
 ) -> list[Table]:
     """A table for each treebank, of the first seed of each system."""
-    if request.bundled:
-        raise HarnessError("Errors need the predictions, which --bundled lacks.")
     runs = request.frame()
     tables = []
     for same in by_conditions(runs[runs["status"] == "ok"]):

@@ -101,11 +101,6 @@ def _credit(rivals: Rivals, codes: set[str], averages: bool) -> list[str]:
         notes[0] += f' "best" is the best of its {len(rivals.systems)} teams in that row.'
     if lacking := codes - rivals.treebanks:
         notes.append(f"Nothing is published for {', '.join(sorted(lacking))}.")
-    if averages and not rivals.groups:
+    if averages:
         notes.append("Every average in a row is over the same treebanks.")
-    elif averages and codes != set(rivals.groups):
-        notes.append(
-            "Every average in a row is over the same treebanks. One over part of a group is not"
-            " comparable with the official average."
-        )
     return notes

@@ -66,9 +66,7 @@ def transfer_matrix(results: pd.DataFrame, metrics: Sequence[str] = ()) -> list[
     """For each system and metric: whose models parsed (rows), on which treebank (columns)."""
     runs = tidy(results)
     runs = runs[~runs["imported"].astype(bool) & (runs["train_limit"] == 0)]
-    # A run that failed early has not recorded whose models it was to use.
-    sources = zip(runs["model_treebank"], runs["parent"], runs["treebank"], strict=True)
-    runs = runs.assign(source=[next(filter(None, names)) for names in sources])
+    runs = by_source(runs)
     return [
         _matrix(own, metric)
         for same in by_conditions(runs)
@@ -78,9 +76,21 @@ def transfer_matrix(results: pd.DataFrame, metrics: Sequence[str] = ()) -> list[
     ]
 
 
+def by_source(runs: pd.DataFrame) -> pd.DataFrame:
+    """The runs with their `source`: the treebank whose models they used.
+
+    A source can be reached with --parent or without, and the two may train differently. Only the
+    runs of the latest way are kept, so that a cell never averages both.
+    """
+    # A run that failed early has not recorded whose models it was to use.
+    sources = zip(runs["model_treebank"], runs["parent"], runs["treebank"], strict=True)
+    runs = runs.assign(source=[next(filter(None, names)) for names in sources])
+    cell = ["system_label", "train_limit", "source", "treebank", *CONDITIONS]
+    latest = runs.sort_values("finished", kind="stable").groupby(cell)["label"].transform("last")
+    return runs[runs["label"] == latest.reindex(runs.index)]
+
+
 def _matrix(runs: pd.DataFrame, metric: str) -> Table:
-    # Naming the usual parent with --parent repeats a run.
-    runs = runs.sort_values("finished").drop_duplicates(["source", "treebank", "seed"], keep="last")
     targets = sorted(set(runs["treebank"]))
     rows = []
     for source, own in runs.groupby("source"):
@@ -106,13 +116,20 @@ def ranked_settings(results: pd.DataFrame, metric: str | None = None) -> list[di
 
 
 def _ranked(runs: pd.DataFrame, metric: str) -> list[tuple[pd.DataFrame, Score | None]]:
-    """Each combination's runs, with their mean if they are on all the treebanks."""
+    """Each combination's runs, with their mean if they are on all the treebanks. LAS breaks ties."""
     treebanks = set(runs["treebank"])
     scored = [
         (own, summarise(own, metric) if on(own.to_dict("records"), treebanks) else None)
         for _, own in runs.groupby("label", sort=False)
     ]
-    return sorted(scored, key=lambda it: (not it[1], -(it[1].value or 0) if it[1] else 0))
+
+    def standing(entry: tuple[pd.DataFrame, Score | None]) -> tuple[bool, float, float]:
+        own, mean = entry
+        if mean is None:
+            return False, 0, 0
+        return True, mean.value or 0, summarise(own, "LAS").value or 0
+
+    return sorted(scored, key=standing, reverse=True)
 
 
 def _ranking(runs: pd.DataFrame, metric: str) -> Table:
@@ -133,6 +150,11 @@ def _ranking(runs: pd.DataFrame, metric: str) -> Table:
             row[metric, str(code)] = _less(summarise(there, metric), OVERRIDES)
         rows.append(row)
     notes = mismatches(runs) + remarks(runs)
+    if runs["uses_seed"].any() and runs["seed"].nunique() == 1 and len(ranked) > 1:
+        notes.append("The order is of one seed's scores, and is no test of significance.")
+    values = [mean.value for mean in means if mean]
+    if metric != "LAS" and len(set(values)) < len(values):
+        notes.append(f"Settings with the same {metric} are in the order of their LAS.")
     if not all(means):
         notes.append("Settings that did not run on every treebank are not ranked.")
     title = f"Settings of {runs['system'].iloc[0]}, ranked by {metric}: {conditions(runs)}"

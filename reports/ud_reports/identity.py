@@ -1,5 +1,6 @@
 """What a frame of results must hold, and the names that tell its runs apart."""
 
+import hashlib
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -17,8 +18,15 @@ COLUMNS: dict[str, Any] = {
     **dict.fromkeys(("input", "scoring", "lenient", "seed", "quick", "status", "imported")),
     **dict.fromkeys(("sources", "outside_resources", "unverified_data", "notes", "version")),
     **dict.fromkeys(("sentences", "non_trees", "broken_sentences")),
+    **dict.fromkeys(("uses_seed", "other_test_file")),
     **dict.fromkeys(("group", "model_treebank", "test_hash", "error", "finished"), ""),
     **dict.fromkeys(("train_limit", "folds", "train_words", "trained_words", "cpu_seconds"), 0),
+}
+#: The columns that a frame may lack, and what then stands for each.
+OPTIONAL: dict[str, Any] = {
+    "train_hash": "",  # Of the treebank's own training files, if the parser learnt from them all.
+    "gold_sentences": 0,
+    "command": None,  # The `RunCommand` that repeats the run.
 }
 #: The columns that `named` adds.
 NAMES = {
@@ -28,7 +36,7 @@ NAMES = {
     "series": "The same, with the parent or language if that tells two runs on a treebank apart.",
     "label": "The same, with the size of the training sample. One label may be averaged.",
     "code": 'The treebank as it was stored. `treebank` gains "#3fa2c1" if it has namesakes.',
-    "own": "Whether the treebank is the user's own, and no part of the task.",
+    "own": "Whether the treebank, or its test file, is the user's own and no part of the task.",
     "namesakes": "Notes on the systems and treebanks that share its names.",
 }
 #: Runs that differ in one of these never share a table of averages.
@@ -40,10 +48,12 @@ SHORT_ID = 6
 def named(results: pd.DataFrame) -> pd.DataFrame:
     """The results, checked against `COLUMNS`, with those of `NAMES`."""
     if results.empty:
-        return pd.DataFrame(columns=list(dict.fromkeys([*results.columns, *COLUMNS, *NAMES])))
+        return pd.DataFrame(
+            columns=list(dict.fromkeys([*results.columns, *COLUMNS, *OPTIONAL, *NAMES]))
+        )
     if absent := [name for name in COLUMNS if name not in results]:
         raise ValueError(f"The results lack the columns {', '.join(absent)}.")
-    runs = results.to_dict("records")
+    runs = [OPTIONAL | record for record in results.to_dict("records")]
     numbers: dict[str, int] = {}
     for run in runs:
         for name, blank in COLUMNS.items():
@@ -57,7 +67,7 @@ def named(results: pd.DataFrame) -> pd.DataFrame:
             name=run["system"],
             variant=f"{number} {printed}".strip(),
             code=run["treebank"],
-            own=run["group"] == "own" or bool(run["treebank_id"] and not run["task_metrics"]),
+            own=_is_own(run),
             namesakes=(),
         )
     for same in _grouped((run for run in runs if run["parent_id"]), "parent"):
@@ -66,6 +76,8 @@ def named(results: pd.DataFrame) -> pd.DataFrame:
         _tell_apart(same, "name", "system_id", "its recipe or code")
     for same in _grouped(runs, "code", "task", "release", "split"):
         _tell_apart(same, "treebank", "treebank_id", "its files")
+    for same in _grouped(runs, "treebank", "task", "release", "split"):
+        _tell_files_apart(same)
     for same in _grouped(runs, "name", "variant", *CONDITIONS):
         for there in _grouped(same, "treebank"):
             _label(there)
@@ -79,6 +91,12 @@ def print_settings(settings: Mapping[str, Any]) -> str:
         f"{key}={value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}"
         for key, value in sorted(settings.items())
     )
+
+
+def _is_own(run: Record) -> bool:
+    if run["task_metrics"]:
+        return bool(run["group"] == "own")
+    return bool(run["group"] == "own" or run["treebank_id"] or run["other_test_file"])
 
 
 def _grouped(runs: Iterable[Record], *names: str) -> Iterable[list[Record]]:
@@ -101,9 +119,7 @@ def _tell_apart(runs: list[Record], name: str, id: str, difference: str) -> None
         return
     shared = last[name]
     for run in runs:
-        run[name] += run[id] and f"#{run[id][:SHORT_ID]}"
-        if name != "name" and run["model_treebank"] == shared:
-            run["model_treebank"] = run[name]
+        _add_id(run, name, id)
     versions = ", ".join(sorted({run[name] for run in runs}))
     note = (
         f"{versions}: versions of {shared} that differ in {difference}, and are never averaged as"
@@ -111,6 +127,30 @@ def _tell_apart(runs: list[Record], name: str, id: str, difference: str) -> None
     )
     for run in runs:
         run["namesakes"] += (note,)
+
+
+def _add_id(run: Record, name: str, id: str) -> None:
+    shared = run[name]
+    if run[id]:
+        run[name] = f"{shared}#{run[id][:SHORT_ID]}"
+    if name != "name" and run["model_treebank"] == shared:
+        run["model_treebank"] = run[name]
+
+
+def _tell_files_apart(runs: list[Record]) -> None:
+    """Make two treebanks of one, if its runs had different test or training files."""
+    # An import says nothing of its training files, so it joins the latest run on its test file.
+    in_order = sorted(runs, key=lambda run: run["finished"])
+    training = {run["test_hash"]: run["train_hash"] for run in in_order if run["train_hash"]}
+    for run in runs:
+        files = run["test_hash"] + (run["train_hash"] or training.get(run["test_hash"], ""))
+        run["files_id"] = hashlib.sha256(files.encode()).hexdigest() if run["test_hash"] else ""
+    # The release's own test file keeps the plain code, under which figures are published.
+    official = [run for run in runs if not run["other_test_file"]]
+    _tell_apart(official or runs, "treebank", "files_id", "its files")
+    for run in runs:
+        if official and run["other_test_file"]:
+            _add_id(run, "treebank", "files_id")
 
 
 def _label(runs: list[Record]) -> None:

@@ -28,7 +28,7 @@ from ud_reports.runs import (
     unrivalled,
     variants,
 )
-from ud_reports.significance import Contrast, Test, limits, p_value
+from ud_reports.significance import Contrast, Test, limits, p_value, seed_commands
 from ud_reports.tables import Mark, Row, Score, Table, frame_of
 
 #: A row of a leaderboard is a system with its overrides and its input.
@@ -153,13 +153,17 @@ class _Board:
         if len(ranked) < len(lines):
             notes.append("Gold input is listed apart, and is not ranked.")
         notes += self._notes()
+        commands = []
         if test and len(ranked) > 1:
-            notes += _test_neighbours(ranked, metric, test)
+            contrasts = [Contrast(a.runs, b.runs, metric) for a, b in pairwise(ranked)]
+            notes += _test_neighbours(ranked, contrasts, test)
+            commands = seed_commands(contrasts)
         return Table(
             f"Leaderboard, {metric}: {self._title()}",
             frame_of([line.row for line in lines]),
             notes,
             signature(runs) if entries else self._signature(),
+            commands,
             rules=[len(ranked)] if ranked else [],
             highlights=[at for at, line in enumerate(lines) if self.rivals and line.runs],
         )
@@ -202,7 +206,8 @@ class _Board:
 
     def _title(self) -> str:
         if not self.rivals:
-            return "treebanks of your own, " * bool(self.runs["own"].all()) + conditions(self.runs)
+            own = "treebanks of your own, " if self.runs["own"].all() else ""
+            return own + conditions(self.runs)
         count, rivals = len(self.codes), self.rivals
         if self.teams:
             return f"{count} of the {len(rivals.groups)} treebanks of {rivals.name}"
@@ -273,11 +278,13 @@ def _with_missing(runs: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame([*runs.to_dict("records"), *missing])
 
 
-def _test_neighbours(lines: list[_Line], metric: str, test: Test) -> list[str]:
+def _test_neighbours(lines: list[_Line], contrasts: list[Contrast], test: Test) -> list[str]:
     """Mark each line that differs from the next, and return the notes on how that was found."""
-    contrasts = [Contrast(a.runs, b.runs, metric) for a, b in pairwise(lines)]
     verdicts = test(contrasts)
-    for line, p, significant in zip(lines[:-1], verdicts.p, verdicts.significant, strict=True):
+    each = zip(lines[:-1], contrasts, verdicts.p, verdicts.significant, strict=True)
+    for line, contrast, p, significant in each:
+        if not contrast.decidable:
+            continue
         if significant:
             line.scores[next(iter(line.scores))] = line.overall.marked(AHEAD)
         line.scores["p against next"] = p_value(p)

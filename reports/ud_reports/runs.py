@@ -37,6 +37,9 @@ QUICK = Mark("q", "quick", "small models and few epochs (--quick): a trial, not 
 RESOURCES = Mark("r", "outside-resources", "uses resources that the 2018 task did not allow.")
 SAMPLE = Mark("s", "sample", "trained on a sample of the training set (--train-words).")
 UNVERIFIED = Mark("u", "unverified-data", "on files that are not verified as the release's own.")
+OTHER_TEST_FILE = Mark(
+    "v", "other-test-file", "not on the release's test file, so in none of its averages or ranks."
+)
 
 
 def tidy(results: pd.DataFrame) -> pd.DataFrame:
@@ -95,6 +98,12 @@ def in_task(runs: pd.DataFrame) -> "pd.Series[bool]":
     return task.applies_to(runs) & runs["treebank"].isin(list(task.groups))
 
 
+def has_rank_in_task(runs: pd.DataFrame) -> bool:
+    """Whether the score of these runs may be ranked among the teams of 2018."""
+    unlike = runs["input"].str.startswith("gold") | runs[["quick", "lenient"]].any(axis=1)
+    return bool(in_task(runs).all() and not unlike.any() and (runs["status"] == "ok").any())
+
+
 def groups(runs: pd.DataFrame) -> dict[str, set[str]]:
     """The treebanks that may be averaged: each group, then "all", then the user's own."""
     own = runs["own"].astype(bool)
@@ -128,6 +137,7 @@ def marks(runs: Runs) -> tuple[Mark, ...]:
             RESOURCES: run["outside_resources"],
             SAMPLE: run["train_limit"],
             UNVERIFIED: run["unverified_data"],
+            OTHER_TEST_FILE: run["other_test_file"],
         }
         found |= {mark for mark, true in holds.items() if true}
     return tuple(sorted(found))
@@ -211,17 +221,7 @@ def _recorded_notes(runs: pd.DataFrame) -> list[str]:
 
 def mismatches(runs: pd.DataFrame) -> list[str]:
     """Notes on runs that share a name but not what it stood for, as after an edit between them."""
-    same = ["treebank", "release", "split", "folds"]
-    data = runs[runs["status"] == "ok"].drop_duplicates([*same, "test_hash", "train_words"])
-    changed = data["treebank"][data.duplicated(same)].unique()
-    return [
-        *dict.fromkeys(note for notes in runs["namesakes"] for note in notes),
-        *(
-            f"Not comparable: the runs on {code} used different versions of its files. Repeat the"
-            " older ones."
-            for code in changed
-        ),
-    ]
+    return list(dict.fromkeys(note for notes in runs["namesakes"] for note in notes))
 
 
 def unrivalled(runs: pd.DataFrame) -> list[str]:

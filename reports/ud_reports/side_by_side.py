@@ -7,7 +7,7 @@ import pandas as pd
 
 from ud_reports.identity import Record
 from ud_reports.runs import caveats, conditions, groups, on, signature, summarise
-from ud_reports.significance import Contrast, Test, limits
+from ud_reports.significance import Contrast, Test, limits, seed_commands
 from ud_reports.tables import Mark, Row, Score, Table, frame_of, listed
 
 
@@ -35,7 +35,8 @@ def side_by_side(
 
     notes = caveats(runs)
     seeds = sorted(set(runs["seed"]))
-    caption = f"Seed{'s' * (len(seeds) > 1)}: {listed([str(seed) for seed in seeds])}."
+    caption = f"{'Seeds' if len(seeds) > 1 else 'Seed'}: {listed([str(seed) for seed in seeds])}."
+    commands = []
     if against and len(systems) > 1:
         chosen, test = against
         baseline = next(name for name, own in systems.items() if own.index[0] in chosen.index)
@@ -49,9 +50,11 @@ def side_by_side(
         verdicts = test(list(contrasts.values()))
         mark = Mark("†", "significant", f"differs significantly from {baseline}.")
         for key, significant in zip(contrasts, verdicts.significant, strict=True):
-            cells[key] = cells[key].marked(mark) if significant else cells[key]
+            if significant and contrasts[key].decidable:
+                cells[key] = cells[key].marked(mark)
         caption = f"Each system is tested against {baseline}. {verdicts.method} {caption}"
-        notes += limits(list(contrasts.values()))
+        caption = " ".join([caption, *limits(list(contrasts.values()))])
+        commands = seed_commands(contrasts.values())
     if len(cells) < len(spans) * len(metrics) * len(systems) or by_group:
         notes.append("An average is over the treebanks that every system ran on.")
 
@@ -71,6 +74,7 @@ def side_by_side(
         frame_of(rows),
         notes,
         signature(runs),
+        commands,
         rules=[at for at in averages[:1] if at],
         caption=caption,
     )

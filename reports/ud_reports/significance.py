@@ -1,13 +1,23 @@
 """What a table asks of a paired test, and what it says of the answer."""
 
 import math
-from collections.abc import Callable, Sequence
+import shlex
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from ud_reports.identity import Record
-from ud_reports.tables import Score
+from ud_reports.tables import Score, listed
 
+#: With fewer gold sentences than this, the bootstrap finds too many differences that are chance.
 FEW_SENTENCES = 30
+
+
+class RunCommand(NamedTuple):
+    """The command that repeats a run, without its `--treebank` and `--seed`."""
+
+    words: tuple[str, ...]
+    treebank: str
 
 
 class Contrast(NamedTuple):
@@ -16,6 +26,40 @@ class Contrast(NamedTuple):
     a: list[Record]
     b: list[Record]
     metric: str
+
+    @property
+    def single_seeds(self) -> list[Record]:
+        """The runs that depend on their seed, and have no second seed beside them.
+
+        A test of one such model cannot tell a better method from a lucky training run.
+        """
+        finished = defaultdict(list)
+        for side, runs in enumerate((self.a, self.b)):
+            for run in runs:
+                if run["status"] == "ok":
+                    finished[side, run["treebank"]].append(run)
+        return [runs[0] for runs in finished.values() if len(runs) == 1 and runs[0]["uses_seed"]]
+
+    @property
+    def small_treebanks(self) -> set[str]:
+        return {
+            run["treebank"]
+            for run in (*self.a, *self.b)
+            if run["status"] == "ok" and 0 < run["gold_sentences"] < FEW_SENTENCES
+        }
+
+    @property
+    def decidable(self) -> bool:
+        """Whether a test may call the difference significant. Every verdict must ask this."""
+        return not (self.single_seeds or self.small_treebanks)
+
+    def verdict(self, difference: float, significant: bool) -> str:
+        """Which side is better, given A minus B and the outcome of the test."""
+        if not self.decidable:
+            return "undecided"
+        if not significant:
+            return "neither"
+        return "A" if difference > 0 else "B"
 
 
 class Verdicts(NamedTuple):
@@ -35,17 +79,38 @@ def p_value(p: float) -> Score:
 
 
 def limits(contrasts: Sequence[Contrast]) -> list[str]:
-    """Notes on what the tests can and cannot show."""
-    sides = [side for contrast in contrasts for side in (contrast.a, contrast.b)]
-    one_seed = [len(side) == len({run["treebank"] for run in side}) for side in sides]
-    few = {
-        run["treebank"] for side in sides for run in side if 0 < run["sentences"] < FEW_SENTENCES
-    }
+    """Sentences on what the tests cover, and on why some have no verdict."""
     notes = []
-    if not all(one_seed):
+    sides = [side for contrast in contrasts for side in (contrast.a, contrast.b)]
+    if any(len(side) > len({run["treebank"] for run in side}) for side in sides):
         notes.append("Where a system has several seeds, the test includes their variation.")
-    if any(one_seed):
-        notes.append("With one seed, the test is of that model and not of the way it was trained.")
-    if few:
-        notes.append(f"Too few sentences for a trustworthy test: {', '.join(sorted(few))}.")
+    if single := [run for contrast in contrasts for run in contrast.single_seeds]:
+        labels = listed(list(dict.fromkeys(run["label"] for run in single)))
+        notes.append(
+            f"No verdict is given where {labels} ran with one seed, as training may have been"
+            f" lucky. For one, repeat harness run-all with {_seed_options(single[0]['seed'])}."
+        )
+    if small := {code for contrast in contrasts for code in contrast.small_treebanks}:
+        notes.append(
+            f"No verdict is given on fewer than {FEW_SENTENCES} test sentences:"
+            f" {', '.join(sorted(small))}."
+        )
     return notes
+
+
+def seed_commands(contrasts: Iterable[Contrast]) -> list[str]:
+    """The commands that add a second seed wherever a verdict needs one."""
+    treebanks = defaultdict(set)
+    for run in (run for contrast in contrasts for run in contrast.single_seeds):
+        if command := run["command"]:
+            treebanks[command.words, run["seed"]].add(command.treebank)
+    commands = []
+    for (words, seed), names in treebanks.items():
+        options = [word for name in sorted(names) for word in ("--treebank", name)]
+        commands.append(f"{shlex.join([*words, *options])} {_seed_options(seed)}")
+    return commands
+
+
+def _seed_options(present: int) -> str:
+    first, second = sorted([present, 2 if present == 1 else 1])
+    return f"--seed {first} --seed {second}"

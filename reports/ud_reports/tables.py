@@ -109,7 +109,7 @@ class Table:
     frame: pd.DataFrame
     notes: Sequence[str] = ()
     signature: str = ""
-    #: Shell commands that fill the missing cells. They are never wrapped, so that they paste.
+    #: Shell commands that add the missing runs. They are never wrapped, so that they paste.
     commands: Sequence[str] = ()
     #: How many leading columns name a row.
     keys: int = 1

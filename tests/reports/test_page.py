@@ -88,8 +88,8 @@ def test_runs_on_two_test_files_are_not_tested(store):
     add(store, "a", "he_htb", 0.1)
     add(store, "b", "he_htb", 0.5, data={"test": "corrected"})
     page = page_of(store)
-    assert compared(page)["he_htb"]["p"] == ""
-    assert "Not comparable" in summaries(page)[0]
+    assert unpack(stored(page, "report")["sets"][0]["pairs"]) == []
+    assert "No other system ran there" in summaries(page)[0]
 
 
 def test_a_task_is_ranked_by_its_own_metric_and_groups(store):

@@ -9,6 +9,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from ud_reports.experiments import by_source
 from ud_reports.figures.captions import rival_scores, titled
 from ud_reports.figures.style import INK, styled
 from ud_reports.runs import groups, ranking_metric, summarise
@@ -42,9 +43,7 @@ def heat_map(runs: pd.DataFrame) -> Figure:
 @styled()
 def transfer(runs: pd.DataFrame) -> Figure | None:
     """A panel for each system that parsed a treebank with the models of more than one."""
-    # A run that failed before it had a model still has the parent that it asked for.
-    sources = runs["model_treebank"].replace("", None).fillna(runs["parent"].replace("", None))
-    runs = runs.assign(source=sources.fillna(runs["treebank"]))
+    runs = by_source(runs)
     panels = {
         f"{name}, {limit} words" if limit else str(name): own
         for (name, limit), own in runs.groupby(["system_label", "train_limit"], sort=False)

@@ -5,7 +5,7 @@ from typing import Any
 
 from ud_reports.page.systems import Codes, Gap, Systems, legend, where
 from ud_reports.runs import on
-from ud_reports.significance import Contrast, limits
+from ud_reports.significance import Contrast, limits, seed_commands
 from ud_reports.tables import show
 
 
@@ -43,9 +43,10 @@ def _pair(systems: Systems, a: str, b: str, shared: Codes, method: str) -> dict[
     notes = legend([score for gap in gaps.values() for score in (gap.a, gap.b)])
     if any(gap.tested for gap in gaps.values()):
         sides = (on(systems.records[label], set(shared)) for label in (a, b))
-        notes += [method, *limits([Contrast(next(sides), next(sides), systems.metrics[0])])]
+        contrasts = [Contrast(next(sides), next(sides), systems.metrics[0])]
+        notes += [method, *limits(contrasts), *seed_commands(contrasts)]
     if not all(gap.tested for gap in gaps.values()):
-        notes.append("A row with no p lacks a stored prediction, or mixes two test files.")
+        notes.append("A row with no p lacks a stored prediction.")
     if left_out := (systems.treebanks[a] | systems.treebanks[b]) - shared:
         notes.append(f"Left out, as not both have them: {', '.join(sorted(left_out))}.")
     # Pandas is slow, so what holds for one system is worked out once for all its pairs.
@@ -65,6 +66,5 @@ def _row(name: str, gap: Gap) -> dict[str, object]:
     tested = gap.tested
     low, high = (f"{end:.2f}" for end in tested.difference) if tested else ("", "")
     a, b = ([cell.text, cell.spread, cell.marks] for cell in map(show, (gap.a, gap.b)))
-    better = ("AB"[gap.size < 0] if tested.significant else "neither") if tested else ""
-    figures = {"gap": f"{gap.size:.2f}", "low": low, "high": high, "p": gap.p, "better": better}
-    return {"name": name, "a": a, "b": b, **figures}
+    figures = {"gap": f"{gap.size:.2f}", "low": low, "high": high, "p": gap.p}
+    return {"name": name, "a": a, "b": b, **figures, "better": gap.better}

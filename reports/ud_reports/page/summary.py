@@ -7,16 +7,14 @@ from itertools import combinations
 from ud_reports import published
 from ud_reports.page.systems import Codes, Gap, Interval, Systems, legend, where
 from ud_reports.runs import (
-    GOLD,
-    QUICK,
     caveats,
     conditions,
-    in_task,
+    has_rank_in_task,
     mismatches,
     signature,
     source,
 )
-from ud_reports.significance import p_value
+from ud_reports.significance import limits, p_value, seed_commands
 from ud_reports.tables import MEASURED, Row, Score, Table, frame_of, show
 
 #: How many of the standings fit the screen.
@@ -155,15 +153,19 @@ class Summary:
                 row |= {(group, end): value for end, value in it.interval._asdict().items()}
             if it.behind:
                 row["behind the leader", self.metric] = it.behind.size
-            if it.behind and it.behind.tested:
+            if it.behind and it.behind.tested and it.behind.contrast.decidable:
                 row["behind the leader", "p"] = p_value(it.behind.tested.p)
             rows.append(row)
-        tested = any(it.interval for it in self.standings)
+        gaps = [standing.behind for standing in self.standings]
+        contrasts = [gap.contrast for gap in gaps if gap and gap.tested]
+        tested = any(standing.interval for standing in self.standings)
+        test_notes = [method, *limits(contrasts)] if tested else []
         return Table(
             f"Standings {where(self.codes)}: {conditions(self.runs)}",
             frame_of(rows),
-            [*mismatches(self.runs), *[method] * tested, *self.notes()],
+            [*mismatches(self.runs), *test_notes, *self.notes()],
             self.signature,
+            seed_commands(contrasts),
         )
 
     def _value(self, label: str, codes: Codes) -> float:
@@ -171,11 +173,11 @@ class Summary:
 
     def _among_the_teams(self) -> str:
         """The rank that the best system that was run here would have had in the shared task."""
-        if not in_task(self.runs).all() or self.metric not in published.shared_task().metrics:
+        if self.metric not in published.shared_task().metrics:
             return ""
         for it in self.standings:
             score, own = it.scores[0], self.runs[self.runs["label"] == it.label]
-            if source(own) == MEASURED and not ({GOLD, QUICK} & set(score.marks) or score.instead):
+            if source(own) == MEASURED and has_rank_in_task(own):
                 teams = published.standings(self.metric, self.codes)
                 marks = show(score).marks and f" (but see {', '.join(show(score).marks)})"
                 return (

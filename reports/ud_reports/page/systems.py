@@ -17,7 +17,7 @@ from ud_reports.runs import (
     signature,
     summarise,
 )
-from ud_reports.significance import p_value
+from ud_reports.significance import Contrast, limits, p_value
 from ud_reports.tables import Score, show
 
 Codes = frozenset[str]
@@ -73,6 +73,7 @@ class Gap:
     a: Score
     b: Score
     tested: Tested | None
+    contrast: Contrast
 
     @property
     def size(self) -> float:
@@ -82,10 +83,19 @@ class Gap:
     def p(self) -> str:
         return show(p_value(self.tested.p)).text if self.tested else ""
 
+    @property
+    def better(self) -> str:
+        """The verdict, as `harness compare` words it."""
+        if not self.tested:
+            return ""
+        return self.contrast.verdict(self.size, self.tested.significant)
+
     def significance(self) -> str:
         """A sentence on whether the lead of the one that is ahead could be chance."""
         if not self.tested:
-            return "The gap cannot be tested without stored predictions for the same test files."
+            return "The gap cannot be tested without the stored predictions."
+        if not self.contrast.decidable:
+            return " ".join(limits([self.contrast]))
         low, high = self.tested.difference
         lead = Interval(low, high) if self.size >= 0 else Interval(-high, -low)
         verdict = "significant" if self.tested.significant else "not significant"
@@ -121,7 +131,10 @@ class Systems:
 
     def gap(self, metric: str, a: str, b: str, codes: Codes) -> Gap:
         scores = self.score(metric, a, codes), self.score(metric, b, codes)
-        return Gap(*scores, self.test(metric, a, b, codes))
+        contrast = Contrast(
+            on(self.records[a], set(codes)), on(self.records[b], set(codes)), metric
+        )
+        return Gap(*scores, self.test(metric, a, b, codes), contrast)
 
     def averaged(self, codes: Codes) -> Codes:
         """Those of the treebanks that an overall average takes: the task's, else the user's own."""

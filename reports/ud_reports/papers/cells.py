@@ -143,6 +143,7 @@ class Cells:
                 lacking = [key for key, value in need.settings if settings.get(key) != value]
                 distance = (
                     (same["status"] != "ok").all(),
+                    run["other_test_file"],
                     run["input"].startswith("gold"),
                     bool(parent),
                     len(extra),
@@ -220,11 +221,11 @@ class Cells:
 
 
 def comparable(found: Sequence[pd.DataFrame]) -> bool:
-    """Whether these cells' runs all finished, with the same input and further settings."""
+    """Whether these cells' runs all finished, with the same files, input and further settings."""
     if any(runs.empty for runs in found):
         return False
     runs = pd.concat(found)
-    alike = runs["input"].nunique() == runs["variant"].nunique() == 1
+    alike = all(runs[name].nunique() == 1 for name in ("treebank", "input", "variant"))
     return alike and bool((runs["status"] == "ok").all())
 
 

@@ -9,8 +9,8 @@ import pandas as pd
 
 from ud_reports import published
 from ud_reports.papers.cells import PUBLISHED, Cells, Fits, Need, comparable, score
-from ud_reports.runs import GOLD, HEADLINE, QUICK, in_task
-from ud_reports.tables import MEASURED, MISSING, Mark, Row, Score, Table
+from ud_reports.runs import HEADLINE, has_rank_in_task, in_task
+from ud_reports.tables import MEASURED, Mark, Row, Score, Table
 
 PAPER = "Kırnap et al. (2018)"
 TREESTACK = Need("treestack")
@@ -98,7 +98,8 @@ def table5(cells: Cells) -> list[Table]:
             )
         runs = cells.find(TREESTACK, code, any_parent=True)
         rows.append(row | {(MEASURED, metric): _ranked(runs, metric) for metric in METRICS})
-        found += [] if runs.empty or runs["own"].any() else [runs]
+        if not (runs.empty or runs["own"].any()):
+            found.append(runs)
     groups = pd.concat(found).groupby(["task", "input", "variant", "name"]) if found else ()
     means = [_mean(runs) for _, runs in groups if runs["treebank"].nunique() > 1]
 
@@ -111,7 +112,7 @@ def table5(cells: Cells) -> list[Table]:
     if means:
         notes.append(
             "A mean is over the treebanks measured with one input and the same settings, on both"
-            " sides of its row. Over fewer than 82 it is not comparable with the official average."
+            " sides of its row."
         )
     title = f"{PAPER}, Table 5: KParse (published) and treestack (measured) on each treebank"
     tables = [replace(cells.table(title, rows + means, notes), rules=[len(rows)])]
@@ -146,7 +147,7 @@ def _measured_pair(cells: Cells, code: str, needs: Mapping[str, tuple[Need, Fits
 
 def _ranked(runs: pd.DataFrame, metric: str) -> Score:
     cell = score(runs, metric)
-    if cell is MISSING or cell.instead or {GOLD, QUICK} & {*cell.marks} or not in_task(runs).all():
+    if runs.empty or not has_rank_in_task(runs):
         return cell
     teams = published.standings(metric, set(runs["treebank"]))
     return replace(cell, rank=published.rank(cell.value or 0, teams))

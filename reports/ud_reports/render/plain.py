@@ -12,7 +12,7 @@ from ud_reports.tables import STAR, Column, Shown, Table
 WIDTH = 100
 GAP = 2
 POINTER = " <"
-FILL = "To fill the missing cells:"
+FILL = "To add the missing runs:"
 
 
 def text(tables: Sequence[Table]) -> str:

@@ -164,7 +164,7 @@ def test_compare_explains_what_it_cannot_do(add, harness, store):
     shutil.copy(store.prediction(alpha), store.prediction(beta))
     assert "beta on demo_big is damaged" in refusal("alpha", "beta")
     store.add_result(beta.model_copy(update={"data": {"test": "another"}}))
-    assert "different test files" in refusal("alpha", "beta")
+    assert "share no treebank" in refusal("alpha", "beta")
 
 
 def test_the_marks_of_a_table_are_the_corrected_verdicts_of_compare(add, tables, store):
