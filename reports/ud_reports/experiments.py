@@ -116,7 +116,7 @@ def ranked_settings(results: pd.DataFrame, metric: str | None = None) -> list[di
 
 
 def _ranked(runs: pd.DataFrame, metric: str) -> list[tuple[pd.DataFrame, Score | None]]:
-    """Each combination's runs, with their mean if they are on all the treebanks. LAS breaks ties."""
+    """Each combination's runs, with their mean if they cover the treebanks. LAS breaks ties."""
     treebanks = set(runs["treebank"])
     scored = [
         (own, summarise(own, metric) if on(own.to_dict("records"), treebanks) else None)

@@ -41,17 +41,20 @@ class Contrast(NamedTuple):
         return [runs[0] for runs in finished.values() if len(runs) == 1 and runs[0]["uses_seed"]]
 
     @property
-    def small_treebanks(self) -> set[str]:
-        return {
-            run["treebank"]
-            for run in (*self.a, *self.b)
-            if run["status"] == "ok" and 0 < run["gold_sentences"] < FEW_SENTENCES
-        }
+    def too_small(self) -> bool:
+        """Whether its test sets are too small. In an average, the smallest count for the most."""
+        finished = [run for run in (*self.a, *self.b) if run["status"] == "ok"]
+        by_treebank = {run["treebank"]: run["gold_sentences"] for run in finished}
+        if not (sizes := [size for size in by_treebank.values() if size]):
+            return False
+        # Satterthwaite's effective size. For one treebank, it is the number of sentences.
+        effective = sum(1 / size for size in sizes) ** 2 / sum(1 / size**3 for size in sizes)
+        return round(effective) < FEW_SENTENCES
 
     @property
     def decidable(self) -> bool:
         """Whether a test may call the difference significant. Every verdict must ask this."""
-        return not (self.single_seeds or self.small_treebanks)
+        return not (self.single_seeds or self.too_small)
 
     def verdict(self, difference: float, significant: bool) -> str:
         """Which side is better, given A minus B and the outcome of the test."""
@@ -90,11 +93,8 @@ def limits(contrasts: Sequence[Contrast]) -> list[str]:
             f"No verdict is given where {labels} ran with one seed, as training may have been"
             f" lucky. For one, repeat harness run-all with {_seed_options(single[0]['seed'])}."
         )
-    if small := {code for contrast in contrasts for code in contrast.small_treebanks}:
-        notes.append(
-            f"No verdict is given on fewer than {FEW_SENTENCES} test sentences:"
-            f" {', '.join(sorted(small))}."
-        )
+    if any(contrast.too_small for contrast in contrasts):
+        notes.append(f"No verdict is given where it would rest on under {FEW_SENTENCES} sentences.")
     return notes
 
 
