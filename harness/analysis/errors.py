@@ -244,6 +244,7 @@ def analyses(store: Workdir, runs: Sequence[Result]) -> Iterator[Analysis | None
         [(gold, _)] = files.most_common(1)
         if store.gold(run) != gold:
             raise HarnessError("it was scored against another test file")
+        store.check(run)
         with store.prediction(run).open("rb") as file:
             output = conllu.stream(file, file.name)
             analysis = Analysis(read_gold(gold), output, run.scoring, ENHANCED[0] in run.counts)

@@ -109,6 +109,7 @@ def _by_sentence(store: Workdir, runs: dict[str, Result]) -> dict[str, dict[str,
     counts, read_gold = {}, cache(conllu.read)
     for identity, run in runs.items():
         try:
+            store.check(run)
             gold = read_gold(store.gold(run))
             with store.prediction(run).open("rb") as file:
                 output = conllu.stream(file, file.name)

@@ -38,7 +38,11 @@ if TYPE_CHECKING:
 )
 @options.task
 @options.release
-@options.input
+@click.option(
+    "--input",
+    type=click.Choice(options.INPUTS),
+    help="What the system was given. Required, unless the task file or the 2018 archive says it.",
+)
 @options.scoring
 @click.option(
     "--lenient",
@@ -49,6 +53,7 @@ if TYPE_CHECKING:
     "--seed", type=click.IntRange(min=0), default=1, metavar="N", help="The run's seed. Default: 1."
 )
 @click.option("--outside-resources", is_flag=True, help="It used data that 2018 did not allow.")
+@click.option("--overwrite", is_flag=True, help="Replace stored outputs that differ from these.")
 @options.sources
 @options.workdir
 @options.format()

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 @click.option(
     "--new-text",
     is_flag=True,
-    help="Accept a gold file whose text has changed, though outputs of the old text then count 0.",
+    help="Score imported outputs though their input has changed. Those that no longer fit count 0.",
 )
 @options.sources
 @options.workdir
@@ -34,7 +34,8 @@ def command(
 ) -> None:
     """Score the stored outputs again after a gold file was corrected, and list what moved.
 
-    Gold files are sought where `import-runs` found them, unless the options say otherwise.
+    The data is sought where it was last found, unless the options say otherwise. A result that
+    must be run or imported again is named, and left out of every table until then.
     """
     from harness.tasks.rescoring import rescore
 

@@ -15,9 +15,9 @@ from harness.engine.overlap import overlap_notes
 from harness.engine.parts import Part
 from harness.events import Listener, blame
 from harness.recipes.system import SUPPLIED, System
-from harness.runs.recording import record_prediction
+from harness.runs.recording import is_intact, record_prediction
 from harness.runs.results import Result
-from harness.runs.workdir import Workdir
+from harness.runs.workdir import Workdir, has_content
 from harness.scoring import score
 from harness.scoring.counts import asks_enhanced
 from harness.store import files
@@ -25,7 +25,6 @@ from harness.training.epochs import Stopwatch
 from harness.training.model_specs import MAIN, ModelSpec, model_specs
 from harness.training.protocol import Trainer, folds_left
 from ud_treebanks.fetch import DataFile, read_files
-from ud_treebanks.files import has_blob_id
 from ud_treebanks.sentences import blank
 from ud_treebanks.text import raw_text, text_mismatch
 
@@ -99,9 +98,8 @@ class Job:
         declared = {"outside_resources", "group", "task_metrics"}
         if result.model_dump(include=declared) != self.draft.model_dump(include=declared):
             return None
-        prediction = self.store.prediction(result)
-        whole = prediction.exists() and prediction.stat().st_size == result.prediction_bytes
-        return result if whole and has_blob_id(self.store.gold(result), self.test.sha1) else None
+        has_gold = has_content(self.store.gold(result), self.test.sha1)
+        return result if has_gold and is_intact(self.store, result) else None
 
     def run(self, device: str, listener: Listener) -> Result:
         """Do what is left of the job in this process, and store the result."""

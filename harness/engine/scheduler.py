@@ -12,9 +12,11 @@ from harness.engine.plan import Plan, draft_of
 from harness.engine.progress import Display, label
 from harness.engine.supervisor import PackedJob, run_in_child
 from harness.errors import HarnessError
+from harness.runs.identity import TRAINING_SPLITS
 from harness.runs.migration import adopt_results, carry_models
 from harness.runs.origins import remember
 from harness.runs.results import Result
+from harness.runs.versions import make_current, outdate_others
 from harness.training.protocol import FOLDS, fold_names
 
 log = logging.getLogger(__name__)
@@ -38,12 +40,13 @@ def execute(plan: Plan, compute: Compute) -> list[Result]:
     with store.in_use():
         _report([run for run in plan.runs if isinstance(run, Result)], plan)
         migrate(plan)
-        remember(store, plan.task, plan.treebanks, plan.asked.sources, plan.asked.systems)
+        _remember(plan)
+        earlier = store.all_results()
         for run in plan.runs:
             if isinstance(run, Result):
                 store.add_failure(results.setdefault(run.identity, run))
             elif stored := run.stored():
-                results[run.draft.identity] = stored
+                results[run.draft.identity] = make_current(store, stored, earlier)
             else:
                 store.reserve(run.draft, [spec.key for spec in run.specs.values()])
                 pending.append(run)
@@ -55,8 +58,11 @@ def execute(plan: Plan, compute: Compute) -> list[Result]:
             results[job.draft.identity] = outcome
             display.finished(outcome, store.log(outcome))
 
-        with Display(len(pending), compute.quiet) as display:
-            dispatch(pending, compute, devices, display, finish)
+        try:
+            with Display(len(pending), compute.quiet) as display:
+                dispatch(pending, compute, devices, display, finish)
+        finally:
+            outdate_others(store, list(results.values()))
     return [results[draft_of(run).identity] for run in plan.runs]
 
 
@@ -76,9 +82,28 @@ def dispatch(
         _run_here(jobs, compute.jobs, devices, display, finish)
 
 
+def _remember(plan: Plan) -> None:
+    """Record what each run reads and where that is, so that `rescore` can tell if it changes."""
+    known, read = plan.known(), {}
+    for job in (run for run in plan.runs if isinstance(run, Job)):
+        run = job.draft
+        trained_on = {data.treebank for part in job.parts for data in part.data.values()}
+        run.training_files = {
+            code: [
+                file.sha1
+                for split in TRAINING_SPLITS
+                for file in plan.library.files(known[code], split)
+            ]
+            for code in sorted(trained_on)
+        }
+        codes = [run.treebank, *trained_on, *run.sources]
+        read[run.identity] = [known[code] for code in codes]
+    remember(plan.store, plan.task, plan.treebanks, plan.asked.sources, read, plan.asked.systems)
+
+
 def _keep_imports(plan: Plan) -> None:
     names = {draft_of(run).system for run in plan.runs}
-    for stored in plan.store.results():
+    for stored in plan.store.all_results():
         if stored.imported and stored.system in names:
             raise HarnessError(
                 f"{stored.system} has an imported result on {stored.treebank}. A run would replace "
@@ -97,7 +122,7 @@ def _report(failures: list[Result], plan: Plan) -> None:
 
 def migrate(plan: Plan) -> None:
     """Bring what format 1 stored of the plan's systems up to date."""
-    old = [result for result in plan.store.results() if not result.system_id]
+    old = [result for result in plan.store.all_results() if not result.system_id]
     for job in [run for run in plan.runs if isinstance(run, Job)]:
         carry_models(plan.store, job.specs.values(), job.draft.seed)
         if old:
@@ -147,7 +172,7 @@ def _run_here(
     machine = hardware.Machine(devices, hardware.free_memory())
     workers = jobs or max(1, hardware.cores() // hardware.threads())
     tasks = _tasks(pending, workers)
-    estimator = Estimator(pending[0].store.results())
+    estimator = Estimator(pending[0].store.all_results())
     over = {job.draft.identity: Event() for job in pending}
 
     def run(job: Job, assisting: bool) -> None:

@@ -67,6 +67,6 @@ def _save_comparison(tables: Sequence[Table], workdir: Path, overwrite: bool) ->
 def dry_run(experiment: Experiment, every_system: bool = False) -> Outcome:
     """What is left to do for each run, and what that will cost. Nothing is stored."""
     plan = Plan(experiment, fetch=False, every_system=every_system)
-    rows, notes = preview(plan, [*plan.store.results(), *read_results(RECORDED)])
+    rows, notes = preview(plan, [*plan.store.all_results(), *read_results(RECORDED)])
     runs = pd.DataFrame(rows, dtype=object)
     return Outcome(runs, [Table("Plan", runs, notes, keys=3)], bool(plan.errors))

@@ -20,6 +20,7 @@ from harness.runs.selection import Selection
 from harness.runs.workdir import Workdir
 from harness.training.model_specs import ModelSpec, model_specs
 from ud_treebanks.catalogue import select
+from ud_treebanks.discovery import treebank_code
 from ud_treebanks.errors import DataError
 from ud_treebanks.fetch import Library
 from ud_treebanks.tasks import resolve
@@ -51,7 +52,7 @@ class StoredSystem:
         self.system = System(load_recipe(system), settings, is_quick(self.release, quick))
         check_settings(settings or {}, [self.system])
         named = Selection([self.system.recipe.name], release=self.release, split="all")
-        self._named = named.of(self.store.results())
+        self._named = named.of(self.store.all_results())
         self.treebank = _code(treebank, self._named)
         self._files = self._present_files(treebank)
         #: The runs on the data that is asked for, the likeliest to be meant first.
@@ -213,6 +214,6 @@ def _code(treebank: str, runs: Sequence[Result]) -> str:
     """What a --treebank value is called in the results. Its folder may be gone by now."""
     listed = {run.treebank for run in runs if not run.is_own}
     known = {code for run in runs for code in (run.treebank, run.model_treebank)}
-    path = Path(treebank).expanduser().resolve()
-    spellings = [treebank, treebank.lower(), f"{path.name}-own", *({path.name, path.stem} - listed)]
+    name = treebank_code(treebank)
+    spellings = [treebank, treebank.lower(), f"{name}-own", *({name} - listed)]
     return next((code for code in spellings if code in known), treebank)

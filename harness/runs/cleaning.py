@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from harness.errors import HarnessError
-from harness.runs.results import Result
+from harness.runs.versions import superseded
 from harness.runs.workdir import Workdir
 from harness.store import files
 from ud_treebanks.files import remove
@@ -22,7 +22,7 @@ def clean(
     """Delete the models that no result needs and the drafts that kills left; give their sizes.
 
     The work of interrupted and failed runs is spared, unless `unfinished`. With `older`, the
-    results that a namesake has since repeated go too.
+    results of superseded versions go too.
     """
     folder = store.folder
     if not store.exists():
@@ -31,10 +31,10 @@ def clean(
         with store.claim(lock.stem) as claimed:
             if not claimed:
                 raise HarnessError(f"A run is using {folder}. Clean it when that has ended.")
-    results = store.results()
+    results = store.all_results()
     if len(results) < len(list(folder.glob("results/*.json"))):
         raise HarnessError("A damaged result may need models. Repeat its run or delete it first.")
-    dropped = _repeated(results) if older else set()
+    dropped = {result.stem for result in superseded(store, results)} if older else set()
     needed = {it.key for run in results if run.stem not in dropped for it in run.stages.values()}
     reservations = sorted(folder.glob("unfinished/*.json"))
     if not unfinished:
@@ -42,7 +42,7 @@ def clean(
     # A model and those of its folds go together.
     needed = {key.partition(".")[0] for key in needed}
     paths = [
-        *(p for p in _in(folder, "results", "predictions") if p.stem in dropped),
+        *(p for p in _in(folder, "results", "predictions", "outdated") if p.stem in dropped),
         *(
             path
             for path in _in(folder, "models", "folds", "training")
@@ -60,9 +60,3 @@ def clean(
 
 def _in(folder: Path, *names: str) -> list[Path]:
     return [path for name in names for path in sorted(folder.glob(f"{name}/*"))]
-
-
-def _repeated(results: list[Result]) -> set[str]:
-    """The stems of those with a later success under the same names and conditions."""
-    latest = {run.name: run for run in sorted(results, key=lambda run: run.finished or "")}
-    return {r.stem for r in results if latest[r.name].finished and latest[r.name] is not r}

@@ -7,9 +7,9 @@ from typing import Self
 from conllu import TokenList
 
 from harness.errors import HarnessError
-from harness.runs.recording import add_scores, keep_copy, keep_gold, keep_prediction
+from harness.runs.recording import add_scores, is_intact, keep_copy, keep_gold, keep_prediction
 from harness.runs.results import Result
-from harness.runs.workdir import Workdir
+from harness.runs.workdir import Workdir, has_content
 from harness.scoring import Scores, score_output
 from harness.scoring.counts import Scoring, asks_enhanced
 from harness.scoring.salvage import check_sentences
@@ -29,12 +29,14 @@ def read_gold(test: DataFile, scoring: Scoring, enhanced: bool) -> list[TokenLis
 def stored_output(store: Workdir, result: Result) -> Path | None:
     """The output as the system gave it, if there was one."""
     if "output" in result.data:
-        return _original(store, result)
+        return store.output(result.data["output"])
     return store.prediction(result) if result.status == "ok" else None
 
 
-def _original(store: Workdir, result: Result) -> Path:
-    return store.folder / "outputs" / f"{result.data['output']}.conllu"
+def has_intact_output(store: Workdir, result: Result) -> bool:
+    if "output" in result.data:
+        return has_content(store.output(result.data["output"]), result.data["output"])
+    return is_intact(store, result)
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,7 @@ class Verdict:
         result.data.pop("output", None)
         if not (self.scores and self.scores.official):
             result.data["output"] = blob_id(self.path)
-            keep_copy(self.path, _original(store, result), result.data["output"])
+            keep_copy(self.path, store.output(result.data["output"]), result.data["output"])
         if not self.scores:
             return record_failure(store, result, self.error)
         result.status, result.error = "ok", None
@@ -76,7 +78,7 @@ class Verdict:
 
 def record_failure(store: Workdir, draft: Result, error: str) -> Result:
     result = draft.failed(error)
-    result.counts, result.prediction_bytes = {}, None
+    result.counts, result.prediction_bytes, result.prediction_hash = {}, None, None
     result.sentences = result.non_trees = result.broken_sentences = 0
     store.add_result(result)
     remove(store.prediction(result))

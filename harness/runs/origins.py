@@ -1,7 +1,7 @@
-"""Where a task's files were last found: for `rescore`, and for the commands that tables suggest."""
+"""Where data and recipes were last found, for `rescore`, `clean` and suggested commands."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
@@ -14,14 +14,20 @@ from ud_treebanks.treebank import Treebank
 
 
 class Origin(BaseModel):
-    """Paths start from the work directory, so that a project can be moved whole."""
+    """One task's. Paths start from the work directory, so that a project can be moved whole."""
 
     task_file: str | None = None
     #: By code: the local `--source`s that held a treebank, and the path of one of the user's own.
     sources: dict[str, list[str]] = {}
     paths: dict[str, str] = {}
-    #: The recipe files that were run, by the names of their systems.
+    #: By a run's identity, the paths of the user's treebanks that it read, since two runs may mean
+    #: different folders by one code.
+    runs: dict[str, dict[str, str]] = {}
+    #: The recipe file that was last run under each name, and every one that was ever run.
     recipes: dict[str, str] = {}
+    all_recipes: list[str] = []
+    #: By system: the folder or archive that it is named after.
+    imports: dict[str, str] = {}
 
 
 def remember(
@@ -29,25 +35,30 @@ def remember(
     task: Task,
     treebanks: Iterable[Treebank],
     sources: Iterable[str | Path],
+    runs: Mapping[str, Iterable[Treebank]],
     systems: Iterable[str | Path] = (),
+    imports: Mapping[str, Path] | None = None,
 ) -> None:
-    def relative(path: str | Path) -> str:
-        whole, start = Path(path).expanduser().resolve(), store.folder.resolve()
-        return os.path.relpath(whole, start) if whole.drive == start.drive else str(whole)
-
-    origin = recall(store, task.name)
-    origin.task_file = relative(task.own) if task.own else None
-    local = [relative(source) for source in sources if Path(source).expanduser().exists()]
-    for treebank in treebanks:
-        origin.sources[treebank.code] = local
-        if treebank.path:
-            origin.paths[treebank.code] = relative(treebank.path)
-    for system in map(str, systems):
-        if system.endswith(".toml"):
-            origin.recipes[system_name(system)] = relative(system)
-        else:
-            origin.recipes.pop(system, None)
-    files.write_text(_file(store, task.name), origin.model_dump_json(indent=1) + "\n")
+    local = [_relative(store, source) for source in sources if Path(source).expanduser().exists()]
+    with store.hold("origins"):
+        origin = recall(store, task.name)
+        origin.task_file = _relative(store, task.own) if task.own else None
+        for treebank in treebanks:
+            origin.sources[treebank.code] = local
+            if treebank.path:
+                origin.paths[treebank.code] = _relative(store, treebank.path)
+        for identity, read in runs.items():
+            origin.runs[identity] = {
+                own.code: _relative(store, own.path) for own in read if own.path
+            }
+        for system in map(str, systems):
+            if system.endswith(".toml"):
+                origin.recipes[system_name(system)] = _relative(store, system)
+                origin.all_recipes = sorted({*origin.all_recipes, _relative(store, system)})
+            else:
+                origin.recipes.pop(system, None)
+        origin.imports |= {name: _relative(store, path) for name, path in (imports or {}).items()}
+        files.write_text(_file(store, task.name), origin.model_dump_json(indent=1) + "\n")
 
 
 def recall(store: Workdir, task: str) -> Origin:
@@ -60,6 +71,11 @@ def recall(store: Workdir, task: str) -> Origin:
 def located(store: Workdir, path: str) -> Path:
     """Where a remembered path leads."""
     return (store.folder / path).resolve()
+
+
+def _relative(store: Workdir, path: str | Path) -> str:
+    whole, start = Path(path).expanduser().resolve(), store.folder.resolve()
+    return os.path.relpath(whole, start) if whole.drive == start.drive else str(whole)
 
 
 def _file(store: Workdir, task: str) -> Path:

@@ -7,7 +7,7 @@ from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 
-from pydantic import ConfigDict, ValidationError
+from pydantic import ConfigDict, Field, ValidationError
 
 from harness.runs.run import FIRST_FIELDS, Run
 from harness.scoring.counts import METRICS_OF, Counts
@@ -32,6 +32,8 @@ class Result(Run):
 
     #: The stem of its files, once it is stored.
     stem: str = ""
+    #: Why its score no longer holds, if it does not. The work directory keeps this beside it.
+    outdated: str = Field(default="", exclude=True)
 
     status: Literal["ok", "failed"] = "ok"
     error: str | None = None
@@ -52,8 +54,11 @@ class Result(Run):
     #: What must be said under a table that shows the score.
     notes: list[str] = []
     #: The git blob ids of the "test" file, and of the "input" file if that is another. Where
-    #: "test" is made of held-out folds, "source" is the file that they came from.
+    #: "test" is made of held-out folds, "source" is the file that they came from. An import has
+    #: the file that was "submitted", which is also "output" if it is kept because it was refused.
     data: dict[str, str] = {}
+    #: By treebank, the blob ids of the training and dev files, before any sampling or cleaning.
+    training_files: dict[str, list[str]] = {}
     counts: dict[str, Counts] = {}
     sentences: int = 0
     non_trees: int = 0
@@ -62,10 +67,12 @@ class Result(Run):
     #: The models used, by their names in the recipe, and the name of the one that made the trees.
     stages: dict[str, ModelRecord] = {}
     parser: str | None = None
-    #: The size of the stored prediction, by which a damaged one is known.
+    #: The git blob id of the stored prediction. Earlier releases recorded only its size.
+    prediction_hash: str | None = None
     prediction_bytes: int | None = None
     prediction_cpu_seconds: float = 0
     device: str | None = None
+    #: When a command last came to this result. Of several versions, the latest is the current one.
     finished: str | None = None
     version: str = VERSION
     libraries: dict[str, str] = {}
@@ -99,6 +106,11 @@ class Result(Run):
         """What tells this system from its namesakes. Format 1 recorded only the settings."""
         return self.system_id or self.settings_hash or ""
 
+    @property
+    def gold_source(self) -> str | None:
+        """The blob id of the treebank's file that the scored sentences came from."""
+        return self.data.get("source") or self.data.get("test")
+
     def failed(self, error: str, key: str = "") -> Self:
         return self.model_copy(update={"status": "failed", "error": error, "key": key})
 
@@ -122,7 +134,7 @@ class Result(Run):
             "version": self.version,
             "imported": self.imported,
             "sources": self.sources,
-            "test_hash": self.data.get("source") or self.data.get("test"),
+            "test_hash": self.gold_source,
             "settings_hash": self.settings_hash,
             **{name: getattr(self, name) for name in Run.model_fields if name not in FIRST_FIELDS},
             **{name: getattr(self, name) for name in later.split()},

@@ -1,12 +1,10 @@
 """Choosing stored results. Every command does it here."""
 
 import logging
-import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from fnmatch import fnmatch
-from pathlib import Path
 
 from harness.errors import HarnessError
 from harness.recipes.overrides import parse_overrides, print_value
@@ -15,6 +13,7 @@ from harness.recipes.system import System
 from harness.runs.identity import system_id
 from harness.runs.results import Result
 from harness.store.files import digest
+from ud_treebanks.discovery import treebank_code
 from ud_treebanks.patterns import names
 
 log = logging.getLogger(__name__)
@@ -69,8 +68,7 @@ def _is_system(pattern: str, run: Result) -> bool:
 
 def _is_treebank(pattern: str, run: Result) -> bool:
     # A treebank of the user's own is stored under the last part of its path.
-    last = Path(pattern).expanduser().resolve().name
-    last = re.sub(r"(?i)\.conllu?(\.gz)?$", "", last)
+    last = treebank_code(pattern)
     # It has "-own" if that is a code too, and then the bare code means the release's.
     own = [last] if pattern == last else [last, f"{last}-own"]
     if run.is_own and not {*own}.isdisjoint(_spellings(run.treebank, run.treebank_id)):
@@ -101,7 +99,12 @@ def _conditions(run: Result) -> str:
 
 
 def _describes(given: str, run: Result) -> bool:
-    if not (given.endswith(".toml") and run.system_id):
+    return given.endswith(".toml") and is_made_by(given, run)
+
+
+def is_made_by(given: str, run: Result) -> bool:
+    """Whether a recipe or an installed system, as it now is, is the version that made a result."""
+    if not run.system_id:
         return False
     with suppress(HarnessError):
         system = System(

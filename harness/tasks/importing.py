@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 
 from conllu import TokenList
@@ -11,18 +12,21 @@ from harness.engine.plan import conditions
 from harness.errors import HarnessError
 from harness.recipes.reading import choices
 from harness.runs.identity import treebank_id
-from harness.runs.imports import Verdict, read_gold, record_failure, stored_output
-from harness.runs.origins import remember
+from harness.runs.imports import Verdict, has_intact_output, read_gold, record_failure
+from harness.runs.origins import located, recall, remember
 from harness.runs.recording import now
 from harness.runs.results import Result, is_quick
 from harness.runs.run import Input
+from harness.runs.versions import outdate_others
 from harness.runs.workdir import Workdir
 from harness.scoring.counts import Scoring, asks_enhanced
 from harness.scoring.logs import summed_warnings
 from harness.tasks import official
 from harness.tasks.submissions import Submission, ambiguity, by_code, read_teams, system_name
 from ud_treebanks import conllu
+from ud_treebanks.errors import DataError
 from ud_treebanks.fetch import DataFile, Library
+from ud_treebanks.files import blob_id
 from ud_treebanks.releases import DEFAULT_RELEASE, facts
 from ud_treebanks.sources import Sources
 from ud_treebanks.tasks import Task, resolve
@@ -50,6 +54,7 @@ def import_runs(
     lenient: bool = False,
     seed: int = 1,
     outside_resources: bool = False,
+    overwrite: bool = False,
     sources: Sequence[str | Path] = (),
     workdir: str | Path,
     progress: Callable[[Iterator[Result], int], Iterable[Result]] = lambda results, total: results,
@@ -58,10 +63,12 @@ def import_runs(
 
     They come from `path` (one system's folder or archive, or that of the 2018 test runs), from each
     subfolder of `teams`, or from the `official_runs`. A missing or invalid output is a failure.
+    Only with `overwrite` does another output replace one that has been scored.
     """
     _check_options(path, name, teams, official_runs)
     store, chosen_task = Workdir(workdir), resolve(task, release)
     library = Library(store.data, sources)
+    knows_input = bool(input or chosen_task.input)
     input, scoring = conditions(chosen_task, input, scoring)
     place = Path(teams or path or library.official_runs()).expanduser()
     paths = [] if teams else Sources(store.data, [place]).files
@@ -79,6 +86,13 @@ def import_runs(
     else:
         outputs = {(name or system_name(place.resolve())).strip(): _one_system(paths)}
 
+    if not (knows_input or is_official):
+        raise OptionError(
+            "Say what the system was given, since scores from different inputs are not comparable: "
+            "--input raw, official-tokens, official-tags, gold-tokens or gold-tags. A task file "
+            'can say it instead, as in input = "raw".'
+        )
+
     chosen = chosen_task.select(treebanks, sources, store.data)
     # A team that lacks an output which others have gets 0, as it did in 2018.
     present = _with_output(chosen, outputs, place, chosen_task)
@@ -89,21 +103,27 @@ def import_runs(
     outputs = _only(only_teams, outputs)
 
     importer = _Importer(
-        store, library, chosen_task, input, scoring, lenient, seed, outside_resources
+        store, library, chosen_task, input, scoring, lenient, seed, outside_resources, is_official
     )
     chosen = importer.check(outputs, chosen)
+    # A name that the user chose, or a team's, is meant. A folder's may be as common as "output".
+    folders = {} if name or teams or is_official else dict.fromkeys(outputs, place)
+    if not overwrite:
+        importer.refuse_replacing(outputs, chosen, folders)
     store.create()
-    remember(store, chosen_task, chosen, sources)
-    with summed_warnings():
+    inputs = {
+        importer.expected(system, treebank).identity: [treebank]
+        for system, treebank in product(outputs, chosen)
+    }
+    with store.in_use(), summed_warnings():
+        remember(store, chosen_task, chosen, sources, inputs, imports=folders)
         results = list(progress(importer.run(outputs, chosen), len(outputs) * len(chosen)))
+        outdate_others(store, results)
     for result in results:
         if result.error:
             log.warning("%s failed on %s: %s", result.system, result.treebank, result.error)
-        if is_official:
-            official.check_figures(result)
     if not is_official and not input.startswith("gold"):
         _warn_of_gold_segmentation(results)
-    _warn_of_other_gold(store, results)
     return results
 
 
@@ -119,10 +139,11 @@ class _Importer:
     lenient: bool
     seed: int
     outside_resources: bool
+    is_official: bool
 
     def check(self, outputs: dict[str, Submission], treebanks: list[Treebank]) -> list[Treebank]:
         """Whatever is not an output's fault must stop the import before it stores anything."""
-        for stored in self.store.results():
+        for stored in self.store.all_results():
             if stored.system in outputs and not stored.imported:
                 raise HarnessError(
                     f"{stored.system} has a result on {stored.treebank} that was trained here. The "
@@ -135,13 +156,53 @@ class _Importer:
             read_gold(test, self.scoring, asks_enhanced(self.task.metrics))
         return surveyed
 
+    def refuse_replacing(
+        self, outputs: dict[str, Submission], treebanks: list[Treebank], folders: dict[str, Path]
+    ) -> None:
+        """Stop if an output would replace a scored one, or join those of another parser."""
+        stored = self.store.all_results()
+        scored = {result.identity: result for result in stored if result.status == "ok"}
+        changed, has_new = [], False
+        for system, treebank in product(outputs, treebanks):
+            if paths := outputs[system].get(treebank.code):
+                earlier = scored.get(self.expected(system, treebank).identity)
+                has_new |= not earlier
+                if earlier and (paths[1:] or self._differs(earlier, paths[0])):
+                    changed.append(f"{system} on {treebank.code}")
+        if changed:
+            raise HarnessError(
+                f"Other outputs are already stored for {', '.join(changed)}. Nothing was imported. "
+                "Give --overwrite to replace them, or another name or --seed to keep both."
+            )
+        before = recall(self.store, self.task.name).imports
+        for system in folders.keys() & before.keys() & {result.system for result in stored}:
+            other = located(self.store, before[system])
+            if has_new and other != folders[system].resolve():
+                raise HarnessError(
+                    f"{system} was imported from {other}. If these are outputs of the same system, "
+                    f"give --name {system}. Otherwise give another --name."
+                )
+
+    def _differs(self, earlier: Result, path: Path) -> bool:
+        submitted = earlier.data.get("submitted") or earlier.data.get("output")
+        if submitted == blob_id(path):
+            return False
+        if not has_intact_output(self.store, earlier):
+            return bool(submitted)
+        try:  # The same annotation may have been saved in another way, such as with CRLF.
+            sides = conllu.read(path), conllu.read(self.store.prediction(earlier))
+        except DataError:
+            return True
+        return conllu.dumps(sides[0]) != conllu.dumps(sides[1])
+
     def run(self, outputs: dict[str, Submission], treebanks: list[Treebank]) -> Iterator[Result]:
-        failures = {it.name: it for it in self.store.results() if it.status != "ok"}
+        earlier = self.store.all_results()
+        failures = {result.name: result for result in earlier if result.status != "ok"}
         for treebank in treebanks:
             test = self.library.files(treebank, "test")[0]
             gold = conllu.read(test.path)
             for system, submission in outputs.items():
-                draft = self._draft(system, treebank)
+                draft = self.expected(system, treebank)
                 with self.store.hold(draft.name):
                     paths, failure = submission.get(treebank.code, []), failures.get(draft.name)
                     result = self._import(draft, paths, failure, gold, test)
@@ -159,17 +220,29 @@ class _Importer:
             return record_failure(self.store, draft, error)
         if paths:
             path, name = paths[0], f"{paths[0].parent.name}/{paths[0].name}"
+            draft.data["submitted"] = blob_id(path)
         elif earlier := self.store.result(draft):  # It came in another batch.
+            if earlier.outdated or earlier.gold_source != draft.gold_source:
+                return draft.failed("its earlier output is outdated; run `harness rescore`")
             return earlier
-        elif failure and (kept := stored_output(self.store, failure)):
+        elif failure and has_intact_output(self.store, failure):
             # It failed against another gold file, and a new failure would take its place.
-            path, name = kept, f"{draft.system}/{draft.treebank}.conllu"
+            path = self.store.output(failure.data["output"])
+            name = f"{draft.system}/{draft.treebank}.conllu"
         else:
             return record_failure(self.store, draft, "there is no output file")
         draft.finished = now()
-        return Verdict.of(draft, path, name, gold, test).record(self.store, draft)
+        verdict = Verdict.of(draft, path, name, gold, test)
+        if (
+            self.is_official
+            and test.verified
+            and (error := official.mismatch(draft, verdict.scores))
+        ):
+            return draft.failed(error)
+        return verdict.record(self.store, draft)
 
-    def _draft(self, system: str, treebank: Treebank) -> Result:
+    def expected(self, system: str, treebank: Treebank) -> Result:
+        """The result to be, with all that is known before its output is read."""
         test = self.library.files(treebank, "test")[0]
         return Result(
             system=system,
@@ -257,20 +330,4 @@ def _warn_of_gold_segmentation(results: list[Result]) -> None:
             "Every output has exactly the gold words and sentences. If the system was given them, "
             "import it with --input gold-tokens or gold-tags: it is not comparable with %s input.",
             results[0].input,
-        )
-
-
-def _warn_of_other_gold(store: Workdir, results: list[Result]) -> None:
-    gold = {(it.task, it.treebank): it.data["test"] for it in results}
-    others = {
-        it.treebank
-        for it in store.results()
-        if it.split == "test" and "test" in it.data
-        if gold.get((it.task, it.treebank), it.data["test"]) != it.data["test"]
-    }
-    if others:
-        log.warning(
-            "Earlier results on %s were scored against another gold file. If it was corrected "
-            "since, run `harness rescore`.",
-            ", ".join(sorted(others)),
         )

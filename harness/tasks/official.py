@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from harness.runs.results import Result
+from harness.scoring import Scores
 from harness.tasks.submissions import Submission, by_code
 from ud_reports import published
 
@@ -38,17 +39,16 @@ def _letters(name: str) -> str:
     return re.sub(r"[\W_]", "", name).lower()
 
 
-def check_figures(result: Result) -> None:
+def mismatch(run: Result, scores: Scores | None) -> str | None:
     """The archive has no checksum, but each output must score as the official tables say."""
-    if result.treebank not in published.groups() or result.broken_sentences:
-        return
+    if run.treebank not in published.groups() or (scores and scores.broken_sentences):
+        return None
     for metric in published.metrics():
-        ours = result.counts[metric].f1 if result.counts else 0.0
-        theirs = published.official(metric)[result.treebank][result.system]
+        ours = scores[metric].f1 if scores else 0.0
+        theirs = published.official(metric)[run.treebank][run.system]
         if f"{ours:.2f}" != f"{theirs:.2f}":
-            log.warning(
-                "%s has %s %.2f on %s, but %.2f in the official tables. This is not the file that "
-                "the organisers scored, or not their gold file.",
-                *(result.system, metric, ours, result.treebank, theirs),
+            return (
+                f"it has {metric} {ours:.2f}, but {theirs:.2f} in the official tables. This is not "
+                "the file that the organisers scored, so it is not stored under the team's name."
             )
-            return
+    return None

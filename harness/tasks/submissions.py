@@ -37,7 +37,7 @@ def read_submission(path: Path, unpack_in: Path) -> Submission:
 
 
 def system_name(path: Path) -> str:
-    return (path.name if path.is_dir() else path.name.partition(".")[0]).strip()
+    return (path.name if path.is_dir() else archives.stem(path) or path.stem).strip()
 
 
 def read_teams(folder: Path, unpack_in: Path) -> dict[str, Submission]:

@@ -37,6 +37,7 @@ def workdir(tmp_path_factory):
         outputs = folder / name[-5:]
         write(outputs / "mine.conllu", heads)
         options = ["--name", name, "--treebank", folder / "mine", "--workdir", folder / "work"]
+        options += ["--input", "raw"]
         outcome = CliRunner().invoke(main, list(map(str, ["import-runs", outputs, *options])))
         assert outcome.exit_code == 0, outcome.output
     return folder / "work"

@@ -53,7 +53,8 @@ def outputs(tmp_path):
 
 @pytest.fixture
 def add(harness):
-    return lambda *more, status=0: harness("import-runs", *more, "--release", "demo", status=status)
+    options = ["--release", "demo", "--input", "raw"]
+    return lambda *more, status=0: harness("import-runs", *options, *more, status=status)
 
 
 @pytest.fixture
@@ -165,15 +166,18 @@ def test_the_official_runs(real_data, harness, compare, store, caplog):
     assert (row["test better"], row["test p"] < 0.01) == ("A", True)
 
 
-def test_an_archive_that_differs_from_the_official_tables(real_data, harness, tmp_path, caplog):
+def test_an_archive_that_differs_from_the_official_tables(
+    real_data, harness, store, tmp_path, caplog
+):
     runs = tmp_path / "runs"
     for folder, name in (("01-blind-input", "kk_ktb-udpipe"), ("KParse", "kk_ktb")):
         (runs / folder).mkdir(parents=True)
         swapped = real_data / "official-submissions" / "HIT-SCIR-18" / "kk_ktb.conllu"
         shutil.copy(swapped, runs / folder / f"{name}.conllu")
     sources = ["--source", runs, "--source", real_data / "ud-treebanks-v2.2"]
-    harness("import-runs", "--official-runs", "--team", "KParse", *sources)
+    harness("import-runs", "--official-runs", "--team", "KParse", *sources, status=1)
     assert "This is not the file that the organisers scored" in caplog.text
+    assert store.results() == []
 
 
 def test_a_run_never_replaces_an_import(add, outputs, harness, store):

@@ -58,9 +58,8 @@ class Contest:
         return done
 
     def import_teams(self, *more, status=0):
-        return self.run(
-            "import-runs", "--task", self.file, "--teams", self.teams, *more, status=status
-        )
+        options = ["--task", self.file, "--teams", self.teams, "--input", "raw"]
+        return self.run("import-runs", *options, *more, status=status)
 
     def tables(self, *arguments, status=0):
         return json.loads(self.run(*arguments, "--format", "json", status=status).stdout)

@@ -124,7 +124,7 @@ def test_a_lenient_import_is_marked_and_its_prediction_gives_its_counts(contest)
     assert dict(score(*map(conllu.read, sides))) == result.counts
 
 
-def test_a_resubmission_after_the_correction_outranks_the_old_output(contest, caplog):
+def test_a_resubmission_after_the_correction_outranks_the_old_output(contest):
     contest.submit("early"), contest.submit("late", xx_mine=contest.edited("deprel", "dep"))
     contest.gold.write_text(contest.edited("lemma", "typo"))
     contest.import_teams()
@@ -132,7 +132,6 @@ def test_a_resubmission_after_the_correction_outranks_the_old_output(contest, ca
     shutil.rmtree(contest.teams)
     contest.submit("early", xx_mine=None), contest.submit("late")
     contest.import_teams(status=1)
-    assert "run `harness rescore`" in caplog.text
     contest.run("rescore")
     assert contest.las() == {"early": 100, "late": 100}
 
@@ -162,7 +161,16 @@ def test_a_baseline_is_rescored_unless_its_training_data_changed(contest):
 
 def test_a_folder_outside_any_task_file_is_found_again_after_a_move(contest, tmp_path):
     folder = contest.submit("mine", demo_small=None)
-    contest.run("import-runs", folder, "--release", "demo", "--treebank", contest.gold.parent)
+    contest.run(
+        "import-runs",
+        folder,
+        "--release",
+        "demo",
+        "--input",
+        "raw",
+        "--treebank",
+        contest.gold.parent,
+    )
     contest.gold.write_text(contest.edited("deprel", "dep"))
     moved = contest.lab.folder.rename(tmp_path / "moved")
     done = contest.lab.command("rescore", "--workdir", moved / "work")
