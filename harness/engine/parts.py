@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import accumulate, pairwise
 from pathlib import Path
 
@@ -11,10 +12,10 @@ from harness.errors import HarnessError
 from harness.runs.run import Run
 from harness.training.model_specs import MAIN
 from harness.training.protocol import FOLD_NAMES, FOLDS
-from harness.training.training_sets import TrainingData
+from harness.training.training_sets import TrainingData, borrowed_hashes
 from ud_treebanks import conllu
 from ud_treebanks.catalogue import Treebank
-from ud_treebanks.copies import has_copies, originals
+from ud_treebanks.copies import copy_key, has_copies, originals
 from ud_treebanks.fetch import DataFile, Library, read_files
 from ud_treebanks.folds import cross_validation, folds, holdout, sample
 from ud_treebanks.sentences import words
@@ -85,7 +86,31 @@ class Designer:
             "train": [file.sha1 for file in train] * data.repeat,
             "dev": [file.sha1 for file in dev],
         }
-        return replace(data, train=train, dev=dev, hashes=data.hashes | hashes)
+        data = replace(data, train=train, dev=dev, hashes=data.hashes | hashes)
+        return self._borrowing_no_copies(data, data.train, data.dev)
+
+    def _borrowing_no_copies(self, data: TrainingData, *sets: Sequence[DataFile]) -> TrainingData:
+        """The data, less the borrowed sentences that have a copy in these files."""
+        if not any(sample.may_overlap for sample in data.borrowed):
+            return data
+        barred = {key for files in sets for file in files for key in _copy_keys(file)}
+
+        def without_copies(file: DataFile) -> list[DataFile]:
+            # A dry run knows some files only by their hashes.
+            if not (self.fetch or file.path.is_file()) or barred.isdisjoint(_copy_keys(file)):
+                return [file]
+            rest = [sentence for sentence in read_files([file]) if copy_key(sentence) not in barred]
+            return [self._write(rest, [file])] if rest else []
+
+        samples = []
+        for borrowed in data.borrowed:
+            if borrowed.may_overlap:
+                files = [kept for file in borrowed.files for kept in without_copies(file)]
+                borrowed = replace(borrowed, files=files)
+            if borrowed.files:
+                samples.append(borrowed)
+        hashes = data.hashes | {"borrowed": borrowed_hashes(samples)}
+        return replace(data, borrowed=samples, hashes=hashes)
 
     def _clean(self, file: DataFile, cleaning: Cleaning) -> DataFile:
         """The file itself if it needs no cleaning, and else a cleaned copy."""
@@ -99,21 +124,21 @@ class Designer:
         self,
         run: Run,
         treebank: Treebank,
-        teacher: Treebank,
+        source: Treebank,
         choose: Callable[[Treebank], Mapping[str, TrainingData]],
     ) -> Design:
-        """`choose` gives each stage's data for a treebank to learn from, which is `teacher`."""
+        """`choose` gives each stage's data for a treebank to learn from, which is `source`."""
         if run.split == "cross-validation":
             return self._cross_validation(run, treebank, choose)
         if run.train_limit:
-            if not teacher.has_train:
+            if not source.has_train:
                 raise HarnessError(
-                    f"{teacher.code} has no training set for --train-words to sample."
+                    f"{source.code} has no training set for --train-words to sample."
                 )
-            train = _without_stray_spaces(read_files(self.library.files(teacher, "train")))
-            dev = self.files(teacher, "dev")
-            teacher = self._cut(teacher, run, train, dev, self.library.files(teacher, "train"))
-        data = choose(teacher)
+            train = _without_stray_spaces(read_files(self.library.files(source, "train")))
+            dev = self.files(source, "dev")
+            source = self._cut(source, run, train, dev, self.library.files(source, "train"))
+        data = choose(source)
         if run.split == "test" or treebank.has_dev:
             [gold] = self.files(treebank, run.split)
             return Design(gold, [Part(data)])
@@ -157,7 +182,10 @@ class Designer:
             rest = [sentence for place, sentence in enumerate(cleaned) if place not in scored]
             train, dev = holdout(rest, INNER_DEV, FOLD_SEED, originals(rest))
             inner = self._cut(treebank, run, train, [self._write(dev, files)] if dev else [], files)
-            parts.append(Part(choose(inner), held_out))
+            data = {
+                name: self._borrowing_no_copies(own, files) for name, own in choose(inner).items()
+            }
+            parts.append(Part(data, held_out))
         return self._held_out(run, files, every, parts)
 
     def _cut(
@@ -192,7 +220,7 @@ class Designer:
             return Design(files[0], parts)
         bounds = pairwise(accumulate(map(len, held), initial=0))
         parts = [
-            replace(part, sentences=range(*it)) for part, it in zip(parts, bounds, strict=True)
+            replace(part, sentences=range(*ends)) for part, ends in zip(parts, bounds, strict=True)
         ]
         left = len(every) - len(order)
         note = f"{left} sentences of {run.treebank} lack a whole tree, and are not scored."
@@ -206,6 +234,11 @@ class Designer:
     def _write(self, sentences: list[TokenList], origin: list[DataFile]) -> DataFile:
         verified = all(file.verified for file in origin)
         return self.library.derived(conllu.stem(origin[0].path) or "part", sentences, verified)
+
+
+@cache
+def _copy_keys(file: DataFile) -> frozenset[str]:
+    return frozenset(map(copy_key, read_files([file])))
 
 
 def _without_stray_spaces(sentences: list[TokenList]) -> list[TokenList]:

@@ -15,7 +15,7 @@ from ud_treebanks.copies import has_copies, originals
 from ud_treebanks.errors import NotOnMirror
 from ud_treebanks.fetch import DataFile, read_files
 from ud_treebanks.folds import folds, holdout
-from ud_treebanks.kin import Survey, as_listed, circles, parent, trainable
+from ud_treebanks.kin import Survey, as_listed, parent, tiers, trainable
 from ud_treebanks.listing import pinned
 from ud_treebanks.treebank import Treebank
 
@@ -30,6 +30,8 @@ class BorrowedSample:
     files: Sequence[DataFile]
     words: int
     share: float
+    #: Whether it may be in the borrower's language, and so hold copies of its sentences.
+    may_overlap: bool = False
 
     def draw(self, every: list[TokenList], seed: int) -> list[TokenList]:
         """The sample, from all the sentences of `files`."""
@@ -37,6 +39,10 @@ class BorrowedSample:
         for sentence in drawn:
             sentence.metadata[LENDER] = self.treebank
         return drawn
+
+
+def borrowed_hashes(samples: Sequence[BorrowedSample]) -> list[str]:
+    return [f"{file.sha1}:{sample.words}" for sample in samples for file in sample.files]
 
 
 @dataclass(frozen=True)
@@ -47,7 +53,7 @@ class TrainingData:
     train: Sequence[DataFile] = ()
     dev: Sequence[DataFile] = ()
     borrowed: Sequence[BorrowedSample] = ()
-    #: How many times `train` appears beside the loans.
+    #: How many times `train` appears beside the borrowed sentences.
     repeat: int = 1
     #: About how many words an epoch has.
     words: int = 0
@@ -56,7 +62,11 @@ class TrainingData:
 
     @property
     def files(self) -> list[DataFile]:
-        return [*self.train, *self.dev, *(file for loan in self.borrowed for file in loan.files)]
+        return [
+            *self.train,
+            *self.dev,
+            *(file for sample in self.borrowed for file in sample.files),
+        ]
 
     def with_copies_together(self) -> "TrainingData":
         """The same data, but its folds and held-out parts keep copies of a sentence on one side.
@@ -111,7 +121,7 @@ class TrainingSetChooser:
         if policy and set(names) & set(policy.stages) and self._borrows(treebank, policy):
             patterns = policy.patterns(treebank.release)
             named = self.select(patterns)
-            # Lenders that were asked for by name must all be there.
+            # Source treebanks that were asked for by name must all be there.
             survey = self._if_served if patterns == ["all"] else self.survey
             pool = _without(barred, named)
             if lent := borrowed_words(treebank, pool, policy.cap, survey):
@@ -132,7 +142,7 @@ class TrainingSetChooser:
     def _borrows(self, treebank: Treebank, policy: MultiSource) -> bool:
         # A whole treebank of the same language is better than any sample, and is trained anyway.
         if not treebank.has_train:
-            same_language = circles(treebank, self.select(["all"]))[0]
+            same_language = tiers(treebank, self.select(["all"]))[0]
             if found := parent(treebank, same_language, self._if_served):
                 return found.train_words < policy.cap and policy.below > 0
         return treebank.train_words < policy.below
@@ -145,7 +155,7 @@ class TrainingSetChooser:
             except NotOnMirror:
                 if not self._absent:
                     log.warning(
-                        "The mirror lacks %s. Parents and lenders come from the treebanks it has.",
+                        "The mirror lacks %s. Parents and sources come from the treebanks it has.",
                         treebank.code,
                     )
                 self._absent.add(treebank.code)
@@ -154,15 +164,21 @@ class TrainingSetChooser:
     def _data(self, own: Treebank, lent: Mapping[Treebank, int], repeat: int) -> TrainingData:
         train, dev = self.files(own, "train"), self.files(own, "dev")
         hashes = {"train": [file.sha1 for file in train], "dev": [file.sha1 for file in dev]}
-        loans = [
-            BorrowedSample(other.code, self.files(other, "train"), count, count / other.train_words)
+        samples = [
+            BorrowedSample(
+                other.code,
+                self.files(other, "train"),
+                count,
+                count / other.train_words,
+                may_overlap=bool(other.path) or not own.family or other.iso == own.iso,
+            )
             for other, count in lent.items()
         ]
-        if loans:
-            hashes["borrowed"] = [f"{f.sha1}:{loan.words}" for loan in loans for f in loan.files]
+        if samples:
+            hashes["borrowed"] = borrowed_hashes(samples)
             hashes["train"] *= repeat
         size = own.train_words * repeat + sum(lent.values())
-        data = TrainingData(own.code, hashes, train, dev, loans, repeat, size, bool(own.path))
+        data = TrainingData(own.code, hashes, train, dev, samples, repeat, size, bool(own.path))
         # With no dev set, some sentences are held out: its own or, if it has none, borrowed ones.
         divided = [] if dev else [own] if train else [other for other in lent if other.path]
         # A pinned release's keys must be known before its files are fetched.
@@ -178,8 +194,15 @@ def _has_copies(files: tuple[DataFile, ...]) -> bool:
 
 
 def _without(barred: Sequence[Treebank], treebanks: Sequence[Treebank]) -> list[Treebank]:
-    codes, paths = {it.code for it in barred}, {it.path for it in barred if it.path}
-    return [it for it in treebanks if it.code not in codes and it.path not in paths]
+    codes, paths = (
+        {treebank.code for treebank in barred},
+        {treebank.path for treebank in barred if treebank.path},
+    )
+    return [
+        treebank
+        for treebank in treebanks
+        if treebank.code not in codes and treebank.path not in paths
+    ]
 
 
 def _orphan(treebank: Treebank) -> str:

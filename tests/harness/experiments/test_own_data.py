@@ -58,6 +58,15 @@ def test_copies_stay_on_one_side(lab, kind):
     assert all(len(ids) == 2 * len(numbers(ids)) for ids in parts)
 
 
+def test_a_held_out_sentence_is_not_borrowed_back(lab):
+    source = treebank(lab, train=twice(12)[12:], test=[sentence(99)])
+    conllu.write(corpus := lab.folder / "field.conllu", twice(8)[:8])
+    lab.toy = lab.recipe("borrower", f'extends = "toy.toml"\n[multi_source]\npool = ["{source}"]')
+    run(lab, corpus, folds=2)
+    borrowed = [id for seen in lab.seen("epoch") for id in seen["ids"] if id.endswith("again")]
+    assert numbers(borrowed) == {"8", "9", "10", "11"}
+
+
 @pytest.mark.parametrize("documents", [False, True])
 def test_split_keeps_copies_together(lab, documents):
     sentences = twice(150, length=100)
