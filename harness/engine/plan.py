@@ -97,8 +97,8 @@ class Plan:
         limits: Sequence[int | None] = list(self.asked.train_words) or [None]
         seeds = self.asked.seeds or [1]
         runs: dict[str, Job | Result] = {}
-        for system, (treebank, teacher), limit, seed in product(self.systems, pairs, limits, seeds):
-            run = self._run(system, treebank, teacher, limit, seed)
+        for system, (treebank, source), limit, seed in product(self.systems, pairs, limits, seeds):
+            run = self._run(system, treebank, source, limit, seed)
             runs.setdefault(draft_of(run).identity, run)
         return list(runs.values())
 
@@ -109,24 +109,26 @@ class Plan:
         """
         system, (treebank, parent) = self.systems[0], next(self._pairs())
         draft, treebank = draft_of(self.runs[0]), self.library.survey(treebank)
-        teacher = parent if parent and draft.parent else treebank
-        if all_data or teacher.unsplit:
-            teacher = self.designer.pooled(teacher)
+        source = parent if parent and draft.parent else treebank
+        if all_data or source.unsplit:
+            source = self.designer.pooled(source)
         names = _trained(system, system.used(self.input, self.scoring))
-        data = self._training_data(system, names, teacher, treebank)
+        data = self._training_data(system, names, source, treebank)
         [test] = self.library.files(treebank, "test")
         return Job(draft, system, self.store, [Part(data)], test, test, scored=False)
 
     def known(self) -> dict[str, Treebank]:
-        """The treebanks that were asked for or looked at as parents and lenders, by code."""
-        looked_at = [it for some in self._selected.values() for it in some]
-        return {it.code: it for it in (*looked_at, *self.treebanks)}
+        """The treebanks that were asked for or looked at as sources, by code."""
+        looked_at = [other for some in self._selected.values() for other in some]
+        return {other.code: other for other in (*looked_at, *self.treebanks)}
 
     def own_files(self, run: Result) -> dict[str, list[str]]:
         """The blob ids of the training and dev files of a run's treebank, if it is the user's."""
-        own = [it for it in self.treebanks if it.code == run.treebank and it.path]
+        own = [other for other in self.treebanks if other.code == run.treebank and other.path]
         return {
-            s: [f.sha1 for f in self.library.files(it, s)] for it in own for s in TRAINING_SPLITS
+            split: [file.sha1 for file in self.library.files(other, split)]
+            for other in own
+            for split in TRAINING_SPLITS
         }
 
     def _systems(self, every: bool) -> list[System]:
@@ -161,7 +163,7 @@ class Plan:
         return system
 
     def _check(self) -> None:
-        asked, unsplit = self.asked, [it.code for it in self.treebanks if it.unsplit]
+        asked, unsplit = self.asked, [other.code for other in self.treebanks if other.unsplit]
         for key, system in product(asked.grid, self.systems):
             if key not in system.settings_of(system.used(self.input, self.scoring)):
                 raise HarnessError(f"--grid {key}: that stage is not used from {self.input} input.")
@@ -172,7 +174,7 @@ class Plan:
                 f"{unsplit[0]} is one unsplit file, so it has no dev set to tune on. Make a folder "
                 "with part of it as test.conllu and the rest as train.conllu (see `harness split`)."
             )
-        no_dev = [it.code for it in self.treebanks if it.has_train and not it.has_dev]
+        no_dev = [other.code for other in self.treebanks if other.has_train and not other.has_dev]
         if asked.split == "dev" and asked.train_words and no_dev:
             raise HarnessError(
                 f"{no_dev[0]} has no dev set, so each --train-words sample would be scored on "
@@ -185,7 +187,7 @@ class Plan:
             )
 
     def _select(self, patterns: Sequence[str]) -> list[Treebank]:
-        """Parents and lenders, which need not be in the task."""
+        """Parents and source treebanks, which need not be in the task."""
         if (key := tuple(patterns)) not in self._selected:
             self._selected[key] = self.task.select(
                 key, self.asked.sources, self.store.data, outside=True
@@ -198,7 +200,7 @@ class Plan:
         if child not in own:
             raise HarnessError(f"--parent: {child} is not in this run. {choices(child, own)}")
         found = [own[name]] if name in own else self._select([name])
-        if any(it.code == child and it.path != own[child].path for it in found):
+        if any(other.code == child and other.path != own[child].path for other in found):
             raise HarnessError(
                 f"--parent {child}={name}: both would be called {child}; rename one."
             )
@@ -210,7 +212,7 @@ class Plan:
         """Each treebank to score on, with the parent that it is given, if any."""
         if self.asked.transfer:
             surveyed = [self.library.survey(treebank) for treebank in self.treebanks]
-            yield from product(surveyed, [it for it in surveyed if it.has_train])
+            yield from product(surveyed, [other for other in surveyed if other.has_train])
             return
         for treebank in self.treebanks:
             with suppress(HarnessError, DataError, OSError):  # Its runs will say why they failed.
@@ -284,8 +286,8 @@ class Plan:
         treebank: Treebank,
         parent: Treebank | None,
     ) -> Job:
-        def choose(teacher: Treebank) -> Mapping[str, TrainingData]:
-            return self._training_data(system, trained, teacher, treebank)
+        def choose(source: Treebank) -> Mapping[str, TrainingData]:
+            return self._training_data(system, trained, source, treebank)
 
         design = self.designer.design(draft, treebank, parent or treebank, choose)
         test, data = design.gold, [own for part in design.parts for own in part.data.values()]

@@ -42,9 +42,17 @@ def list_treebanks(
     found = chosen.select(treebanks, sources, folder, language)
     if not chosen.own:  # No run selects a treebank without words, but the release has it.
         known = catalogue(chosen.release, sources, folder)
-        named = {it.code: it for pattern in treebanks or ["all"] for it in matches(pattern, known)}
-        if wordless := [it for it in named.values() if not it.has_words and it not in found]:
-            found = sorted([*found, *wordless], key=lambda it: it.code)
+        named = {
+            treebank.code: treebank
+            for pattern in treebanks or ["all"]
+            for treebank in matches(pattern, known)
+        }
+        if wordless := [
+            treebank
+            for treebank in named.values()
+            if not treebank.has_words and treebank not in found
+        ]:
+            found = sorted([*found, *wordless], key=lambda treebank: treebank.code)
     return [_record(treebank, every) for treebank in found]
 
 
@@ -113,9 +121,9 @@ def download(
     for treebank in wanted:
         try:
             files = [*library.files(treebank, "test")]
-            teacher = others([parents[treebank.code]])[0] if treebank.code in parents else treebank
-            if not teacher.unsplit:
-                files += chooser.for_stages(["any"], teacher, None, treebank)["any"].files
+            source = others([parents[treebank.code]])[0] if treebank.code in parents else treebank
+            if not source.unsplit:
+                files += chooser.for_stages(["any"], source, None, treebank)["any"].files
             if (input or chosen.input or "").startswith("official"):
                 files.append(library.official_input(treebank))
         except (DataError, HarnessError) as error:

@@ -1,10 +1,10 @@
-"""Multi-source training: which treebanks lend a small one their sentences, and how many."""
+"""Multi-source training: which source treebanks a small one borrows from, and how much."""
 
 import logging
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
-from ud_treebanks.kin import Survey, as_listed, circles, trainable
+from ud_treebanks.kin import Survey, as_listed, tiers, trainable
 from ud_treebanks.treebank import Treebank
 
 log = logging.getLogger(__name__)
@@ -15,9 +15,9 @@ def borrowed_words(
 ) -> dict[Treebank, int]:
     """How many words each treebank lends: the nearest relatives first, until `cap` is reached."""
     lent: dict[Treebank, int] = {}
-    for circle in _circles(target, pool, survey):
+    for tier in _tiers(target, pool, survey):
         languages: dict[str, dict[str, Treebank]] = defaultdict(dict)
-        for other in circle:
+        for other in tier:
             if other not in lent:
                 languages[other.iso or other.code][other.code] = other
         sizes = {iso: {c: t.train_words for c, t in own.items()} for iso, own in languages.items()}
@@ -29,14 +29,12 @@ def borrowed_words(
     return {other: lent[other] for other in sorted(lent, key=lambda t: t.code) if lent[other]}
 
 
-def _circles(
-    target: Treebank, pool: Sequence[Treebank], survey: Survey
-) -> Iterator[list[Treebank]]:
-    """Who can lend, nearest first. A circle is surveyed, and so fetched, only once reached."""
+def _tiers(target: Treebank, pool: Sequence[Treebank], survey: Survey) -> Iterator[list[Treebank]]:
+    """Source treebanks by language, then genus, then family. Each tier is fetched on demand."""
     listed = [other for other in pool if other.code == target.listed_parent]
     has_kin = False
-    for circle in [*circles(target, pool), listed]:
-        if found := trainable(circle, survey):
+    for tier in [*tiers(target, pool), listed]:
+        if found := trainable(tier, survey):
             has_kin = True
             yield found
     if not has_kin:

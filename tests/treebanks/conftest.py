@@ -93,6 +93,9 @@ class Clock:
     def __init__(self):
         self.time, self.pauses = 0, []
 
+    def monotonic(self):
+        return self.time
+
     def sleep(self, seconds):
         self.time += seconds
         self.pauses.append(seconds)
@@ -102,9 +105,8 @@ class Clock:
 def clock(monkeypatch):
     """The downloader's time, which passes only when it sleeps."""
     clock = Clock()
-    monkeypatch.setattr(
-        download, "DOWNLOADER", download.Downloader(lambda: clock.time, clock.sleep)
-    )
+    monkeypatch.setattr(download, "time", clock)
+    monkeypatch.setattr(download, "DOWNLOADER", download.Downloader())
     return clock
 
 

@@ -97,11 +97,13 @@ def test_a_bad_answer_is_never_data(server, data, monkeypatch, answer, cause, at
     assert get(data).path.read_bytes() == CONTENT
 
 
-@pytest.mark.parametrize("asked", [7, "Thu, 01 Jan 1970 00:00:07 GMT"])
-def test_passing_faults_are_retried_after_the_pause_asked_for(server, data, clock, caplog, asked):
+@pytest.mark.parametrize(("asked", "pause"), [(7, 7), ("soon", 30)])
+def test_passing_faults_are_retried_after_the_pause_asked_for(
+    server, data, clock, caplog, asked, pause
+):
     server.answers[ON_GITHUB] = [("retry after", asked), ("cut", CONTENT), CONTENT]
     assert get(data).path.read_bytes() == CONTENT
-    assert clock.pauses == [7, 3] and "waiting 7 s" in caplog.text
+    assert clock.pauses == [pause, 1] and f"waiting {pause} s" in caplog.text
 
 
 @pytest.mark.parametrize(("fault", "seconds"), [("hang up", 4), (500, 4), (503, 4), (503, 100)])
@@ -123,7 +125,7 @@ def test_with_no_network_only_the_first_file_waits(data, monkeypatch, clock):
         for split in ("test", "train"):
             with pytest.raises(DataError, match=r"(?s)127.0.0.1.*no connection.*--source"):
                 Library(data).files(TREEBANK, split)
-    assert clock.time == 10
+    assert clock.time == 6
 
 
 @pytest.mark.parametrize(("answer", "attempts"), [(429, 4), (("retry after", 3600), 1)])

@@ -3,7 +3,7 @@ from typing import get_args
 import pytest
 
 from harness.runs.run import Input
-from ud_treebanks import tasks
+from ud_treebanks import task_file
 from ud_treebanks.errors import DataError
 from ud_treebanks.tasks import resolve, task_name
 
@@ -52,7 +52,7 @@ def test_built_in_tasks(given, expected):
 
 def test_names():
     assert [task_name(it) for it in ("2.2", "2.20", "demo")] == ["conll18", "ud2.20", "demo"]
-    assert get_args(Input) == tasks.INPUTS
+    assert get_args(Input) == task_file.INPUTS
 
 
 @pytest.mark.parametrize(
@@ -79,7 +79,7 @@ def test_a_task_file(task, folder):
     assert [it.code for it in turkic.select(["surprise"])] == ["ug_udt", "xx_mine"]
 
 
-def test_only_a_parent_or_lender_may_be_outside_the_task(task):
+def test_only_a_parent_or_source_treebank_may_be_outside_the_task(task):
     with pytest.raises(DataError, match="kk_ktb is not in the task turkic"):
         task().select(["kk_ktb"])
     assert [it.code for it in task().select(["kk_ktb"], outside=True)] == ["kk_ktb"]
@@ -106,6 +106,8 @@ def test_only_a_parent_or_lender_may_be_outside_the_task(task):
         ("surprise", 'other = ["ug_udt"]\nsurprise', "ug_udt is in two groups"),
         ("surprise", 'input = "raw"\nsurprise', "move it above"),
         ('"turkic"', "turkic", "line 2"),
+        ('"xx_mine", "ug_udt"', "1", "groups.surprise must be a list"),
+        ("treebanks", "treebank", "unknown key 'treebank'"),
     ],
 )
 def test_a_faulty_task_file(task, old, new, message):

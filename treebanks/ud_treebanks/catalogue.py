@@ -34,7 +34,8 @@ def catalogue(
     with TemporaryDirectory() as scratch:
         given = Sources(folder or Path(scratch), sources)
         offered = discovery.in_release(given.release_files(release))
-        at_hand = {code: it for code in offered if (it := _found(release, code, offered[code]))}
+        found = [_found(release, code, paths) for code, paths in offered.items()]
+        at_hand = {treebank.code: treebank for treebank in found if treebank}
         known = at_hand if given.closed else listed(release) | at_hand
     if not known:
         remedy = (
@@ -80,9 +81,10 @@ def choose(
     if folder and any(pattern.strip().lower() in SPLIT_GROUPS for pattern in patterns):
         # Only its files tell a treebank's group.
         library = Library(folder, sources)
-        known = {
-            code: it if it.group or not it.has_words else library.survey(it)
-            for code, it in known.items()
+        known = known | {
+            code: library.survey(treebank)
+            for code, treebank in known.items()
+            if treebank.has_words and not treebank.group
         }
     chosen: dict[str, Treebank] = {}
     for pattern in patterns:
@@ -98,7 +100,11 @@ def choose(
 
 
 def matches(pattern: str, known: dict[str, Treebank]) -> list[Treebank]:
-    return [it for it in known.values() if names(pattern, it.release, it.code, it.group)]
+    return [
+        treebank
+        for treebank in known.values()
+        if names(pattern, treebank.release, treebank.code, treebank.group)
+    ]
 
 
 def _named(pattern: str, known: dict[str, Treebank]) -> list[Treebank]:
@@ -108,7 +114,7 @@ def _named(pattern: str, known: dict[str, Treebank]) -> list[Treebank]:
         release = found[0].release
         if absent := [code for code in facts(release).panel if code not in known]:
             raise DataError(f"the selected data lacks {', '.join(absent)} of UD {release}'s panel")
-    return [it for it in found if it.has_words] or found
+    return [treebank for treebank in found if treebank.has_words] or found
 
 
 def _own(release: str, pattern: str, known: dict[str, Treebank], base: Path) -> Treebank:
@@ -140,10 +146,12 @@ def _unknown(release: str, pattern: str, known: dict[str, Treebank], path: Path)
         if pinned(release):
             return f"{pattern} is not in the task {facts(release).task}; use --task ud{release}"
         return f"{pattern} of UD {release} is in no --source; leave out --source to download it"
-    groups = sorted({it.group for it in known.values()} - {""}) or SPLIT_GROUPS
+    groups = sorted({treebank.group for treebank in known.values()} - {""}) or SPLIT_GROUPS
     by_folder = [code for code, treebank in known.items() if treebank.folder == pattern]
     by_language = [
-        code for code, it in known.items() if pattern.lower() in (it.iso, it.language.lower())
+        code
+        for code, treebank in known.items()
+        if pattern.lower() in (treebank.iso, treebank.language.lower())
     ]
     near = by_folder or by_language or get_close_matches(pattern, [*known, *groups])
     return (
@@ -168,4 +176,5 @@ def _unlisted(release: str, code: str, folder: str) -> Treebank:
     treebank = Treebank(
         release, code, language, iso, listed_parent=listed_parent(code), folder=folder
     )
-    return in_language(treebank, iso) if any(it.iso == iso for it in of_any_release()) else treebank
+    is_known = any(other.iso == iso for other in of_any_release())
+    return in_language(treebank, iso) if is_known else treebank

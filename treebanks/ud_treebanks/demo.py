@@ -28,18 +28,18 @@ def gold(code: str, split: str) -> list[TokenList]:
 def official_input(code: str) -> list[TokenList]:
     """The test set as a baseline might have left it: no trees, and some errors in the rest."""
     noise = random.Random(code)
-    drafts: list[list[Word]] = []
+    word_lists: list[list[Word]] = []
     for i, words in enumerate(_draw(code, "test")):
         for word in words:
             if word.upos in ("NOUN", "VERB", "ADJ") and noise.random() < 0.08:
                 word.upos = "VERB" if word.upos == "NOUN" else "NOUN"
                 word.lemma, word.feats = word.form, "Number=Sing"
         if i % 20 == 12:  # A missed sentence break.
-            drafts[-1] += words
+            word_lists[-1] += words
         else:
-            drafts.append(words)
+            word_lists.append(words)
     tags = ("lemma", "upos", "xpos", "feats")
-    return [blank(sentence, tags) for sentence in _number(drafts, f"{code}-input")]
+    return [blank(sentence, tags) for sentence in _number(word_lists, f"{code}-input")]
 
 
 def _draw(code: str, split: str) -> list[list[Word]]:
@@ -47,10 +47,10 @@ def _draw(code: str, split: str) -> list[list[Word]]:
     return [grammar.sentence() for _ in range(SIZES[code][split])]
 
 
-def _number(drafts: list[list[Word]], prefix: str) -> list[TokenList]:
-    sentences = [_sentence(words) for words in drafts]
+def _number(word_lists: list[list[Word]], prefix: str) -> list[TokenList]:
+    sentences = [_sentence(words) for words in word_lists]
     stops = 0
-    for i, (words, sentence) in enumerate(zip(drafts, sentences, strict=True), 1):
+    for i, (words, sentence) in enumerate(zip(word_lists, sentences, strict=True), 1):
         [text] = paragraphs([sentence])
         if stops % _PARAGRAPH == 0:
             sentence.metadata["newpar"] = None

@@ -2,19 +2,18 @@
 
 import logging
 import time
-from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass
-from email.utils import mktime_tz, parsedate_tz
-from itertools import count
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import requests
+from requests.adapters import HTTPAdapter
 from rich.console import Console
 from rich.markup import escape
 from rich.progress import DownloadColumn, Progress, TransferSpeedColumn
-from urllib3.exceptions import MaxRetryError
+from urllib3 import BaseHTTPResponse, Retry
+from urllib3.exceptions import ConnectTimeoutError, InvalidHeader, ProxyError, SSLError
 
 from ud_treebanks.archives import MAX_UNPACKED_BYTES
 from ud_treebanks.errors import DataError, NotServed, RateLimited
@@ -23,122 +22,138 @@ log = logging.getLogger(__name__)
 
 CONNECT_SECONDS = 3
 STALL_SECONDS = 15
-#: The seconds before each new attempt, unless the server asks for another pause.
-PAUSES = (1, 3, 6)
-#: A host that has answered before is likely to come back, so it is given longer.
-OUTAGE_PAUSES = (*PAUSES, 10, 20, 30, 60)
-RATE_LIMIT_PAUSES = (10, 30, 60)
+RETRIES = 3
+#: A host that has answered before is likely to come back, so it gets about two minutes.
+RETRIES_AFTER_SUCCESS = 7
+#: The pause after a rate limit that names none.
+RATE_LIMIT_PAUSE = 30
 #: A server that asks for a longer pause is given up.
 MAX_PAUSE = 300
 # With no network, 82 treebanks fail in the time of one. A later job gets a fresh attempt.
 _DOWN_SECONDS = 60
+# A refused connection is a ConnectTimeoutError too.
+_NO_CONNECTION = (ConnectTimeoutError, ProxyError, SSLError)
 
 
-class _Transient(Exception):
-    """A failure that may pass."""
-
-    def __init__(self, cause: str, retry_after: str = "") -> None:
-        super().__init__(cause)
-        self.retry_after = retry_after
+class _Damaged(Exception):
+    """The body of a good answer did not arrive whole. `Retry` sees only the headers."""
 
 
-class _Outage(_Transient):
-    """The whole host is down."""
+class _HostDown(DataError):
+    """Other addresses of the host would fail in the same way."""
 
 
-class _TooManyRequests(_Transient):
-    pass
+class _Retry(Retry):
+    """Says why it waits, and refuses to wait for long."""
+
+    RETRY_AFTER_STATUS_CODES = frozenset({403, 429, 503})  # GitHub limits by 403 too.
+
+    def sleep(self, response: BaseHTTPResponse | None = None) -> None:
+        cause = (
+            f"HTTP {response.status}" if response is not None else _cause(self.history[-1].error)
+        )
+        pause = self.get_backoff_time()
+        if response is not None:
+            pause = RATE_LIMIT_PAUSE if response.status == 429 else pause
+            with suppress(InvalidHeader):
+                pause = self.get_retry_after(response) or pause
+        if pause > MAX_PAUSE:
+            raise RateLimited(f"{cause} (it asks for a wait of {pause:.0f} s)")
+        _wait(self.history[-1].url, cause, pause)
 
 
-@dataclass
-class _Host:
-    has_answered: bool = False
-    #: No request goes to it before this time.
-    paused_until: float = 0
-    #: What a request gets before then, in place of a wait, once the host has been given up.
-    refusal: DataError | None = None
+def _is_not_our_retry(record: logging.LogRecord) -> bool:
+    return not any(isinstance(argument, _Retry) for argument in record.args or ())
+
+
+# urllib3 would repeat our warning in its own terms.
+logging.getLogger("urllib3.connectionpool").addFilter(_is_not_our_retry)
 
 
 class Downloader:
-    """Fetches files, and remembers which hosts are down or have asked for a pause."""
+    """Fetches files, and remembers which hosts have answered and which were given up."""
 
-    def __init__(
-        self, now: Callable[[], float] = time.time, sleep: Callable[[float], None] = time.sleep
-    ) -> None:
-        self._now, self._sleep = now, sleep
-        self._hosts: dict[str, _Host] = defaultdict(_Host)
+    def __init__(self) -> None:
+        self._answered: set[str] = set()
+        #: By host: until when it is left alone, and the error to give meanwhile.
+        self._given_up: dict[str, tuple[float, DataError]] = {}
 
     def download(self, url: str, path: Path, intact: Callable[[Path], bool]) -> None:
         """Write what `url` serves to `path`, trying again until `intact` accepts it."""
-        name = urlsplit(url).netloc
-        host = self._hosts[name]
-        if host.refusal and self._now() < host.paused_until:
-            raise host.refusal
-        host.refusal = None
-        for attempts in count(1):
-            if (wait := host.paused_until - self._now()) > 0:
-                self._sleep(wait)
+        host = urlsplit(url).netloc
+        if host in self._given_up and time.monotonic() < self._given_up[host][0]:
+            raise self._given_up[host][1]
+        for attempt in range(RETRIES + 1):
             try:
-                _attempt(url, path)
-                host.has_answered = True
+                _get(url, path, RETRIES_AFTER_SUCCESS if host in self._answered else RETRIES)
+                self._answered.add(host)
                 if intact(path):
                     return
-                raise _Transient("what arrived is damaged, or is another file")
-            except _Transient as failure:
-                pause = self._pause(url, host, failure, attempts)
-                log.warning("%s: %s; waiting %.0f s before trying again", url, failure, pause)
-                host.paused_until = self._now() + pause
-
-    def _pause(self, url: str, host: _Host, failure: _Transient, attempts: int) -> float:
-        """How long to leave the host alone before the next attempt, if there is to be one."""
-        limited, outage = isinstance(failure, _TooManyRequests), isinstance(failure, _Outage)
-        patient = outage and host.has_answered
-        pauses = RATE_LIMIT_PAUSES if limited else OUTAGE_PAUSES if patient else PAUSES
-        asked = self._seconds(failure.retry_after)
-        if attempts <= len(pauses) and asked <= MAX_PAUSE:
-            return asked or pauses[attempts - 1]
-        why = (
-            f"it asks for a wait of {asked:.0f} s" if asked > MAX_PAUSE else f"{attempts} attempts"
-        )
-        error = (RateLimited if limited else DataError)(f"{url}: {failure} ({why})")
-        if limited or outage:
-            host.paused_until, host.refusal = self._now() + max(asked, _DOWN_SECONDS), error
-        raise error from None
-
-    def _seconds(self, retry_after: str) -> float:
-        """The header gives either seconds or a date."""
-        if retry_after.isdecimal():
-            return float(retry_after)
-        date = parsedate_tz(retry_after)
-        return max(mktime_tz(date) - self._now(), 0) if date else 0
+                raise _Damaged("what arrived is damaged, or is another file")
+            except _Damaged as damage:
+                if attempt == RETRIES:
+                    raise DataError(f"{url}: {damage} ({attempt + 1} attempts)") from None
+                _wait(url, str(damage), 2**attempt)
+            except (RateLimited, _HostDown) as error:
+                refusal = type(error)(f"{url}: {error}")
+                self._given_up[host] = time.monotonic() + _DOWN_SECONDS, refusal
+                raise refusal from None
 
 
-#: One for the process, so that a host's pause holds for every request.
+#: One for the process, so that a host that is down is waited for only once.
 DOWNLOADER = Downloader()
 
 
-def _attempt(url: str, path: Path) -> None:
+def _wait(url: str | None, cause: str, seconds: float) -> None:
+    log.warning("%s: %s; waiting %.0f s before trying again", url, cause, seconds)
+    time.sleep(seconds)
+
+
+def _cause(error: Exception | None) -> str:
+    if isinstance(error, SSLError):
+        return "no trusted TLS connection"
+    return "no connection" if isinstance(error, _NO_CONNECTION) else "the server stalled or hung up"
+
+
+def _get(url: str, path: Path, retries: int) -> None:
+    retry = _Retry(
+        retries,
+        status_forcelist={408, 429, *range(500, 600)},
+        backoff_factor=1,
+        backoff_max=60,
+        raise_on_status=False,
+    )
+    timeout = CONNECT_SECONDS, STALL_SECONDS
     try:
-        with requests.get(url, stream=True, timeout=(CONNECT_SECONDS, STALL_SECONDS)) as response:
-            code, retry_after = response.status_code, response.headers.get("Retry-After", "")
-            status = f"HTTP {code} {response.reason}"
-            if code == 429 or (code == 403 and retry_after):  # GitHub limits by both.
-                raise _TooManyRequests(status, retry_after)
-            if code == 408 or code >= 500:
-                raise (_Outage if code in (502, 503, 504) else _Transient)(status, retry_after)
-            if code != 200:
-                raise NotServed(f"{url}: {status}")
-            _save(url, response, path)
+        with requests.Session() as session:
+            for scheme in ("http://", "https://"):
+                session.mount(scheme, HTTPAdapter(max_retries=retry))
+            with session.get(url, stream=True, timeout=timeout) as response:
+                _check_status(url, response)
+                try:
+                    _save(url, response, path)
+                except requests.RequestException:
+                    raise _Damaged("the download stalled or was cut off") from None
     except (requests.ConnectionError, requests.Timeout) as error:
-        # Only a connection that never opened comes wrapped like this.
-        if error.args and isinstance(error.args[0], MaxRetryError):
-            tls = isinstance(error, requests.exceptions.SSLError)
-            raise _Outage("no trusted TLS connection" if tls else "no connection") from None
-        raise _Transient("the server stalled or hung up") from None
-    except (requests.exceptions.ChunkedEncodingError, requests.exceptions.ContentDecodingError):
-        raise _Transient("the download was cut off") from None
+        reason = getattr(error.args[0], "reason", None)
+        if isinstance(reason, _NO_CONNECTION):
+            raise _HostDown(_cause(reason)) from None
+        raise DataError(f"{url}: {_cause(reason)}") from None
     except (requests.RequestException, ValueError) as error:
         raise DataError(f"{url}: {error}") from None
+
+
+def _check_status(url: str, response: requests.Response) -> None:
+    code = response.status_code
+    status = f"HTTP {code} {response.reason}"
+    if code == 429 or (code == 403 and "Retry-After" in response.headers):
+        raise RateLimited(status)
+    if code in (502, 503, 504):
+        raise _HostDown(status)
+    if code == 408 or code >= 500:
+        raise DataError(f"{url}: {status}")
+    if code != 200:
+        raise NotServed(f"{url}: {status}")
 
 
 def _save(url: str, response: requests.Response, path: Path) -> None:
@@ -161,4 +176,4 @@ def _save(url: str, response: requests.Response, path: Path) -> None:
                 raise DataError(f"{url}: over the limit of {MAX_UNPACKED_BYTES / 1e9:g} GB")
             progress.advance(task, file.write(block))
         if total is not None and file.tell() != total:
-            raise _Transient("the download was cut off")
+            raise _Damaged("the download was cut off")

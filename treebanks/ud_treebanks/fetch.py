@@ -230,8 +230,10 @@ class Library:
         path = self._place(treebank, file.name)
         if has_blob_id(path, file.sha1):
             offered = self.sources.of_treebank(treebank.release, treebank.code)
-            same_name = [it for it in offered if it.name == file.name]
-            if same_name and not any(filecmp.cmp(it, path, shallow=False) for it in same_name):
+            same_name = [original for original in offered if original.name == file.name]
+            if same_name and not any(
+                filecmp.cmp(original, path, shallow=False) for original in same_name
+            ):
                 log.warning(
                     "%s differs from UD %s, whose own file is already here and is used. To use "
                     "yours, give its folder as --treebank",

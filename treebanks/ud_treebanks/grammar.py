@@ -83,7 +83,8 @@ class Grammar:
     def _verb(self, plural: bool) -> Word:
         stem, past = self._draw("VERB"), self._chance(0.5)
         feats = f"Number={'Plur' if plural else 'Sing'}|Tense={'Past' if past else 'Pres'}"
-        return Word(stem + "t" * past + "in" * plural, stem, "VERB", feats)
+        ending = ("t" if past else "") + ("in" if plural else "")
+        return Word(stem + ending, stem, "VERB", feats)
 
     def _noun_phrase(
         self, head: Word, deprel: str, case: str, plural: bool = False
@@ -91,7 +92,8 @@ class Grammar:
         upos = "PROPN" if not plural and self._chance(0.15) else "NOUN"
         stem = self._draw(upos)
         # Plurals do not mark the accusative, so only the sentence tells their case.
-        ending = "n" + "s" * (case == "Gen") if plural else _CASES[case]
+        plural_ending = "ns" if case == "Gen" else "n"
+        ending = plural_ending if plural else _CASES[case]
         feats = f"Case={case}|Number={'Plur' if plural else 'Sing'}"
         noun = Word(stem + ending, stem, upos, feats, deprel, head)
         words = [noun]

@@ -19,7 +19,7 @@ def as_listed(treebank: Treebank) -> Treebank:
     return treebank
 
 
-def circles(treebank: Treebank, others: Iterable[Treebank]) -> list[list[Treebank]]:
+def tiers(treebank: Treebank, others: Iterable[Treebank]) -> list[list[Treebank]]:
     """Those of the same language, of the same genus and of the same family."""
     others = list(others)
     family = [other for other in others if treebank.family and other.family == treebank.family]
@@ -45,14 +45,14 @@ def parent(
 
     The rule of Kırnap et al. (2018): the largest of the same language, else of the same genus,
     else of the same family. Their own choice comes first, unless it is of another language and
-    the treebank's language has since got a training set. Only the circles needed are surveyed.
+    the treebank's language has since got a training set. Nearer relatives are fetched first.
     """
     every = candidates.values() if isinstance(candidates, Mapping) else candidates
     others = [other for other in every if other.code != treebank.code]
-    language, genus, family = circles(treebank, others)
+    language, genus, family = tiers(treebank, others)
     listed = [other for other in others if other.code == treebank.listed_parent]
-    for circle in ([it for it in listed if it in language], language, listed, genus, family):
-        if found := trainable(circle, survey):
+    for tier in ([other for other in listed if other in language], language, listed, genus, family):
+        if found := trainable(tier, survey):
             return max(found, key=lambda other: (other.train_words, other.code))
     return None
 
@@ -61,16 +61,20 @@ def in_language(treebank: Treebank, language: str) -> Treebank:
     """The treebank, said to be of a language that UD has, or else of a genus or a family."""
     known = [*of_any_release(), *pinned("demo").values()]
     wanted = language.strip().replace("_", " ").casefold()
-    for it in known:
-        if wanted in (it.iso, it.language.casefold()):
+    for other in known:
+        if wanted in (other.iso, other.language.casefold()):
             return replace(
-                treebank, language=it.language, iso=it.iso, family=it.family, genus=it.genus
+                treebank,
+                language=other.language,
+                iso=other.iso,
+                family=other.family,
+                genus=other.genus,
             )
-    for it in known:
-        if wanted and wanted in (it.family.casefold(), it.genus.casefold()):
-            genus = "" if wanted == it.family.casefold() else it.genus
-            return replace(treebank, family=it.family, genus=genus)
-    names = {name for it in known for name in (it.language, it.family, it.genus)}
+    for other in known:
+        if wanted and wanted in (other.family.casefold(), other.genus.casefold()):
+            genus = "" if wanted == other.family.casefold() else other.genus
+            return replace(treebank, family=other.family, genus=genus)
+    names = {name for other in known for name in (other.language, other.family, other.genus)}
     near = get_close_matches(language.title(), sorted(names))
     raise DataError(
         f"unknown language {language!r}; "

@@ -60,9 +60,9 @@ def _unsurveyed(release: str, row: dict[str, str]) -> Treebank:
 
 def _pinned(row: dict[str, str]) -> Treebank:
     files = tuple(
-        ReleaseFile(it["split"], it["file"], it["repo"], it["commit"], it["blob_sha1"])
-        for it in table("files.tsv")
-        if it["code"] == row["code"] and it["release"] == row["release"]
+        ReleaseFile(file["split"], file["file"], file["repo"], file["commit"], file["blob_sha1"])
+        for file in table("files.tsv")
+        if file["code"] == row["code"] and file["release"] == row["release"]
     )
     return Treebank(
         row["release"],

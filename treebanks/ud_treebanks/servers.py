@@ -31,7 +31,9 @@ class Servers:
         route = f"{file.repo}/{file.commit}/{file.name}"
         on_mirror = [f"{treebank.folder}/{file.name}", route, file.name, f"{_OWNER}/{route}"]
         routes = self._routes(f"{GITHUB_FILES}/{_OWNER}", route, on_mirror)
-        self._fetch(file.name, treebank.release, routes, path, lambda it: blob_id(it) == file.sha1)
+        self._fetch(
+            file.name, treebank.release, routes, path, lambda got: blob_id(got) == file.sha1
+        )
 
     @contextmanager
     def treebank(self, treebank: Treebank, place: Path) -> Iterator[discovery.Splits]:
@@ -52,7 +54,7 @@ class Servers:
                 paths = self.fall_back(release, error).of_treebank(release, code)
             else:
                 archives.unpack(scratch / "archive", scratch / "content", route)
-                # Deeper folders may hold drafts under the same names.
+                # Deeper folders may hold unfinished files under the same names.
                 top = [*scratch.glob("content/*"), *scratch.glob("content/*/*")]
                 paths = discovery.in_release(top).get(code, [])
             yield discovery.splits_of(paths)

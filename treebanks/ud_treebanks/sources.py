@@ -95,7 +95,8 @@ def _unpack(name: str, target: Path) -> None:
     from ud_treebanks.download import DOWNLOADER  # Importing requests is slow, and rarely needed.
 
     archive = target.with_suffix(".download")
-    known = {at_lindat(it.archive): it.sha256 for it in map(facts, built_in())}.get(name)
+    releases = map(facts, built_in())
+    known = {at_lindat(release.archive): release.sha256 for release in releases}.get(name)
     try:
         DOWNLOADER.download(name, archive, lambda path: not known or _sha256(path) == known)
         _unpack_file(archive, target, name)

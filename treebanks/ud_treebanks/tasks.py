@@ -1,32 +1,20 @@
 """Tasks: a release, treebanks in groups, an input, a scoring and metrics."""
 
 import re
-import tomllib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any
 
 from ud_treebanks.catalogue import catalogue, choose, matches
 from ud_treebanks.errors import DataError
 from ud_treebanks.kin import in_language
 from ud_treebanks.listing import listed, pinned
 from ud_treebanks.releases import DEFAULT_RELEASE, built_in, check_release, facts
+from ud_treebanks.task_file import METRICS, TaskFile, default_scoring
 from ud_treebanks.treebank import Treebank
 
 __all__ = ["DEFAULT_RELEASE", "Task", "resolve", "task_name"]
-
-INPUTS = ("raw", "official-tokens", "official-tags", "gold-tokens", "gold-tags")
-#: The metrics of each scoring. The first three are a task's unless it names others.
-METRICS = {
-    "conll18": (
-        "LAS", "MLAS", "BLEX", "UAS", "CLAS", "Tokens", "Sentences", "Words", "UPOS", "XPOS",
-        "UFeats", "AllTags", "Lemmas", "ELAS", "EULAS",
-    ),
-    "attachment": ("LAS", "UAS", "LA", "ELAS", "EULAS"),
-}  # fmt: skip
-_KEYS = ("name", "release", "treebanks", "input", "scoring", "metrics", "groups", "languages")
 
 
 @dataclass(frozen=True)
@@ -66,7 +54,7 @@ class Task:
         """The treebanks that patterns name, as in `catalogue.select`. None names all of the task.
 
         With `outside`, a pattern that names nothing in the task may name others of its release,
-        as a parent or lenders may be.
+        as a parent or a source treebank may be.
         """
         patterns, sources = list(patterns), list(sources)
         known = catalogue(self.release, sources, folder)
@@ -76,7 +64,7 @@ class Task:
             for pattern in patterns:
                 others = matches(pattern, release)
                 if outside and (pattern == "panel" or not matches(pattern, known)):
-                    known = {it.code: it for it in others} | known
+                    known = {treebank.code: treebank for treebank in others} | known
                 elif others and not matches(pattern, known):
                     raise DataError(
                         f"{pattern} is not in the task {self.name}, which has {', '.join(known)}"
@@ -97,11 +85,15 @@ class Task:
         try:
             found = choose(self.release, known, self.treebanks, sources, folder, base=base)
             members = {
-                it.code: replace(it, group=it.split_group) if it.path else it for it in found
+                treebank.code: replace(treebank, group=treebank.split_group)
+                if treebank.path
+                else treebank
+                for treebank in found
             }
             grouped: dict[str, str] = {}
             for group, patterns in self.groups.items():
-                for code in (code for it in patterns for code in _codes(it, members, base)):
+                codes = [code for pattern in patterns for code in _codes(pattern, members, base)]
+                for code in codes:
                     if grouped.setdefault(code, group) != group:
                         raise DataError(f"{code} is in two groups, {grouped[code]} and {group}")
             for pattern, language in self.languages.items():
@@ -110,13 +102,18 @@ class Task:
         except DataError as error:
             raise DataError(f"{self.own}: {error}") from None
         return {
-            code: replace(it, group=grouped.get(code, it.group)) for code, it in members.items()
+            code: replace(treebank, group=grouped.get(code, treebank.group))
+            for code, treebank in members.items()
         }
 
 
 def _codes(pattern: str, members: dict[str, Treebank], base: Path) -> list[str]:
     path = (base / Path(pattern).expanduser()).resolve()
-    own = [it for it in members.values() if it.path == path or it.code == f"{pattern}-own"]
+    own = [
+        treebank
+        for treebank in members.values()
+        if treebank.path == path or treebank.code == f"{pattern}-own"
+    ]
     if not (found := matches(pattern, members) or own):
         raise DataError(f"{pattern!r} names no treebank of the task: {', '.join(members)}")
     return [treebank.code for treebank in found]
@@ -142,7 +139,7 @@ def resolve(task: str | Path | None = None, release: str | None = None) -> Task:
 
 def _of_release(release: str) -> Task:
     check_release(release)
-    scoring = "attachment" if release.startswith("1.") else "conll18"
+    scoring = default_scoring(release)
     metrics = METRICS[scoring][:3]
     return Task(task_name(release), release, scoring, metrics, published=facts(release).published)
 
@@ -168,66 +165,7 @@ def _read(path: Path) -> Task:
             + f"Give {task_name(DEFAULT_RELEASE)}, a release's task such as "
             f"{task_name(built_in()[-2])}, or a task file"
         )
-    try:
-        return _checked(tomllib.loads(path.read_text(encoding="utf-8-sig")), path.resolve())
-    except UnicodeDecodeError:
-        raise DataError(f"{path}: not UTF-8; save the file as UTF-8") from None
-    except (tomllib.TOMLDecodeError, DataError) as error:
-        raise DataError(f"{path}: {error}") from None
-
-
-def _checked(given: dict[str, Any], path: Path) -> Task:
-    for key in given:
-        _one_of("key", key, _KEYS)
-    name = given.get("name", path.stem)
-    if not (isinstance(name, str) and re.fullmatch(r"\w[^/\\\x00-\x1f]*", name)):
-        raise DataError(f"name must be in quotes, start with a letter and have no slash: {name!r}")
-    if _built_in(name):
-        raise DataError(f"{name} is the name of a built-in task; choose another")
-    release = given.get("release", DEFAULT_RELEASE)
-    if not isinstance(release, str):
-        raise DataError('put the release in quotes, as in release = "2.10": a number loses its 0')
-    usual = _of_release(release)
-    scoring = _one_of("scoring", given.get("scoring", usual.scoring), METRICS)
-    input = _one_of("input", given["input"], INPUTS) if "input" in given else None
-    if scoring == "attachment" and input and not input.startswith("gold"):
-        raise DataError(f"attachment scoring compares gold words, so input cannot be {input}")
-    metrics = _names("metrics", given.get("metrics", list(METRICS[scoring][:3])))
-    return Task(
-        name,
-        release,
-        scoring,
-        tuple(dict.fromkeys(_one_of("metric", metric, METRICS[scoring]) for metric in metrics)),
-        groups={key: _names(f"group {key}", it) for key, it in _table("groups", given).items()},
-        languages={key: str(it) for key, it in _table("languages", given).items()},
-        treebanks=_names("treebanks", given.get("treebanks")),
-        input=input,
-        own=path,
-    )
-
-
-def _one_of(what: str, value: object, choices: Iterable[str]) -> str:
-    """The choice that a value spells. Only a key must have the very case."""
-    for choice in choices:
-        if value == choice or (what != "key" and str(value).lower() == choice.lower()):
-            return choice
-    raise DataError(f"unknown {what} {value!r}; choose from {', '.join(choices)}")
-
-
-def _names(what: str, value: object) -> tuple[str, ...]:
-    names = [value] if isinstance(value, str) else value
-    if not (names and isinstance(names, list) and all(isinstance(it, str) and it for it in names)):
-        raise DataError(f'{what} must be a list of one or more names in quotes, as in ["a", "b"]')
-    return tuple(name.strip() for name in names)
-
-
-def _table(key: str, given: dict[str, Any]) -> dict[str, Any]:
-    table = given.get(key, {})
-    if not isinstance(table, dict):
-        raise DataError(f"{key} must be a table, under the line [{key}]")
-    for name in table:
-        if name in _KEYS:
-            raise DataError(f"{name} stands below [{key}], and so is part of it; move it above")
-        if name.lower() in ("all", "own", "panel", ""):
-            raise DataError(f"{name!r} has a meaning of its own, and cannot stand in [{key}]")
-    return table
+    file = TaskFile.read(path)
+    if _built_in(file.name):
+        raise DataError(f"{path}: {file.name} is the name of a built-in task; choose another")
+    return Task(**file.model_dump(), own=path.resolve())
