@@ -169,6 +169,7 @@ def train(
     *,
     all_data: bool = False,
     scores: bool = True,
+    overwrite: bool = False,
     seed: int = 1,
     **options: Any,
 ) -> "Manifest":
@@ -179,7 +180,9 @@ def train(
     from harness.experiments import training
 
     asked = read_experiment(systems=system, treebanks=treebank, **{"seeds": seed, **options})
-    return training.train(*asked, Path(output), all_data=all_data, scores=scores)
+    return training.train(
+        *asked, Path(output), all_data=all_data, scores=scores, overwrite=overwrite
+    )
 
 
 def load_model(

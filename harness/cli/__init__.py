@@ -1,7 +1,10 @@
 """The `harness` command. Each subcommand is the `command` of the module with its name."""
 
 import importlib
+import io
 import logging
+import sys
+from typing import Any
 
 import click
 
@@ -32,6 +35,13 @@ COMMANDS = {
 
 
 class Commands(click.Group):
+    def main(self, *args: Any, **kwargs: Any) -> Any:
+        # On Windows a redirected stream has the locale's code page, which lacks most scripts.
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(encoding="utf-8", errors=stream.errors)
+        return super().main(*args, **kwargs)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 

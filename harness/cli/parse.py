@@ -34,8 +34,9 @@ if TYPE_CHECKING:
     "--output",
     type=click.Path(path_type=Path),
     metavar="DIR",
-    help="Write NAME.conllu here for each file, and print nothing.",
+    help="Write NAME.conllu here for each file, and print nothing. An edited file is kept.",
 )
+@options.overwrite
 @click.option("--offsets", is_flag=True, help="Put each token's TokenRange=START:END in MISC.")
 @click.option("--keep-tags", is_flag=True, help="Use the lemmas and tags of a CoNLL-U file.")
 @click.option("--fill", is_flag=True, help="Keep what a CoNLL-U file has; predict only its gaps.")
@@ -49,7 +50,7 @@ if TYPE_CHECKING:
 )
 @options.quick
 @options.device
-def command(files: tuple[str, ...], output: Path | None, **asked: Any) -> None:
+def command(files: tuple[str, ...], output: Path | None, overwrite: bool, **asked: Any) -> None:
     """Annotate raw text or CoNLL-U, from FILES, folders or standard input, and print CoNLL-U.
 
     Give a --model, or the --system and --treebank that `run-all` trained with the same options.
@@ -61,7 +62,7 @@ def command(files: tuple[str, ...], output: Path | None, **asked: Any) -> None:
     with redirect_stdout(sys.stderr):  # What a plug-in prints is not CoNLL-U.
         trained = _trained(**asked)
         if output:
-            trained.parse_into(files or "-", output, **how)
+            trained.parse_into(files or "-", output, overwrite=overwrite, **how)
             return
         for sentence in trained.parse_files(files or "-", **how):
             printed.write(conllu.dumps([sentence]).encode())

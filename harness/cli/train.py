@@ -34,6 +34,7 @@ from harness.cli.run_all import read_options
     metavar="MODEL",
     help="The folder to write. Only an earlier model is ever replaced.",
 )
+@options.overwrite
 @click.option("--all-data", is_flag=True, help="Train on the dev and test sets too.")
 @click.option(
     "--scores/--no-scores",
@@ -48,7 +49,7 @@ from harness.cli.run_all import read_options
 )
 @options.experiment
 @options.parents
-def command(output: Path, all_data: bool, scores: bool, **asked: Any) -> None:
+def command(output: Path, overwrite: bool, all_data: bool, scores: bool, **asked: Any) -> None:
     """Train one model, write it as a folder to hand on, and print its card.
 
     It shares the work directory's models with `run-all`, and resumes like any run. Use the folder
@@ -57,6 +58,6 @@ def command(output: Path, all_data: bool, scores: bool, **asked: Any) -> None:
     from harness.experiments.training import train
     from harness.parsing.manifest import CARD
 
-    train(*read_options(asked), output, all_data=all_data, scores=scores)
+    train(*read_options(asked), output, all_data=all_data, scores=scores, overwrite=overwrite)
     click.echo((output.expanduser() / CARD).read_text(encoding="utf-8"), nl=False)
     click.echo(f"The model is in {output}.", err=True)

@@ -27,6 +27,7 @@ def train(
     *,
     all_data: bool = False,
     scores: bool = True,
+    overwrite: bool = False,
 ) -> Manifest:
     """Train what the work directory lacks of one system, and write its model folder.
 
@@ -40,7 +41,7 @@ def train(
     if not plan or len(plan.systems) != 1 or len(plan.treebanks) != 1:
         raise HarnessError("A model is of one system, one treebank and one seed. Name just those.")
     folder = Path(output).expanduser().resolve()
-    check_destination(folder, plan.store)
+    check_destination(folder, plan.store, overwrite)
     job = plan.training(all_data)
     plan.store.create()
     with plan.store.in_use():
@@ -57,7 +58,7 @@ def train(
             data=list(_sources(plan, job, all_data)),
             evaluation=_evaluation(result, job) if result else None,
         )
-        return export(manifest, job.system, job.specs.values(), plan.store, folder)
+        return export(manifest, job.system, job.specs.values(), plan.store, folder, overwrite)
 
 
 def _train(plan: Plan, job: Job, compute: Compute) -> None:

@@ -1,16 +1,20 @@
 """The files that a command names, and where the parse of each is written."""
 
+import hashlib
 import logging
 import os
 from collections.abc import Iterable
 from pathlib import Path
 
 from harness.errors import HarnessError
+from harness.overwriting import WouldOverwrite
 from ud_treebanks import conllu
 
 log = logging.getLogger(__name__)
 
 STANDARD_INPUT = Path("-")
+#: In a folder of outputs: the SHA-256 of each file as it was written, one to a line.
+WRITTEN = ".parsed.sha256"
 
 
 def documents(paths: Iterable[str | os.PathLike[str]]) -> list[Path]:
@@ -32,27 +36,49 @@ def documents(paths: Iterable[str | os.PathLike[str]]) -> list[Path]:
     return found
 
 
-def outputs(inputs: list[Path], folder: Path) -> list[Path]:
-    """A file in `folder` for each input. None takes the place of another, or of the user's data."""
+def outputs(inputs: list[Path], folder: Path, overwrite: bool) -> list[Path]:
+    """A file in `folder` for each input. None takes the place of another."""
     if STANDARD_INPUT in inputs:
         raise HarnessError("-o names each output after its input. Name files, or leave -o out.")
     if folder.exists() and not folder.is_dir():
         raise HarnessError(f"-o takes a folder, and {folder} is a file.")
-    # A file beside the inputs is more likely someone's annotation than an earlier parse.
-    beside = folder.resolve() in {
-        place for path in inputs for place in (path.parent.resolve(), path.resolve().parent)
-    }
+    sources = {path.resolve() for path in inputs}
     taken: dict[str, Path] = {}
     written = []
     for path in inputs:
         output = folder / f"{conllu.stem(path) or Path(_unzipped(path)).stem}.conllu"
         if other := taken.get(output.name.casefold()):
             raise HarnessError(f"{other} and {path} would both be written to {output}.")
-        if output.is_dir() or (beside and output.exists()):
+        if output.is_dir():
             raise HarnessError(f"The parse of {path} would replace {output}. Choose another -o.")
+        if output.resolve() in sources and not overwrite:
+            raise WouldOverwrite(
+                f"The parse of {path} would replace the input {output}. "
+                "Choose another -o, or add --overwrite."
+            )
         taken[output.name.casefold()] = path
         written.append(output)
     return written
+
+
+def may_be_edited(output: Path) -> bool:
+    """Whether a file has any other content than what `parse` wrote in its folder."""
+    if not output.is_file() or not output.stat().st_size:
+        return False
+    record = output.with_name(WRITTEN)
+    return not (record.is_file() and _checksum(output) in record.read_bytes())
+
+
+def record_output(file: Path) -> None:
+    """Note that `parse` wrote this content, which it may therefore replace."""
+    if may_be_edited(file):
+        with file.with_name(WRITTEN).open("ab") as record:
+            record.write(_checksum(file) + b"\n")
+
+
+def _checksum(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest().encode()
 
 
 def _is_document(path: Path) -> bool:

@@ -1,5 +1,6 @@
 """Writing stored models as one folder that needs no work directory."""
 
+import hashlib
 import logging
 import os
 import shutil
@@ -7,6 +8,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from harness.errors import HarnessError
+from harness.overwriting import WouldOverwrite
 from harness.parsing import manifest as layout
 from harness.parsing.card import card
 from harness.parsing.manifest import ExportedStage, Manifest
@@ -23,8 +25,11 @@ _OTHER_WEIGHTS = (".bin", ".pt", ".pth", ".ckpt", ".pkl", ".pickle", ".h5", ".ms
 _LEFT_BY_FILE_MANAGERS = (".DS_Store", "Thumbs.db")
 
 
-def check_destination(folder: Path, store: Store) -> None:
-    """Refuse a place that cannot be written, or that holds anything but an earlier model."""
+def check_destination(folder: Path, store: Store, overwrite: bool) -> None:
+    """Refuse a place that cannot be written, or that holds anything but an earlier model.
+
+    Unless `overwrite`, that model must be unedited, and the work directory must still have it.
+    """
     if store.folder.resolve().is_relative_to(folder):
         raise HarnessError(f"{folder} holds the work directory. Choose another -o.")
     above = next(place for place in folder.parents if place.exists())
@@ -33,21 +38,42 @@ def check_destination(folder: Path, store: Store) -> None:
     if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
         return
     try:
-        listed = layout.read_manifest(folder).files
+        manifest = layout.read_manifest(folder)
     except HarnessError:
         raise HarnessError(
             f"{folder} exists, and is not a model that can be replaced. Choose another -o."
         ) from None
+    if not overwrite and (loss := _loss(folder, manifest, store)):
+        raise WouldOverwrite(f"{loss}. Choose another -o, or add --overwrite to replace {folder}.")
+
+
+def _loss(folder: Path, manifest: Manifest, store: Store) -> str | None:
+    """What would be lost if the model in this folder were replaced."""
     for name, path in layout.own_files(folder).items():
-        if name not in listed and path.name not in _LEFT_BY_FILE_MANAGERS:
-            raise HarnessError(
-                f"{path} is no part of the model there, and would be lost. Move it, or choose "
-                "another -o."
-            )
+        if name not in manifest.files and path.name not in _LEFT_BY_FILE_MANAGERS:
+            return f"{path} is no part of the model there, and would be lost"
+        if name in manifest.files and layout.checksum(path) != manifest.files[name]:
+            return f"{path} has been changed"
+    card_path = folder / layout.CARD
+    if card_path.is_file() and manifest.written != _written(manifest, card_path.read_bytes()):
+        return f"{card_path} or {layout.MANIFEST} may have been edited"
+    if not all(store.model_record(stage.record.key) for stage in manifest.stages.values()):
+        return f"The model in {folder} is not in this work directory, and may be the only copy"
+    return None
+
+
+def _written(manifest: Manifest, card_content: bytes) -> str:
+    described = manifest.model_dump_json(exclude={"written"}).encode()
+    return hashlib.sha256(described + card_content).hexdigest()
 
 
 def export(
-    manifest: Manifest, system: System, specs: Iterable[ModelSpec], store: Store, folder: Path
+    manifest: Manifest,
+    system: System,
+    specs: Iterable[ModelSpec],
+    store: Store,
+    folder: Path,
+    overwrite: bool,
 ) -> Manifest:
     """Write these models under the `manifest`, and give it back with their stages and files."""
     by_name = {spec.name: spec for spec in specs}
@@ -62,9 +88,11 @@ def export(
             }
             files = {name: layout.checksum(it) for name, it in layout.own_files(draft).items()}
             manifest = manifest.model_copy(update={"stages": stages, "files": files})
+            card_content = card(manifest, system).encode()
+            manifest.written = _written(manifest, card_content)
             (draft / layout.MANIFEST).write_bytes(manifest.model_dump_json(indent=1).encode())
-            (draft / layout.CARD).write_bytes(card(manifest, system).encode())
-            check_destination(folder, store)
+            (draft / layout.CARD).write_bytes(card_content)
+            check_destination(folder, store, overwrite)
             # Deleting it in place would leave half a model to a kill.
             if folder.exists():
                 remove(replaced)

@@ -85,6 +85,8 @@ class Manifest(BaseModel):
     stages: dict[str, ExportedStage] = {}
     #: The SHA-256 of every file but this one and the card, which its owner may edit.
     files: dict[str, str] = {}
+    #: A digest of the rest of this file and of the card, which shows whether they were edited.
+    written: str = ""
 
 
 def read_manifest(folder: Path) -> Manifest:

@@ -1,14 +1,14 @@
 """Annotating new text with a system's models."""
 
 import logging
-import unicodedata
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence, Sized
 from contextlib import contextmanager
+from itertools import chain, pairwise
 from typing import Protocol, TypeVar
 
 from conllu import TokenList
 
-from harness.annotation import annotate, describe, tokenize
+from harness.annotation import describe
 from harness.contract import Model
 from harness.hardware import limited_threads
 from harness.parsing.filling import keep_given, moved_heads
@@ -16,9 +16,13 @@ from harness.parsing.lines import split_at_spaces, tokenize_lines
 from harness.recipes.system import SUPPLIED
 from harness.scoring import check_tree
 from harness.store.folder import Store
+from harness.text.annotating import annotate
+from harness.text.layout import add_required_comments, running_text
+from harness.text.spelling import Spelling, load_spellings
+from harness.text.tokens import TextToken, find_tokens
 from harness.training.model_specs import ModelSpec
 from ud_treebanks.sentences import check_limits, copy, words
-from ud_treebanks.text import paragraphs
+from ud_treebanks.text import PASSAGE_SIZE
 
 log = logging.getLogger(__name__)
 
@@ -56,6 +60,7 @@ class Pipeline:
         self._warned: set[str] = set()
         self._specs: dict[frozenset[str], list[ModelSpec]] = {}
         self._loaded: dict[str, Model] = {}
+        self._spellings: dict[str, Spelling] = {}
 
     def models(self, supplied: Collection[str]) -> Loaded:
         if (columns := frozenset(supplied)) not in self._specs:
@@ -63,23 +68,24 @@ class Pipeline:
         return [(spec, self._load(spec)) for spec in self._specs[columns]]
 
     def parse_text(
-        self, passages: Iterable[str], place: Place = _within_limits
+        self, pieces: Iterable[str], place: Place = _within_limits
     ) -> Iterator[TokenList]:
-        """The sentences of a raw text, which comes in pieces that no sentence spans."""
+        """The sentences of a raw text, which comes in pieces."""
         _, *models = self.models(SUPPLIED["raw"])
-        batches = map(self._tokenize, filter(str.strip, passages))
-        return self._parse_tokens(batches, models, place)
+        return self._parse_tokens(self._tokenize(pieces), models, place)
 
     def parse_lines(self, lines: Iterable[str], place: Place) -> Iterator[TokenList]:
         """A sentence for each line."""
         # A tokenizer that also tags or parses did that for its own sentences, so it is asked again.
         models = [it for it in self.models(SUPPLIED["raw"]) if {*it[0].stage.writes} != {"form"}]
-        batches = (tokenize_lines(it, self._tokenize) for it in _batches(lines, BATCH_CHARACTERS))
+        batches = (
+            tokenize_lines(batch, self._find_tokens) for batch in _batches(lines, BATCH_CHARACTERS)
+        )
         return self._parse_tokens(batches, models, place)
 
     def parse_tokens(self, lines: Iterable[str], place: Place) -> Iterator[TokenList]:
         """A sentence for each line, with a word for each of its tokens."""
-        batches = _batches(map(split_at_spaces, lines), BATCH_WORDS)
+        batches = _batches(filter(None, map(split_at_spaces, lines)), BATCH_WORDS)
         return self._parse_tokens(batches, self.models(SUPPLIED["gold-tokens"]), place)
 
     def parse_sentences(
@@ -109,18 +115,34 @@ class Pipeline:
             with spec.at_work(f"loading {spec.name}"):
                 # With a cache, the vectors of all that is ever parsed would pile up on the disk.
                 self._loaded[key] = spec.load(self._source.store, self._source.device, cached=False)
+            self._spellings[key] = Spelling(load_spellings(self._source.store.model(spec.key)))
         return self._loaded[key]
 
-    def _tokenize(self, text: str) -> list[TokenList]:
+    def _tokenize(self, pieces: Iterable[str]) -> Iterator[list[TokenList]]:
+        """A piece's last sentence is read again with the next piece, where it may go on."""
+        unfinished, starts_paragraph = "", True
+        for piece, following in pairwise(chain(pieces, [""])):
+            text, unfinished = unfinished + piece, ""
+            found = self._find_tokens(text)
+            sentences = running_text(text, found, starts_paragraph)
+            if following and found and len(text) - found[-1][0].start <= PASSAGE_SIZE:
+                unfinished = text[found[-1][0].start if found[1:] else 0 :]
+                starts_paragraph = "newpar" in sentences.pop().metadata
+            elif found:
+                starts_paragraph = text.endswith("\n\n")
+            if sentences:
+                yield sentences
+
+    def _find_tokens(self, text: str) -> list[list[TextToken]]:
         spec, model = self.models(SUPPLIED["raw"])[0]
         with _predicting(spec):
-            return [sentence for sentence in tokenize(spec.stage, model, text) if sentence]
+            return find_tokens(spec.stage, model, text, self._spellings[spec.output_key])
 
     def _parse_tokens(
         self, batches: Iterable[list[TokenList]], models: Loaded, place: Place
     ) -> Iterator[TokenList]:
         count = 0
-        for batch in batches:
+        for batch in filter(None, batches):
             for sentence in batch:
                 place(sentence)
             self._annotate(models, batch, SUPPLIED["raw"], count)
@@ -128,7 +150,7 @@ class Pipeline:
                 if count:
                     sentence.metadata.pop("newdoc", None)
                 count += 1
-                sentence.metadata.update(sent_id=str(count), text=" ".join(paragraphs([sentence])))
+                add_required_comments(sentence, str(count))
                 yield sentence
 
     def _annotate(
@@ -142,10 +164,9 @@ class Pipeline:
         """What is `given` prevails after each stage, so that the later ones read it."""
         for spec, model in models:
             with _predicting(spec):
-                annotate(spec.stage, model, sentences, supplied)
+                annotate(spec.stage, model, sentences, supplied, self._spellings[spec.output_key])
             for sentence, own in zip(sentences, given, strict=False):
                 keep_given(sentence, own, spec.stage.writes)
-        self._check_normal(sentences)
         for number, sentence in enumerate(sentences, before + 1):
             if fault := check_tree(sentence):
                 log.warning("Not all outputs are trees. %s: %s", describe(sentence, number), fault)
@@ -162,16 +183,6 @@ class Pipeline:
             sentence[:] = kept
             for word in words(sentence):
                 word["deps"] = "_"
-
-    def _check_normal(self, sentences: list[TokenList]) -> None:
-        """The text must stay as it is, and the models may be of a user's own NFD treebank."""
-        for form in (token["form"] for sentence in sentences for token in sentence):
-            if not unicodedata.is_normalized("NFC", form):
-                self._warn_once(
-                    "%r is not in Unicode NFC, the form that UD uses, so the models may not know "
-                    "its letters. The text is kept as it is; convert it to NFC for the best parse.",
-                    form,
-                )
 
     def _warn_once(self, message: str, *values: object) -> None:
         if message not in self._warned:

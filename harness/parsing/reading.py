@@ -7,13 +7,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, BinaryIO, Literal, NamedTuple, cast
 
+import regex
 from conllu import Token, TokenList
 
 from ud_treebanks import conllu
 from ud_treebanks.errors import DataError
 from ud_treebanks.files import unzipped
-from ud_treebanks.sentences import check_limits, surface_tokens
-from ud_treebanks.text import PASSAGE_SIZE, passages
+from ud_treebanks.sentences import MAX_WORD_CHARACTERS, check_limits, surface_tokens
+from ud_treebanks.text import PASSAGE_SIZE, pieces
 
 #: Running text, a sentence a line, the same with spaces between tokens, or CoNLL-U.
 Kind = Literal["text", "lines", "tokens", "conllu"]
@@ -21,7 +22,10 @@ Kind = Literal["text", "lines", "tokens", "conllu"]
 # The first line that is neither blank nor a comment starts with an ID and a tab. One whose tabs
 # have become spaces counts too, so that it is refused and not parsed as prose.
 _CONLLU = re.compile(rb"(\xef\xbb\xbf)?(\s*#.*\n)*\s*[0-9]+([-.][0-9]+)?(\t| .* _\s)")
-_SPACES = re.compile(r"\s*")
+_UNDECODED = re.compile("[\udc80-\udcff]")
+# A tokenizer may cut such a run anywhere. Only in a script without spaces is it more than one word.
+_SPACED = r"[^\s\u200b\p{Line_Break=ID}\p{Line_Break=CJ}\p{Line_Break=SA}\p{Tibetan}]"
+_LONG_WORD = regex.compile(rf"(?<!{_SPACED}){_SPACED}{{{MAX_WORD_CHARACTERS + 1}}}")
 _HEAD_BYTES = 1 << 16
 
 
@@ -70,28 +74,32 @@ class Text:
         self._held, self._start, self._at = "", 0, 0
         self._line, self._sentences = 1, 0
 
-    def passages(self) -> Iterator[str]:
-        return passages(cast(BinaryIO, self), self.name)
+    def pieces(self) -> Iterator[str]:
+        return pieces(cast(BinaryIO, self), self.name)
 
     def read(self, size: int) -> bytes:
-        return self._hold(self.file.read(size))
+        content = self.file.read(size)
+        self._hold(self._decoder.decode(content))
+        return content
 
     def lines(self) -> Iterator[str]:
         """The lines that are not blank. Only LF, CRLF and CR end one."""
-        every = (line for ended in self.file for line in ended.splitlines(keepends=True))
-        for number, content in enumerate(every, 1):
-            try:
-                line = self._hold(content).decode("utf-8-sig" if number == 1 else "utf-8").strip()
-            except UnicodeDecodeError as error:
-                cause = conllu.not_utf8(error.object[error.start])
-                raise DataError(f"{self.name} line {number}: {cause}") from None
+        file = io.TextIOWrapper(self.file, "utf-8", "surrogateescape", newline="")
+        number = 0
+        while line := file.readline(PASSAGE_SIZE + len("\ufeff\r\n")):
+            number += 1
+            self._hold(line)
+            line = (line.removeprefix("\ufeff") if number == 1 else line).rstrip("\r\n")
+            if byte := _UNDECODED.search(line):
+                cause = conllu.not_utf8(ord(byte[0]) - 0xDC00)
+                raise DataError(f"{self.name} line {number}: {cause}")
             if len(line) > PASSAGE_SIZE:
                 raise DataError(
-                    f"{self.name} line {number}: {len(line):,} characters are too many for one "
-                    "sentence; break the line, or use --from text"
+                    f"{self.name} line {number}: the line is over the limit of {PASSAGE_SIZE:,} "
+                    "characters for one sentence; break the line, or use --from text"
                 )
-            if line:
-                yield line
+            if line.strip():
+                yield line.strip()
 
     def place(self, sentence: TokenList) -> None:
         """Find the next sentence. One past a limit is refused by the line where that shows."""
@@ -103,37 +111,61 @@ class Text:
             for token, span in spans:
                 self._check(TokenList([token]), span)
             self._check(sentence, spans[0][1])
+        self._check_uncut([span for _, span in spans])
         for token, span in spans if self.offsets else ():
             add_mark(token, f"TokenRange={span.start}:{span.end}")
 
     def _check(self, tokens: TokenList, span: Span) -> None:
         check_limits([TokenList(tokens)], f"{self.name} line {span.line}", self._sentences)
 
-    def _hold(self, content: bytes) -> bytes:
+    def _check_uncut(self, spans: list[Span]) -> None:
+        """Refuse a word past the limit, of which the tokenizer has made several."""
+        start, end = spans[0].start - self._start, spans[-1].end - self._start
+        if self._held[end : end + 1].strip():
+            end += MAX_WORD_CHARACTERS
+        if end - start <= MAX_WORD_CHARACTERS:
+            return
+        starts = [
+            span.start - self._start
+            for span in spans
+            if span.end - span.start >= MAX_WORD_CHARACTERS
+            and self._held[span.end - self._start :][:1].strip()
+        ]
+        if found := _LONG_WORD.search(self._held, start, end):
+            starts.append(found.start())
+        if starts:
+            at = min(starts)
+            line = spans[0].line + _count_line_ends(self._held[start:at])
+            raise DataError(
+                f"{self.name} line {line}: a word ({self._held[at : at + 20]!r}...) is over the "
+                f"limit of {MAX_WORD_CHARACTERS:,} characters; shorten or split the word"
+            )
+
+    def _hold(self, content: str) -> None:
         if self._at:
             self._held, self._start, self._at = self._held[self._at :], self._start + self._at, 0
-        self._held += self._decoder.decode(content)
-        return content
+        self._held += content
 
     def _next(self, form: str) -> Span:
-        """A tokenizer may change the white space within a token, but nothing else."""
-        if not self._start + self._at and self._held.startswith("\ufeff"):
-            self._at = 1
-        self._skip_spaces()
+        """Only white space and invisible characters lie between tokens, or between their parts."""
+        self._skip_to(form[0])
         start, line = self._at, self._line
-        if self._held.startswith(form, start) and form == form.rstrip():
+        if self._held.startswith(form, start):
             self._at += len(form)
         else:
-            for _ in "".join(form.split()):
-                self._skip_spaces()
+            for character in "".join(form.split()):
+                self._skip_to(character)
                 self._at += 1
         return Span(self._start + start, self._start + self._at, line)
 
-    def _skip_spaces(self) -> None:
-        found = _SPACES.match(self._held, self._at)
-        assert found
-        spaces, self._at = found[0], found.end()
-        self._line += spaces.count("\n") + spaces.count("\r") - spaces.count("\r\n")
+    def _skip_to(self, character: str) -> None:
+        found = self._held.index(character, self._at)
+        self._line += _count_line_ends(self._held[self._at : found])
+        self._at = found
+
+
+def _count_line_ends(text: str) -> int:
+    return text.count("\n") + text.count("\r") - text.count("\r\n")
 
 
 def add_mark(token: Token, mark: str) -> None:

@@ -3,23 +3,35 @@
 import io
 import logging
 import os
+import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import nullcontext
 from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO, TypedDict, Unpack, get_args
+from urllib.parse import quote
 
 from conllu import TokenList
 from conllu.models import Metadata
 
 from harness.errors import HarnessError
-from harness.parsing.documents import STANDARD_INPUT, documents, outputs
+from harness.overwriting import check_overwrite
+from harness.parsing.documents import (
+    STANDARD_INPUT,
+    documents,
+    may_be_edited,
+    outputs,
+    record_output,
+)
 from harness.parsing.exported import ExportedSystem
 from harness.parsing.pipeline import Pipeline
 from harness.parsing.reading import Kind, Text, recognised
 from harness.recipes.reading import choices
+from harness.text.layout import add_required_comments, set_comment
+from harness.text.spelling import nfc
 from ud_treebanks import conllu
+from ud_treebanks.errors import DataError
 from ud_treebanks.files import aside
 from ud_treebanks.sentences import check_limits, from_forms
 
@@ -48,7 +60,8 @@ class TrainedSystem:
     def parse(self, text: str, **options: Unpack[Options]) -> list[TokenList]:
         """Split raw text into sentences and words, and annotate them; or text of another `kind`."""
         file = io.BytesIO(text.encode(errors="surrogatepass"))
-        return list(self._parse(file, "the text", "text", **options))
+        sentences = self._parse(file, "the text", "text", **options)
+        return [_with_comments(sentence) for sentence in sentences]
 
     def parse_words(self, sentences: Iterable[Iterable[str]]) -> list[TokenList]:
         """Annotate sentences that are already split into words."""
@@ -59,6 +72,7 @@ class TrainedSystem:
             given.append(from_forms(forms))
             if not given[-1] or not all(word["form"].strip() for word in given[-1]):
                 raise HarnessError(f"Sentence {number} is empty, or has an empty word.")
+            add_required_comments(given[-1], str(number))
         check_limits(given, "the input")
         return list(self._pipeline.parse_sentences(given))
 
@@ -70,25 +84,59 @@ class TrainedSystem:
         Of several texts, each is a document, and their sentences are numbered throughout.
         """
         inputs, count = _documents(paths), 0
+        if len(inputs) == 1:
+            yield from map(_with_comments, self._parse_file(inputs[0], inputs, options))
+            return
+        used: set[str] = set()
         for path in inputs:
             for number, sentence in enumerate(self._parse_file(path, inputs, options)):
                 count += 1
-                if inputs[1:] and not isinstance(sentence, conllu.FileSentence):
-                    start = {} if number else {"newdoc id": str(path)}
+                if not isinstance(sentence, conllu.FileSentence):
+                    start = {} if number else {"newdoc id": nfc(str(path))}
                     rest = {k: v for k, v in sentence.metadata.items() if k != "newdoc"}
                     sentence.metadata = Metadata(start | rest | {"sent_id": str(count)})
+                elif sentence.extra_columns:
+                    raise HarnessError(
+                        f"{path} has columns of its own, so it cannot be printed together with "
+                        "other files. Parse it alone, or add -o."
+                    )
+                sent_id = _with_comments(sentence).metadata["sent_id"]
+                while sent_id in used:
+                    sent_id = _id_prefix(path) + sent_id
+                    set_comment(sentence, "sent_id", sent_id)
+                used.add(sent_id)
                 yield sentence
 
     def parse_into(
-        self, paths: Name | Iterable[Name], folder: Name, **options: Unpack[Options]
+        self,
+        paths: Name | Iterable[Name],
+        folder: Name,
+        *,
+        overwrite: bool = False,
+        **options: Unpack[Options],
     ) -> list[Path]:
-        """Write the parse of each file as NAME.conllu in `folder`, and list what was written."""
-        inputs, written = _documents(paths), []
-        for path, output in zip(inputs, outputs(inputs, Path(folder).expanduser()), strict=True):
-            with aside(output) as draft, draft.open("wb") as file:
-                for sentence in self._parse_file(path, inputs, options):
-                    file.write(conllu.dumps([sentence]).encode())
+        """Write the parse of each file as NAME.conllu in `folder`, and list what was written.
+
+        Unless `overwrite`, a file there is kept if it is not just as an earlier parse left it.
+        """
+        inputs, written, kept = _documents(paths), [], []
+        targets = outputs(inputs, Path(folder).expanduser(), overwrite)
+        for path, output in zip(inputs, targets, strict=True):
+            if not overwrite and may_be_edited(output):
+                kept.append(output)
+                continue
+            with aside(output) as temporary:
+                with temporary.open("wb") as file:
+                    for sentence in self._parse_file(path, inputs, options):
+                        file.write(conllu.dumps([_with_comments(sentence, output)]).encode())
+                if may_be_edited(output):  # It was saved while its text was being parsed.
+                    check_overwrite([output], overwrite)
+                record_output(temporary)
             written.append(output)
+        if not written:
+            check_overwrite(kept, overwrite)
+        for output in kept:
+            log.warning("%s may have been edited, and is kept. --overwrite replaces it.", output)
         return written
 
     def _parse_file(self, path: Path, every: list[Path], options: Options) -> Iterator[TokenList]:
@@ -123,13 +171,14 @@ class TrainedSystem:
         if kind == "conllu":
             if offsets:
                 raise HarnessError(f"--offsets needs text, and {name} is CoNLL-U.")
-            return pipeline.parse_sentences(_limited(file, name), keep_tags, fill)
+            sentences = _read(file, name, fill)
+            return pipeline.parse_sentences(sentences, keep_tags, fill)
         if keep_tags or fill:
             option = "--fill" if fill else "--keep-tags"
             raise HarnessError(f"{option} needs CoNLL-U, and {name} is raw text.")
         text = Text(file, name, offsets)
         if kind == "text":
-            return pipeline.parse_text(text.passages(), text.place)
+            return pipeline.parse_text(text.pieces(), text.place)
         parse = pipeline.parse_lines if kind == "lines" else pipeline.parse_tokens
         return parse(text.lines(), text.place)
 
@@ -150,7 +199,30 @@ def _documents(paths: Name | Iterable[Name]) -> list[Path]:
     return documents([paths] if isinstance(paths, str | os.PathLike) else paths)
 
 
-def _limited(file: BinaryIO, name: str) -> Iterator[TokenList]:
-    for number, sentence in enumerate(conllu.stream(file, name), 1):
-        check_limits([sentence], name, number)
-        yield sentence
+def _read(file: BinaryIO, name: str, extra_columns: bool) -> Iterator[TokenList]:
+    number = 0
+    try:
+        for sentence in conllu.stream(file, name, limited=True, extra_columns=extra_columns):
+            number += 1
+            check_limits([sentence], name, number)
+            yield sentence
+    except DataError as error:
+        if number or conllu.stem(name):
+            raise
+        raise DataError(f"{error}. If it is not CoNLL-U but text, add --from text.") from None
+
+
+def _with_comments(sentence: TokenList, output: Path | None = None) -> TokenList:
+    """The sentence with the comments that UD asks for. New ids are unique in an output's folder."""
+    prefix = _id_prefix(output) if output else ""
+    if isinstance(sentence, conllu.FileSentence):
+        # A plain number could be the id that another sentence of the file has.
+        add_required_comments(sentence, f"{prefix}line-{sentence.line}")
+    else:
+        set_comment(sentence, "sent_id", prefix + sentence.metadata["sent_id"])
+    return sentence
+
+
+def _id_prefix(path: Path) -> str:
+    # An id holds no white space, and is in NFC, which a file's name on macOS is not.
+    return re.sub(r"[\s%]", lambda found: quote(found[0]), nfc(path.stem)) + "-"

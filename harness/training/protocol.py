@@ -20,6 +20,7 @@ from harness.contract import EpochStage, FitStage
 from harness.events import Listener
 from harness.store.folder import Store
 from harness.store.records import ModelRecord
+from harness.text.spelling import save_spellings
 from harness.training.epochs import Checkpoint, Stopwatch, train_epochs
 from harness.training.examples import read_examples
 from harness.training.model_specs import MAIN, ModelSpec
@@ -122,6 +123,7 @@ class Trainer:
             self.listener.note(f"{self._name(spec)}: trained in {record.wall_seconds:.0f} s")
         if folder.is_dir():  # Format 1 kept no model of a fold.
             record.threads, record.peak_memory = hardware.stated_threads(), hardware.peak_memory()
+            save_spellings(spec.data.train if spec.data else [], folder)
             self.store.add_model(record, folder)
 
     def _train_epochs(

@@ -12,7 +12,7 @@ import unicodedata
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, tee
 from pathlib import Path
 from sys import intern
 from typing import Any, BinaryIO
@@ -21,6 +21,7 @@ from conllu.models import Metadata, Token, TokenList
 
 from ud_treebanks.errors import DataError
 from ud_treebanks.files import open_data, unzipped
+from ud_treebanks.limits import CR_ALONE, limited_lines
 
 log = logging.getLogger(__name__)
 
@@ -40,6 +41,8 @@ class FileSentence(TokenList):
     line: int = 0
     #: What the file was called when it was read.
     file: str = ""
+    #: The names of the CoNLL-U Plus columns that its tokens have after the usual ten.
+    extra_columns: Sequence[str] = ()
 
 
 class _Fault(Exception):
@@ -61,10 +64,10 @@ def is_plus(head: bytes) -> bool:
     return bool(_PLUS_HEADER.match(head))
 
 
-def read(path: Path | str, name: str | None = None) -> list[TokenList]:
+def read(path: Path | str, name: str | None = None, *, limited: bool = False) -> list[TokenList]:
     """The sentences of a file. Errors call it `name`, or else by its path."""
     with Path(path).open("rb") as file:
-        return _collect(stream(file, name or str(path)))
+        return _collect(stream(file, name or str(path), limited=limited))
 
 
 def check_whole(path: Path, name: str) -> None:
@@ -94,10 +97,47 @@ def _collect(sentences: Iterator[TokenList]) -> list[TokenList]:
             gc.enable()
 
 
-def stream(binary_file: BinaryIO, name: str) -> Iterator[TokenList]:
-    """The sentences of an open binary file, one at a time. Errors call it `name`."""
+def stream(
+    binary_file: BinaryIO, name: str, *, limited: bool = False, extra_columns: bool = False
+) -> Iterator[TokenList]:
+    """The sentences of an open binary file, one at a time. Errors call it `name`.
+
+    If `limited`, a sentence far too long for the models is refused before it is read whole. With
+    `extra_columns`, those of CoNLL-U Plus are kept, and are written after the usual ten.
+    """
     with unzipped(binary_file, name) as content:
-        yield from _sentences(standard_lines(content, name), name)
+        lines = limited_lines(content, name) if limited else iter(content)
+        if extra_columns:
+            yield from _with_extra_columns(lines, name)
+        else:
+            yield from _sentences(standard_lines(lines, name), name)
+
+
+def _with_extra_columns(lines: Iterator[bytes], name: str) -> Iterator[TokenList]:
+    first = next(lines, b"")
+    header = _PLUS_HEADER.match(first)
+    declared = header[1].decode(errors="replace").split() if header else []
+    extras = {column: i for i, column in enumerate(declared) if column.lower() not in COLUMNS}
+    if not extras:
+        yield from _sentences(standard_lines(chain([first], lines), name), name)
+        return
+    standard, original = tee(chain([first], lines))
+    numbered = enumerate(original, 1)
+    for count, sentence in enumerate(_sentences(standard_lines(standard, name), name)):
+        rows = (line for number, line in numbered if number >= sentence.line)
+        for token, row in zip(sentence, rows, strict=False):
+            try:
+                cells = row.rstrip(b" \t\r\n").decode().split("\t")
+            except UnicodeDecodeError as error:
+                cause = not_utf8(row[error.start])
+                raise DataError(f"{name} line {line_of(sentence, token)}: {cause}") from None
+            token.update({column: cells[place] for column, place in extras.items()})
+        sentence.extra_columns = list(extras)
+        if not count:
+            names = " ".join([*map(str.upper, COLUMNS), *extras])
+            sentence.comments = [f"# global.columns = {names}", *sentence.comments]
+            sentence.metadata = _metadata(sentence.comments)
+        yield sentence
 
 
 def standard_lines(lines: Iterable[bytes], name: str) -> Iterator[bytes]:
@@ -137,7 +177,7 @@ def _rearranged(lines: Iterator[bytes], declared: list[str], name: str) -> Itera
         yield b"\t".join(row.get(column, b"_") for column in COLUMNS) + b"\n"
 
 
-def _sentences(lines: Iterable[bytes], name: str) -> Iterator[TokenList]:
+def _sentences(lines: Iterable[bytes], name: str) -> Iterator[FileSentence]:
     comments: list[str] = []
     rows: list[str] = []
     number = 0
@@ -256,7 +296,7 @@ def _ten_columns(row: str, cells: list[str]) -> list[str]:
 def _bad_save(line: str) -> str | None:
     """What an editor or a shell did to a line that makes no sense, if that shows."""
     if "\r" in line.rstrip("\r\n"):
-        return "lines end in CR alone; save the file with LF or CRLF line ends"
+        return CR_ALONE
     if line.startswith("\ufeff"):
         return "a byte order mark (U+FEFF) inside the file, as joining files leaves; remove it"
     if "\0" in line:
@@ -324,12 +364,13 @@ def _format(sentence: TokenList) -> str:
             f"# {key}" if value is None else f"# {key} = {value}".replace("\n", " ")
             for key, value in sentence.metadata.items()
         ]
+    columns = [*COLUMNS, *sentence.extra_columns] if isinstance(sentence, FileSentence) else COLUMNS
     for token in sentence:
-        cells = ["_" if token[column] is None else str(token[column]) for column in COLUMNS]
+        cells = ["_" if token[column] is None else str(token[column]) for column in columns]
         if isinstance(token["id"], tuple):
             cells[0] = "".join(map(str, token["id"]))
         line = "\t".join(cells)
-        if line.count("\t") != 9 or "\n" in line:
+        if line.count("\t") >= len(columns) or "\n" in line:
             raise DataError(f"cannot write {cells}: a column holds a tab or a line break")
         lines.append(line)
     return "\n".join(lines) + "\n\n"

@@ -47,7 +47,7 @@ def read_files(files: Iterable[DataFile]) -> list[TokenList]:
     """The sentences of data files, refused if a file is empty or over the limits."""
     sentences = []
     for file in files:
-        part = conllu.read(file.path)
+        part = conllu.read(file.path, limited=True)
         file.check_unchanged()
         if not part:
             raise DataError(f"{file.path} is empty")

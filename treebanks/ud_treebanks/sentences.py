@@ -6,11 +6,8 @@ from conllu.models import Metadata, Token, TokenList
 
 from ud_treebanks.conllu import COLUMNS, FileSentence, line_of
 from ud_treebanks.errors import DataError
-
-# Memory grows with the square of a sentence's length in graph-based parsers, and with the longest
-# word of a batch in character models.
-MAX_SENTENCE_WORDS = 1_000
-MAX_WORD_CHARACTERS = 2_000
+from ud_treebanks.limits import MAX_SENTENCE_WORDS as MAX_SENTENCE_WORDS
+from ud_treebanks.limits import MAX_WORD_CHARACTERS as MAX_WORD_CHARACTERS
 
 _EMPTY = {**dict.fromkeys(COLUMNS, "_"), "head": None}
 _LAYOUT_COMMENTS = {"newdoc", "newdoc id", "newpar", "newpar id", "sent_id", "text"}
@@ -49,7 +46,7 @@ def copy(sentence: TokenList) -> TokenList:
     duplicate = type(sentence)([Token(token) for token in sentence], Metadata(sentence.metadata))
     if isinstance(sentence, FileSentence) and isinstance(duplicate, FileSentence):
         duplicate.comments, duplicate.line = sentence.comments, sentence.line
-        duplicate.file = sentence.file
+        duplicate.file, duplicate.extra_columns = sentence.file, sentence.extra_columns
     return duplicate
 
 

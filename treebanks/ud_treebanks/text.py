@@ -110,6 +110,11 @@ def text_mismatch(sentences: Iterable[TokenList], name: str) -> str | None:
 
 
 def passages(binary_file: BinaryIO, name: str) -> Iterator[str]:
+    """The pieces of a text, each ending in one line break."""
+    return (piece.rstrip() + "\n" for piece in pieces(binary_file, name))
+
+
+def pieces(binary_file: BinaryIO, name: str) -> Iterator[str]:
     """A UTF-8 text in pieces of bounded size, cut at paragraph ends where it has any.
 
     The way it was saved leaves no trace: a BOM, line ends, trailing spaces, extra blank lines.
@@ -121,8 +126,11 @@ def passages(binary_file: BinaryIO, name: str) -> Iterator[str]:
         while len(text.rstrip()) > PASSAGE_SIZE:
             cuts = (end.match(text, 0, PASSAGE_SIZE) for end in _CUTS)
             cut = next((found.end() for found in cuts if found), PASSAGE_SIZE)
-            yield text[:cut].rstrip() + "\n"
-            text = text[cut:].lstrip()
+            rest = text[cut:].lstrip()
+            yield text[: len(text) - len(rest)]
+            text = rest
+        if len(text) > 10 * PASSAGE_SIZE:
+            raise DataError(f"{name} has a run of spaces over the limit of {9 * PASSAGE_SIZE:,}")
     if text.strip():
         yield text.strip() + "\n"
 

@@ -43,7 +43,7 @@ def read_corpus(path: Path) -> list[TokenList]:
     sentences = []
     with corpus_files(path) as files:
         for name, file in files.items():
-            part = conllu.read(file, name)
+            part = conllu.read(file, name, limited=True)
             check_limits(part, name)
             for sentence in part:
                 without_stray_spaces(sentence)

@@ -55,7 +55,9 @@ def test_conllu_keeps_all_that_is_not_predicted(parse):
     assert [(t["upos"], t["head"]) for t in kept[1:3]] == [("ADP", 2), ("VERB", 0)]
     assert [token["lemma"] for token in tagged[1:3]] == ["de", "el"]
     for sentence in (tagged, kept):
-        assert conllu.dumps([sentence]).startswith("# a note\n# sent_id = mine\n1-2\tdel\t")
+        assert conllu.dumps([sentence]).startswith(
+            "# a note\n# sent_id = mine\n# text = del\n1-2\tdel\t"
+        )
         assert (sentence[1]["misc"], sentence[1]["xpos"]) == ("Gloss=of", "x")
 
 
@@ -77,6 +79,7 @@ def test_the_old_enhanced_graph_goes_with_the_old_heads(parse, caplog):
         ([], b"w" * 5000, "5,000 characters"),
         ([], b"1\tonly two columns\n", "2 columns"),
         ([], b"1 a _ _ _ _ _ _ _ _\n", "tab-separated"),
+        ([], b"1\tThe first point\n", "add --from text"),
         (["--keep-tags"], b"Text.", "needs CoNLL-U"),
         (["--fill"], b"Text.", "--fill needs CoNLL-U"),
         (["--offsets"], CONLLU.encode(), "--offsets needs text"),
@@ -89,7 +92,7 @@ def test_the_old_enhanced_graph_goes_with_the_old_heads(parse, caplog):
         (["--treebank", "demo_small"], b"Text.", "no finished tagger"),
         (["--set", "parser.bust=1"], b"Text.", "no such setting"),
     ],
-    ids=range(17),
+    ids=range(18),
 )
 def test_refusals(parse, arguments, input, message):
     done = parse(*arguments, input=input)
@@ -167,13 +170,6 @@ def test_each_seed_keeps_the_data_that_it_was_trained_on(lab):
     assert [parse_with(lab, lab.toy, folder, "--seed", n).exit_code for n in (1, 2)] == [0, 0]
 
 
-def test_decomposed_letters_are_kept_and_draw_one_warning(parse, caplog):
-    parse(input=TEXT)
-    assert "NFC" not in caplog.text
-    assert "\tCafe\u0301\t" in parse(input=CONLLU.replace("\tde\t", "\tCafe\u0301\t") * 2).stdout
-    assert caplog.text.count("is not in Unicode NFC") == 1
-
-
 def test_a_folder_need_not_outlive_its_models(lab):
     folder = lab.folder / "demo_big"  # Named as a treebank of the release, whose models differ.
     folder.mkdir()
@@ -240,8 +236,10 @@ def test_files_and_folders(lab, parse, caplog):
     assert "not d.docx" in caplog.text
     for _ in range(2):
         assert parse(folder, "-o", out).output == ""
-    assert sorted(path.name for path in out.iterdir()) == ["a.conllu", "b.conllu", "c.conllu"]
-    assert (out / "b.conllu").read_text() == parse(folder / "b.txt.gz").stdout
+    assert sorted(path.name for path in out.glob("[!.]*")) == ["a.conllu", "b.conllu", "c.conllu"]
+    assert (out / "b.conllu").read_text() == parse(folder / "b.txt.gz").stdout.replace(
+        "sent_id = ", "sent_id = b-"
+    )
     assert "would replace" in parse(folder, "-o", folder).stderr
     assert "would both be written" in parse(folder, out, "-o", lab.folder / "new").stderr
     (folder / "c.conllu").write_text(CONLLU + "1\tbroken\n")

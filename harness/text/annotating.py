@@ -1,0 +1,28 @@
+"""Annotating a user's text or sentences with one model."""
+
+from collections.abc import Collection
+
+from conllu import TokenList
+
+from harness import annotation
+from harness.contract import Model, Stage
+from harness.text.layout import running_text
+from harness.text.spelling import Spelling
+from harness.text.tokens import find_tokens
+from ud_treebanks.sentences import check_limits
+
+
+def annotate(
+    stage: Stage,
+    model: Model,
+    given: str | list[TokenList],
+    supplied: Collection[str],
+    spelling: Spelling,
+) -> list[TokenList]:
+    """As `annotation.annotate`, but for output. Training judges a model's own decisions."""
+    if isinstance(given, str):
+        sentences = running_text(given, find_tokens(stage, model, given, spelling))
+        check_limits(sentences, "the tokenizer's output")
+        return sentences
+    with spelling.applied(given, "lemma" in stage.writes and "lemma" not in supplied):
+        return annotation.annotate(stage, model, given, supplied)
