@@ -7,11 +7,12 @@ from pathlib import Path
 from invoke import Context, Exit, task
 
 from harness.engine.supervisor import job_environment
+from harness.recipes import built_in
 from harness.recipes.overrides import print_value
 from harness.recipes.reading import load_recipe
 from harness.recipes.system import System
 from harness.runs.identity import system_id
-from harness.runs.migration import is_of, recorded_data
+from harness.runs.migration import has_outputs, is_of, recorded_data
 from harness.runs.results import Result, read_results
 from harness.runs.workdir import Workdir
 from harness.training.model_specs import model_specs
@@ -29,6 +30,14 @@ def lint(c: Context) -> None:
     """Check style, types and the directions of imports."""
     for command in ("ruff check", "ruff format --check", "mypy", "lint-imports"):
         c.run(command, echo=True)
+
+
+@task
+def confirm(c: Context) -> None:
+    """Declare that the built-in code gives the outputs that it gave, or has its version raised."""
+    for module in built_in.unconfirmed():
+        print(f"Confirmed {module}")
+    built_in.confirm()
 
 
 @task(lint)
@@ -75,7 +84,8 @@ def results(c: Context, workdir: str = "") -> None:
         altered = result.unverified_data and pinned(result.release)
         plain = result.split == "test" and result.task == task_name(result.release)
         real = not (result.quick or result.imported or altered or result.is_own)
-        if plain and real and result.system in ours and not result.own_recipe:
+        edited = result.own_recipe or any(record.edits for record in result.stages.values())
+        if plain and real and result.system in ours and not edited:
             if result.status == "failed":
                 raise Exit(f"{result.name} failed, and leaving it out would raise an average.")
             path = RECORDED / f"{result.name}.json"
@@ -107,4 +117,6 @@ def _has_same_models(result: Result, system: System) -> bool:
     used = system.used(result.input, result.scoring)
     specs = model_specs(system, used, recorded_data(result), result.seed)
     today = {name: (it.key, it.record("cpu").settings) for name, it in specs.items()}
-    return today == {name: (it.key, it.settings) for name, it in result.stages.items()}
+    recorded = {name: (it.key, it.settings) for name, it in result.stages.items()}
+    outputs = [spec.output_key for spec in specs.values()]
+    return today == recorded and has_outputs(result, system, outputs)

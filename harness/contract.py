@@ -113,6 +113,8 @@ class Stage(BaseModel, ABC):
 
     #: Raise this when a change of code makes stored models stale.
     version: ClassVar[int] = 1
+    #: Raise this instead when they stay good but predict otherwise. Only results are made again.
+    prediction_version: ClassVar[int] = 1
     reads: ClassVar[tuple[Column, ...]] = ("form",)
     writes: ClassVar[tuple[Column, ...]] = ("head", "deprel")
     #: Names of the stages in the recipe whose models this one uses.

@@ -135,24 +135,21 @@ class ExportedSystem:
         return recipes
 
     def _compare(self, spec: ModelSpec, stage: ExportedStage) -> None:
-        """Refuse a stage that cannot be what was trained, and warn of one that may not be."""
+        """Refuse a stage that is not what was trained, and warn of other prediction settings."""
         name, now = spec.name, layout.portable_settings(spec.stage)
-        if spec.stage.version != stage.record.version:
+        # A folder that the user hands to a built-in stage must be the one that it learnt with.
+        given = [key for key in spec.stage.path_settings if f"{name}.{key}" in self.system.settings]
+        code = stage.code or (stage.record.code if given and not stage.spent else None)
+        if difference := spec.difference(stage.record.model_copy(update={"code": code})):
             raise HarnessError(
-                f"its {name} was trained with version {stage.record.version} of "
-                f"{stage.record.stage}, and this is version {spec.stage.version}."
+                f"its {name} {difference}. Use what it was trained with, or train it again."
             )
-        if stage.code and stage.code != layout.code_digest(spec):
-            log.warning(
-                "The code of %s has changed since this model was trained (%s, now %s), so it may "
-                "parse differently from what its card says.",
-                name,
-                stage.code,
-                layout.code_digest(spec),
-            )
-        free = {*spec.stage.prediction_settings, *spec.stage.path_settings}
+        # Unless the code's digest covers a file, nothing shows that another name means the same.
+        unchecked = () if stage.code or stage.spent else (*stage.copied, *stage.fetched)
+        checked = () if stage.code or not code else {*given} - {*stage.fetched}
+        free = {*spec.stage.prediction_settings, *spec.stage.path_settings} - {*unchecked}
         for key, value in stage.record.settings.items():
-            if key not in now or plain(now[key]) == plain(value):
+            if key not in now or key in checked or plain(now[key]) == plain(value):
                 continue
             if key in stage.copied and f"{name}.{key}" not in self.system.settings:
                 continue

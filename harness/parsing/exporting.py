@@ -13,7 +13,7 @@ from harness.parsing import manifest as layout
 from harness.parsing.card import card
 from harness.parsing.manifest import ExportedStage, Manifest
 from harness.recipes.system import System
-from harness.store.files import digest
+from harness.store.files import checksum, digest
 from harness.store.folder import Store
 from harness.training.model_specs import ModelSpec
 from ud_treebanks.files import aside, remove
@@ -22,7 +22,6 @@ log = logging.getLogger(__name__)
 
 #: Weights in these shapes may be pickles, or repeat the tensors for another library.
 _OTHER_WEIGHTS = (".bin", ".pt", ".pth", ".ckpt", ".pkl", ".pickle", ".h5", ".msgpack", ".onnx")
-_LEFT_BY_FILE_MANAGERS = (".DS_Store", "Thumbs.db")
 
 
 def check_destination(folder: Path, store: Store, overwrite: bool) -> None:
@@ -50,9 +49,9 @@ def check_destination(folder: Path, store: Store, overwrite: bool) -> None:
 def _loss(folder: Path, manifest: Manifest, store: Store) -> str | None:
     """What would be lost if the model in this folder were replaced."""
     for name, path in layout.own_files(folder).items():
-        if name not in manifest.files and path.name not in _LEFT_BY_FILE_MANAGERS:
+        if name not in manifest.files and path.name not in layout.LEFT_BY_FILE_MANAGERS:
             return f"{path} is no part of the model there, and would be lost"
-        if name in manifest.files and layout.checksum(path) != manifest.files[name]:
+        if name in manifest.files and checksum(path) != manifest.files[name]:
             return f"{path} has been changed"
     card_path = folder / layout.CARD
     if card_path.is_file() and manifest.written != _written(manifest, card_path.read_bytes()):
@@ -86,7 +85,7 @@ def export(
                 for name, entry in system.recipe.stages.items()
                 if name in by_name
             }
-            files = {name: layout.checksum(it) for name, it in layout.own_files(draft).items()}
+            files = {name: checksum(it) for name, it in layout.own_files(draft).items()}
             manifest = manifest.model_copy(update={"stages": stages, "files": files})
             card_content = card(manifest, system).encode()
             manifest.written = _written(manifest, card_content)
@@ -109,9 +108,10 @@ def _write_stage(spec: ModelSpec, target: str, store: Store, folder: Path) -> Ex
     own = folder / layout.STAGES / layout.folder_name(spec.name)
     shutil.copytree(store.model(spec.key), own, copy_function=shutil.copyfile)
     record.stage, record.settings = layout.pathless(target), layout.portable_settings(spec.stage)
+    record.code = spec.code_digest
     stage = ExportedStage(record=record)
     if not layout.is_built_in(target):
-        stage.code = layout.code_digest(spec)
+        stage.code = spec.code_digest
         stage.code_files = sorted({path.name for path in (*spec.code.held, *spec.code.watched)})
         return stage
     for setting in spec.stage.path_settings:

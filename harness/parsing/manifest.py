@@ -6,7 +6,6 @@ stages/NAME/   what each stage stored
 parts/NAME/    a folder that a setting named, such as a local encoder
 """
 
-import hashlib
 import json
 import re
 from pathlib import Path
@@ -20,12 +19,13 @@ from harness.errors import HarnessError
 from harness.recipes.plugins import stage_class
 from harness.recipes.reading import ALIASES, Entry
 from harness.runs.results import VERSION
-from harness.store.files import digest
+from harness.store.files import checksum
 from harness.store.records import ModelRecord
-from harness.training.model_specs import ModelSpec, unset_later
+from harness.training.model_specs import unset_later
 
 FORMAT = 1
 MANIFEST, CARD, STAGES, PARTS = "model.json", "README.md", "stages", "parts"
+LEFT_BY_FILE_MANAGERS = (".DS_Store", "Thumbs.db")
 
 _FOLDERS = re.compile(r"""(?<![^\s='"])~?/[^\s'"]*/""")
 
@@ -113,17 +113,17 @@ def check_files(folder: Path, manifest: Manifest) -> None:
             raise _damaged(folder, f"{name} is missing")
         if checksum(found[name]) != expected:
             raise _damaged(folder, f"{name} is cut short or altered")
+    # A stage may read any file in its folder. An archive from a Mac adds those named "._*".
+    for name in sorted(found.keys() - manifest.files.keys()):
+        harmless = found[name].name.startswith((*LEFT_BY_FILE_MANAGERS, "._"))
+        if name.startswith((f"{STAGES}/", f"{PARTS}/")) and not harmless:
+            raise _damaged(folder, f"{name} has been added")
 
 
 def own_files(folder: Path) -> dict[str, Path]:
     """The files of a model folder by their names in it, less the manifest and the card."""
     found = {path.relative_to(folder).as_posix(): path for path in sorted(folder.rglob("*"))}
     return {name: it for name, it in found.items() if it.is_file() and name not in (MANIFEST, CARD)}
-
-
-def checksum(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def folder_name(name: str) -> str:
@@ -141,10 +141,6 @@ def is_built_in(target: str) -> bool:
     if not re.fullmatch(r"ud_systems(\.(?!py$)\w+)+", ALIASES.get(place, place)):
         return False
     return stage_class(Entry(target, Path()), []).code_files is Stage.code_files
-
-
-def code_digest(spec: ModelSpec) -> str:
-    return digest([spec.code.digest, spec.code.fingerprint])
 
 
 def portable_settings(stage: Stage) -> dict[str, Any]:

@@ -9,8 +9,11 @@ from functools import cache
 from pathlib import Path
 from typing import Self
 
+from harness.contract import Stage
 from harness.errors import HarnessError
+from harness.recipes import built_in
 from harness.recipes.sources import Sources, files_under
+from harness.store.files import digest
 from ud_treebanks.files import blob_id
 
 #: A larger file is not held in memory. A job ends with an error if it has changed.
@@ -35,6 +38,12 @@ class Code:
     overlooked: tuple[Path, ...] = ()
     #: The stage's own digest of whatever else shapes it; None until it is asked for.
     fingerprint: str | None = None
+    #: A digest of the edits to the code of ours that it runs on; "" if that is as shipped.
+    edits: str = ""
+    #: A digest of the file or folder that a plug-in's setting names, by setting.
+    named: Mapping[str, str] = field(default_factory=dict)
+    #: The blob ids of those files.
+    named_files: Mapping[Path, str] = field(default_factory=dict)
 
     @classmethod
     def of(cls, sources: Sources, data: Iterable[Path] = ()) -> Self:
@@ -64,8 +73,19 @@ class Code:
         code = replace(self, held=held, watched=watched, fingerprint=fingerprint)
         return code._counting(p for p in dict.fromkeys(paths) if code._id(p) not in fingerprint)
 
+    def with_named(self, paths: Mapping[str, Path]) -> Self:
+        """This code, with the files and folders that these settings name."""
+        ids = {key: {f: _blob_id(f) for f in files_under(path)} for key, path in paths.items()}
+        named = {key: digest(list(files.values())) for key, files in ids.items()}
+        watched = {file: id for files in ids.values() for file, id in files.items()}
+        return replace(self, named=named, named_files=watched)
+
+    def find_edits(self, stage: Stage) -> str:
+        sources = [source for path, source in self.held.items() if path.suffix == ".py"]
+        return built_in.edits([kind.__module__ for kind in type(stage).__mro__], sources)
+
     def check_unchanged(self) -> None:
-        for path, expected in self.watched.items():
+        for path, expected in {**self.watched, **self.named_files}.items():
             if not path.is_file() or _blob_id(path) != expected:
                 raise HarnessError(
                     f"{path} has changed since this run began. Put it back to go on with this "
@@ -76,8 +96,8 @@ class Code:
         if not (more := tuple(paths)):
             return self
         ids = " ".join([self.digest, *map(self._id, more)])
-        digest = hashlib.sha256(ids.encode()).hexdigest()[:24]
-        return replace(self, digest=digest, overlooked=self.overlooked + more)
+        whole = hashlib.sha256(ids.encode()).hexdigest()[:24]
+        return replace(self, digest=whole, overlooked=self.overlooked + more)
 
     def _id(self, path: Path) -> str:
         if path not in self.held:

@@ -41,6 +41,8 @@ class Entry:
     former: "Entry | None" = None
     #: Laid over `settings` for a model that trains on borrowed sentences.
     if_borrowing: dict[str, Any] = field(default_factory=dict)
+    #: The entry of another recipe that this one took the place of. A subclass keeps its settings.
+    replaced: "Entry | None" = None
 
 
 @dataclass(frozen=True)
@@ -189,7 +191,7 @@ def _load(system: str, folder: Path, chain: tuple[Path, ...]) -> Recipe:
             stages |= {n: it for n, it in named.items() if n not in (*stages, *file.stages)}
         table.stage = table.stage and _first_spelling(table.stage)
         if table.stage and (entry is None or table.stage != entry.target):
-            entry = Entry(table.stage, path.parent)
+            entry = Entry(table.stage, path.parent, replaced=entry)
         if entry is None:
             raise HarnessError(
                 f'{path}: [stages.{name}] needs stage = "module:Class" or from = "system".'

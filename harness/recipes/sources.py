@@ -16,7 +16,7 @@ from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
-#: Our own stages raise their `version` instead, so that mending a comment costs no training.
+#: `built_in` follows the code of these, in a way that lets a release keep its keys.
 OUR_PACKAGES = ("harness", "ud_reports", "ud_systems", "ud_treebanks")
 #: What those were called in the first release. A user's module of the name comes first.
 FORMER_NAMES = ("reports", "systems", "treebanks")

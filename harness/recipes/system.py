@@ -15,7 +15,15 @@ from harness.recipes.code import Code
 from harness.recipes.isolation import active
 from harness.recipes.multi_source import MULTI_SOURCE, MultiSource
 from harness.recipes.overrides import parse_value
-from harness.recipes.plugins import FILES, find_code, listed_files, namespaces, stage_class
+from harness.recipes.plugins import (
+    FILES,
+    find_code,
+    listed_files,
+    named_paths,
+    namespaces,
+    stage_class,
+    with_inherited,
+)
 from harness.recipes.reading import Entry, Recipe, choices, explain
 from harness.scoring.counts import Scoring
 from harness.store.files import plain
@@ -59,6 +67,8 @@ class System:
             with blame(f"{recipe.name}, stage {name}"):
                 self._code[name] = find_code(recipe.stages[name])
         self.namespaces = namespaces({name: self._code[name] for name in recipe.stages})
+        for name in [name for name, entry in stages.items() if entry.replaced]:
+            self._inherit(name)
         self.stages: dict[str, Stage] = {}
         for name in recipe.stages:
             with blame(f"{recipe.name}, stage {name}"), active(self.namespaces[name]):
@@ -84,8 +94,10 @@ class System:
         if self._code[name].fingerprint is None:
             stage = self.stages[name]
             with blame(f"{self.recipe.name}, stage {name}"), active(self.namespaces[name]):
-                scripts = stage.code_files()
-                self._code[name] = self._code[name].with_scripts(scripts, stage.fingerprint())
+                code = self._code[name].with_scripts(stage.code_files(), stage.fingerprint())
+                if code.roots and not stage.code_files():
+                    code = code.with_named(named_paths(stage, self.recipe.stages[name]))
+                self._code[name] = replace(code, edits=code.find_edits(stage))
         return self._code[name]
 
     def used(self, input: str, scoring: Scoring) -> list[str]:
@@ -163,6 +175,16 @@ class System:
         except CycleError as error:
             cycle = " -> ".join(error.args[1])
             raise HarnessError(f"{self.recipe.name}: stages need each other: {cycle}.") from error
+
+    def _inherit(self, name: str) -> None:
+        before, own = self.recipe.stages[name], self.namespaces[name]
+        with blame(f"{self.recipe.name}, stage {name}"):
+            kind = stage_class(before, own)
+            with active(own):
+                entry = self.recipe.stages[name] = with_inherited(before, kind)
+            if entry.settings.get(FILES) != before.settings.get(FILES):
+                self._code[name] = find_code(entry)
+                self.namespaces = namespaces(self._code)
 
     def _configure(self, name: str, settings: Mapping[str, Any], borrowing: bool = False) -> Stage:
         entry = self.recipe.stages[name]

@@ -4,7 +4,7 @@ import json
 import shutil
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import BaseFileLock, FileLock, Timeout
@@ -20,10 +20,12 @@ FORMAT = 2
 
 
 class Manifest(BaseModel):
-    """A stored model's record, with the sizes of its files."""
+    """A stored model's record, with the sizes and checksums of its files."""
 
     record: ModelRecord
     files: dict[str, int]
+    #: Formats 1 and 2 have none. They are taken when such a model is first looked at.
+    checksums: dict[str, str] | None = None
 
 
 class Store:
@@ -93,20 +95,38 @@ class Store:
         """The folder of an unfinished model's checkpoints."""
         return self.folder / "training" / key
 
+    def retired(self, key: str) -> Path:
+        """Where a model that was learnt wrongly is moved, to free its key."""
+        return self.folder / "retired" / key
+
     def model_record(self, key: str) -> ModelRecord | None:
         """The record of a finished model, or None if the model is missing or damaged."""
+        folder = self.model(key)
         try:
-            path = self.model(key).with_name("record.json")
+            path = folder.with_name("record.json")
             manifest = Manifest.model_validate_json(path.read_bytes())
         except (FileNotFoundError, ValidationError):
             return None
         manifest.record.disk = sum(manifest.files.values())
-        return manifest.record if files.intact(self.model(key), manifest.files) else None
+        if not manifest.files.items() <= files.sizes(folder).items():
+            return None
+        if manifest.checksums is None:
+            with suppress(OSError):
+                self.write_record(manifest.record, folder, manifest.files)
+        elif not files.intact(folder, manifest.checksums, folder.with_name(".checked")):
+            return None
+        return manifest.record
+
+    def write_record(self, record: ModelRecord, folder: Path, sizes: dict[str, int]) -> None:
+        """Write the record beside a model's folder, with the content that these files now have."""
+        with aside(folder.with_name("record.json")) as draft, draft.open("wb") as file:
+            checksums = {name: files.checksum(folder / name) for name in sizes}
+            manifest = Manifest(record=record, files=sizes, checksums=checksums)
+            file.write(manifest.model_dump_json(indent=1).encode())
 
     def add_model(self, record: ModelRecord, folder: Path) -> None:
         """Store a copy of `folder` as a finished model, and drop its checkpoints."""
         with aside(self.model(record.key).parent) as draft:
             shutil.copytree(folder, draft / "model")
-            manifest = Manifest(record=record, files=files.sizes(draft / "model"))
-            (draft / "record.json").write_bytes(manifest.model_dump_json(indent=1).encode())
+            self.write_record(record, draft / "model", files.sizes(draft / "model"))
         remove(self.training(record.key))

@@ -20,6 +20,12 @@ class ModelRecord(BaseModel):
     version: int
     settings: dict[str, Any]
     seed: int
+    #: A digest of a plug-in's code and of the stage's fingerprint. Formats 1 and 2 have none.
+    code: str | None = None
+    #: A digest of the edits to our own code; "" if it was as shipped.
+    edits: str = ""
+    #: A digest of the file or folder that a plug-in's setting named, by setting.
+    named_files: dict[str, str] = {}
     #: False if it is known that every seed gives this same model.
     uses_seed: bool = True
     #: The treebank that it was trained on; None for a stage that does not train.

@@ -44,13 +44,19 @@ class Checkpoint(BaseModel):
     wall_seconds: float = 0
     #: The sizes of the files in each subfolder that this state relies on.
     folders: dict[str, dict[str, int]] = {}
+    #: Their checksums, likewise. Formats 1 and 2 have none.
+    checksums: dict[str, dict[str, str]] = {}
 
     @classmethod
     def read(cls, folder: Path) -> "Checkpoint":
         """The state in `folder`; that of a fresh start if it is missing or damaged."""
         try:
             state = cls.model_validate_json((folder / "state.json").read_bytes())
-            whole = all(files.intact(folder / name, s) for name, s in state.folders.items())
+            whole = all(
+                sizes.items() <= files.sizes(folder / name).items()
+                and files.intact(folder / name, state.checksums.get(name, {}))
+                for name, sizes in state.folders.items()
+            )
         except (FileNotFoundError, ValidationError):
             return cls()
         return state if whole else cls()
@@ -68,9 +74,11 @@ class Checkpoint(BaseModel):
             write(draft)
         self.drop(folder.name.partition("-")[0])
         self.folders[folder.name] = files.sizes(folder)
+        self.checksums[folder.name] = files.checksums(folder)
 
     def drop(self, kind: str) -> None:
         self.folders = {name: s for name, s in self.folders.items() if not name.startswith(kind)}
+        self.checksums = {name: s for name, s in self.checksums.items() if name in self.folders}
 
 
 def train_epochs(

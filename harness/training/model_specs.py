@@ -3,6 +3,7 @@
 Stored models are found by these keys, so a change to how they are computed loses every one.
 """
 
+import re
 import shutil
 import weakref
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -26,6 +27,7 @@ from harness.training.training_sets import TrainingData
 
 #: The training of the model itself, as against that of one of its folds.
 MAIN = "main"
+OTHER_CODE = "was trained with other code or files than it has now"
 _SILENT = Listener()
 
 
@@ -53,7 +55,7 @@ class ModelSpec:
     def key(self) -> str:
         if self.part != MAIN:
             return f"{replace(self, part=MAIN).key}.{self.part}"
-        return self.recorded_key or digest(self.key_fields())
+        return self.recorded_key or digest(self.key_fields() | self.later_key_fields())
 
     def in_fold(self, part: str) -> "ModelSpec":
         """The model that has seen no annotation of a fold, not even through those that it needs."""
@@ -67,6 +69,7 @@ class ModelSpec:
         return [*(it for other in others for it in other.with_dependencies()), self]
 
     def key_fields(self) -> dict[str, Any]:
+        """What every key has covered since the first release."""
         settings = self.settings()
         return {
             "stage": self.target,
@@ -80,13 +83,69 @@ class ModelSpec:
             "taggers": [other.output_key for other in self.taggers],
         }
 
+    def later_key_fields(self) -> dict[str, Any]:
+        """What else shapes the model. An empty field is left out, so that stored keys hold."""
+        fields = {
+            "edits": self.code.edits,
+            "files": self.named_files(prediction=False),
+            "inherited": self._built_in_versions("version"),
+            "needed outputs": [other.output_key for other in self.needs if other.is_adjusted],
+        }
+        return {name: value for name, value in fields.items() if value}
+
     @property
     def output_key(self) -> str:
         """A key for what the model predicts, which its prediction settings also shape."""
-        settings = self.settings()
-        return digest(
-            [self.key, {k: settings[k] for k in settings.keys() & self.stage.prediction_settings}]
-        )
+        return digest([self.key, self.prediction_settings(), *self.later_prediction_fields()])
+
+    def prediction_settings(self) -> dict[str, Any]:
+        return {k: v for k, v in self.settings().items() if k in self.stage.prediction_settings}
+
+    def later_prediction_fields(self) -> list[Any]:
+        """What else shapes predictions alone, again with no empty field."""
+        versions = {self.stage.prediction_version, *self._built_in_versions("prediction_version")}
+        return [it for it in (sorted(versions - {1}), self.named_files(prediction=True)) if it]
+
+    @property
+    def is_adjusted(self) -> bool:
+        """Whether it predicts otherwise than its own key tells."""
+        given = self.stage.model_dump(exclude_defaults=True).keys()
+        return bool(given & self.stage.prediction_settings or self.later_prediction_fields())
+
+    def named_files(self, prediction: bool) -> dict[str, str]:
+        """The digests of the files that its prediction settings name, or its other settings."""
+        return {
+            place: content
+            for place, content in self.code.named.items()
+            if (re.split(r"\W", place)[0] in self.stage.prediction_settings) == prediction
+        }
+
+    def _built_in_versions(self, attribute: str) -> list[int]:
+        """Those of the built-in stages that it subclasses, which its own version would hide."""
+        bases = [
+            it for it in type(self.stage).__mro__[1:] if it.__module__.startswith("ud_systems")
+        ]
+        return [vars(base)[attribute] for base in bases if attribute in vars(base)]
+
+    @property
+    def code_digest(self) -> str:
+        return digest([self.code.digest, self.code.fingerprint])
+
+    def difference(self, record: ModelRecord) -> str:
+        """Why the model of a record must not run with this stage, or "" if nothing is known."""
+        if record.version != self.stage.version:
+            return (
+                f"was trained with version {record.version} of {record.stage}, and this is "
+                f"version {self.stage.version}"
+            )
+        if record.edits != self.code.edits:
+            return "was trained with other code: ud-harness's own has been edited, then or now"
+        if record.code not in (None, self.code_digest):
+            return OTHER_CODE
+        for setting, content in self.named_files(prediction=False).items():
+            if record.named_files.get(setting, content) != content:
+                return f"was trained with other content in the file that `{setting}` names"
+        return ""
 
     def settings(self) -> dict[str, Any]:
         """The settings as keys have them: spelled one way, and with no path."""
@@ -106,6 +165,9 @@ class ModelSpec:
             settings=self.stage.model_dump(mode="json", exclude=unset_later(self.stage)),
             seed=self.seed,
             uses_seed=self.stage.uses_seed or _draws(self.stage, self.data),
+            code=self.code_digest,
+            edits=self.code.edits,
+            named_files=self.named_files(prediction=False),
             treebank=self.data.treebank if self.data else None,
             data=self.data.hashes if self.data else {},
             words=self.data.words if self.data else None,
@@ -123,6 +185,11 @@ class ModelSpec:
     def check_unchanged(self) -> None:
         """Refuse to go on if what the stage reads from disk is no longer what it was keyed by."""
         self.code.check_unchanged()
+        if self.code.find_edits(self.stage) != self.code.edits:
+            raise HarnessError(
+                "ud-harness's own code has been edited since this run began. Put it back to go on "
+                "with this run, or leave it to start a new one; then repeat the command."
+            )
         with active(self.namespaces):
             if not self.stage.code_files() and self.stage.fingerprint() != self.code.fingerprint:
                 raise HarnessError(

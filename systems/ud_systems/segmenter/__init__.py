@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 class Segmenter(NeuralStage):
     """One tagger finds tokens among characters; a second, sentence ends and words among tokens."""
 
+    prediction_version = 2
     reads = ("text",)
     writes = ("form",)
     learns_from_gaps = True

@@ -153,6 +153,9 @@ def test_only_an_earlier_model_is_replaced_and_only_by_a_whole_one(lab, train, m
 def test_a_damaged_or_later_model_is_refused(lab, train):
     train()
     state = lab.model / "stages" / "parser" / "state.json"
+    (added := state.with_name("root.txt")).write_text("top")
+    assert "stages/parser/root.txt has been added" in parse(lab).stderr
+    added.unlink()
     state.write_bytes(state.read_bytes()[:-1])
     assert "stages/parser/state.json is cut short" in parse(lab).stderr
     state.unlink()
@@ -175,7 +178,8 @@ def test_a_plug_ins_code_comes_from_the_user(lab, train, caplog, monkeypatch):
     assert parse(lab).stdout == expected
     with (lab.folder / "toys.py").open("a") as file:
         file.write("# edited\n")
-    assert parse(lab).stdout == expected and "code of parser has changed" in caplog.text
+    refused = parse(lab)
+    assert not refused.stdout and "was trained with other code" in refused.stderr
 
 
 def test_nothing_that_a_model_names_is_run(lab, train):

@@ -1,5 +1,6 @@
 """No score is shown for other code than the user has. A step of 1 scores 100, and 9 scores 20."""
 
+import json
 import pickle
 import sys
 from pathlib import Path
@@ -277,3 +278,78 @@ def test_a_namesake_of_a_helper_in_the_current_folder_is_not_its_code(desk, monk
     before = desk.job(system).key
     desk.write("rules.py", "step = 9")
     assert desk.job(system).key == before
+
+
+LEARNT = 'step = int((self.folder / "step").read_text())'
+
+
+@pytest.mark.parametrize("checksums", ["recorded", "as in format 2"])
+def test_a_model_that_is_altered_at_the_same_size_is_trained_again(desk, checksums):
+    system = desk.plug_in(LEARNT)
+    desk.score(system)
+    [record] = desk.lab.workdir.glob("models/*/record.json")
+    if checksums != "recorded":
+        manifest = json.loads(record.read_text())
+        record.write_text(json.dumps({"record": manifest["record"], "files": manifest["files"]}))
+        assert desk.step(system) == 1
+    (record.parent / "model" / "step").write_text("9")
+    with pytest.raises(HarnessError, match="damaged"):
+        desk.step(system)
+    assert (desk.score(system), desk.step(system)) == (100, 1)
+
+
+@pytest.mark.parametrize("prediction", [False, True])
+def test_a_file_that_a_setting_names_counts_and_a_log_does_not(desk, prediction):
+    table, log = desk.write("tables/step.txt", "1"), desk.write("train.log", "")
+    system = desk.plug_in("step = int(Path(self.table).read_text())")
+    code = Path(system).with_suffix(".py")
+    fields = f"table: str = {table!r}\n    log_file: str = {log!r}"
+    if prediction:
+        fields += '\n    prediction_settings = ("table",)'
+    text = code.read_text().replace("rate: float = 0.5", fields)
+    code.write_text(text.replace("Chain.folder = folder", "Chain.table = self.table"))
+    assert desk.score(system) == 100
+    desk.write("train.log", "Epoch 1")
+    assert desk.job(system).stored()
+    desk.write("tables/step.txt", "9")
+    assert desk.score(system) == 20
+    assert len(list(desk.lab.workdir.glob("models/*"))) == (1 if prediction else 2)
+
+
+@pytest.mark.parametrize(
+    ("stage", "rate"),
+    [
+        ("toy.py:Parser", 0.2),
+        ("sub.py:Sub", 0.2),
+        ("sub.py:OtherDefault", 0.9),
+        ("sub.py:Unrelated", 0.5),
+    ],
+)
+def test_a_subclass_keeps_the_tuned_settings(desk, stage, rate):
+    desk.plug_in("step = 1", recipe='rate = 0.2\nquick = { holdout = 0.3 }\nfiles = ["*.txt"]')
+    desk.write("plug/lexicon.txt", "a")
+    code = """
+        from toy import FitStage, Parser
+        class Sub(Parser): ...
+        class OtherDefault(Parser):
+            rate: float = 0.9
+        class Unrelated(FitStage):
+            rate: float = 0.5
+            fit, load = Parser.fit, Parser.load
+    """
+    desk.write("plug/sub.py", code)
+    system = desk.write("plug/sub.toml", f'extends = "toy.toml"\nstages.parser.stage = "{stage}"')
+    shown = desk.lab.command("systems", system, "--quick", "--format", "json")
+    parser, related = json.loads(shown.stdout)[0]["stages"]["parser"], "Unrelated" not in stage
+    assert (parser["rate"], parser["holdout"]) == (rate, 0.3 if related else 0.1)
+    desk.score(system)
+    desk.write("plug/lexicon.txt", "b")
+    assert bool(desk.job(system).stored()) != related
+
+
+def test_a_subclass_of_a_built_in_stage_differs_from_it_in_nothing_else(desk):
+    desk.write("sub.py", "from ud_systems.biaffine import Biaffine\nclass Sub(Biaffine): ...")
+    system = desk.write("sub.toml", 'extends = "biaffine"\nstages.parser.stage = "sub.py:Sub"')
+    shown = desk.lab.command("systems", "biaffine", system, "--format", "json")
+    theirs, ours = (record["stages"]["parser"] for record in json.loads(shown.stdout))
+    assert ours["averaging"] and ours == theirs | {"stage": "sub.py:Sub"}

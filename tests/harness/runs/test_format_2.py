@@ -75,3 +75,21 @@ def test_its_interrupted_training_goes_on(lab, old, inline):
     done = lab.cli("run-all", *old["interrupted"])
     assert done.exit_code == 0
     assert "epoch 3/3" in done.stderr and "epoch 1/3" not in done.stderr
+
+
+def test_a_checkpoint_that_is_altered_at_the_same_size_starts_afresh(lab, inline):
+    lab.fault("if epoch == 3: raise RuntimeError")
+    assert lab.run_all("--treebank", "demo_big").exit_code == 1
+    [state] = lab.workdir.glob("training/*/main/latest-2/*.json")
+    state.write_bytes(state.read_bytes()[::-1])
+    lab.fault("")
+    done = lab.run_all("--treebank", "demo_big")
+    assert done.exit_code == 0 and "parser: epoch 1/3" in done.stderr
+
+
+def test_new_predictions_of_a_stored_model_stand_beside_the_old_ones(lab, old, inline):
+    """The segmenter's `prediction_version` has been raised since."""
+    before = model_files(lab)
+    assert lab.cli("run-all", *old["biaffine-chars"]["options"]).exit_code == 0
+    stored = [json.loads(path.read_text()) for path in lab.workdir.glob("results/biaffine*")]
+    assert len({run["system_id"] for run in stored}) == 2 and model_files(lab) == before

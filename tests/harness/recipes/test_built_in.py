@@ -1,0 +1,58 @@
+"""Our own code is in a model's key whenever it is not the code that was shipped."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import ud_systems
+from harness.recipes import built_in
+
+# Prints what tells results apart, and the key of each model, for the systems that are named.
+PLAN = """
+import json, sys
+from harness.engine.plan import Experiment, Plan
+jobs = Plan(Experiment(sys.argv[1:], ["demo_big"], release="demo"), fetch=False).runs
+assert "torch" not in sys.modules
+keys = {job.draft.system: {"id": job.draft.system_id} for job in jobs}
+for job in jobs:
+    keys[job.draft.system] |= {name: spec.key for name, spec in job.specs.items()}
+print(json.dumps(keys))
+"""
+
+
+def test_the_built_in_code_is_confirmed():
+    assert not built_in.unconfirmed(), (
+        "This code shapes models, and has changed. If a stage now learns otherwise, raise its "
+        "`version`; if it only predicts otherwise, its `prediction_version`. Then, or if its "
+        "outputs are the same, run `invoke confirm`."
+    )
+
+
+def test_an_edited_clone_has_other_keys_only_where_the_edit_reaches(tmp_path):
+    clone = tmp_path / "ud_systems"
+    shutil.copytree(Path(ud_systems.__file__).parent, clone)
+    (tmp_path / "mine.py").write_text(
+        "from ud_systems.biaffine import Biaffine\nclass Mine(Biaffine): ..."
+    )
+    (tmp_path / "mine.toml").write_text(
+        'extends = "biaffine-chars"\nstages.parser.stage = "mine.py:Mine"'
+    )
+
+    def plan():
+        command = [sys.executable, "-c", PLAN, "udpipe", "biaffine-chars", "mine.toml"]
+        environment = os.environ | {"PYTHONPATH": str(tmp_path)}
+        return json.loads(subprocess.check_output(command, cwd=tmp_path, env=environment))
+
+    shipped = plan()
+    tidied = (clone / "udpipe.py").read_text().replace("as three stages", "in three stages")
+    (clone / "udpipe.py").write_bytes(f"# Tidied.\n{tidied}".replace("\n", "\r\n").encode())
+    with (clone / "biaffine" / "tagger.py").open("a") as file:
+        file.write("EDITED = True\n")
+    edited = plan()
+    assert edited["udpipe"] == shipped["udpipe"]
+    for system in ("biaffine-chars", "mine"):
+        changed = {name for name, key in edited[system].items() if key != shipped[system][name]}
+        assert changed == {"parser", "id"}
