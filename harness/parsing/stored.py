@@ -11,11 +11,13 @@ from harness.contract import TrainedStage
 from harness.errors import HarnessError
 from harness.hardware import check_device
 from harness.recipes.multi_source import MULTI_SOURCE
+from harness.recipes.plugins import FILES
 from harness.recipes.reading import Entry, load_recipe
 from harness.recipes.system import System, check_settings
 from harness.runs.identity import TRAINING_SPLITS, system_id
-from harness.runs.migration import first_key, is_of, recorded_data, vouches_for
+from harness.runs.migration import difference, first_key, is_of, recorded_data, vouches_for
 from harness.runs.results import Result, is_quick
+from harness.runs.retirement import is_usable
 from harness.runs.selection import Selection
 from harness.runs.workdir import Workdir
 from harness.training.model_specs import ModelSpec, model_specs
@@ -55,6 +57,8 @@ class StoredSystem:
         self._named = named.of(self.store.all_results())
         self.treebank = _code(treebank, self._named)
         self._files = self._present_files(treebank)
+        #: Why the recorded models of a run could not be used.
+        self._refusal = ""
         #: The runs on the data that is asked for, the likeliest to be meant first.
         self.runs = sorted(filter(self._trained_in, self._named), key=self._nearness, reverse=True)
 
@@ -65,7 +69,7 @@ class StoredSystem:
             missing = [
                 name
                 for name, spec in specs.items()
-                if isinstance(spec.stage, TrainedStage) and not self.store.model_record(spec.key)
+                if isinstance(spec.stage, TrainedStage) and not is_usable(self.store, spec)
             ]
             # A run with attachment scoring trains no tagger that the parser can do without.
             essential = system.required(_running(system, supplied, "attachment"))
@@ -84,13 +88,13 @@ class StoredSystem:
                         "No %s has been trained, so these are not predicted: %s", name, columns
                     )
             return running
-        raise HarnessError(lacking)
+        raise HarnessError(self._refusal or lacking)
 
     def _candidates(
         self, supplied: Collection[str]
     ) -> Iterator[tuple[System, dict[str, ModelSpec], str]]:
         changed = (
-            f"The recipe or code of {self.system.recipe.name} has changed since it was trained on "
+            f"The recipe of {self.system.recipe.name} has changed since it was trained on "
             f"{self.treebank}. The models of that run are used."
         )
         data = {name: it for run in self.runs[::-1] for name, it in recorded_data(run).items()}
@@ -103,13 +107,28 @@ class StoredSystem:
             asked = self.system.settings_of(run.stages)
             if same and self._shaping(run.settings) == self._shaping(asked):
                 with suppress(HarnessError, KeyError):  # It lacks a stage that this input needs.
-                    system = self._as_recorded(run)
+                    if self._refuses(run, supplied):
+                        continue
+                    system = self._as_recorded(run, self.system.settings)
                     names = _running(system, supplied)
                     specs = model_specs(system, names, recorded_data(run), self.seed)
                     keys = {name: record.key for name, record in run.stages.items()}
                     yield system, self._with_keys(specs, keys), changed
 
-    def _as_recorded(self, run: Result) -> System:
+    def _refuses(self, run: Result, supplied: Collection[str]) -> bool:
+        """Whether a run's models would now run with other code than they learnt with."""
+        system = self._as_recorded(run, {})
+        specs = model_specs(system, _running(system, supplied), recorded_data(run), self.seed)
+        for name, spec in specs.items():
+            if spec.data and (found := difference(spec, run.stages[name], self.seed)):
+                self._refusal = self._refusal or (
+                    f"The {name} of {run.system} for {self.treebank} {found}. Put back what it was "
+                    "trained with, or repeat `harness run-all` to train anew."
+                )
+                return True
+        return False
+
+    def _as_recorded(self, run: Result, settings: Mapping[str, Any]) -> System:
         """The recipe that a result's records describe. A plug-in's code can only be today's."""
         now, stages = self.system.recipe.stages, {}
         for name in sorted(
@@ -117,10 +136,12 @@ class StoredSystem:
         ):
             record = run.stages[name]
             entry = now.get(name) or Entry("", Path.cwd())
-            target = record.stage if ":" in record.stage else entry.target
-            stages[name] = Entry(target, entry.folder, record.settings)
+            # Of a plug-in's file, a record has only the name of the class.
+            file = "" if ":" in record.stage else entry.target.rpartition(":")[0] + ":"
+            listed = {key: value for key, value in entry.settings.items() if key == FILES}
+            stages[name] = Entry(file + record.stage, entry.folder, listed | record.settings)
         recipe = replace(self.system.recipe, stages=stages, multi_source=None)
-        return System(recipe, self.system.settings)
+        return System(recipe, settings)
 
     def _with_keys(
         self, specs: Mapping[str, ModelSpec], recorded: Mapping[str, str]

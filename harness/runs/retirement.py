@@ -9,7 +9,7 @@ import re
 from collections.abc import Collection
 
 from harness.contract import TrainedStage
-from harness.runs.results import Result, read_results
+from harness.runs.results import Result
 from harness.runs.workdir import Workdir
 from harness.store import files
 from harness.store.folder import Store
@@ -89,7 +89,7 @@ def _drop_wrong_checkpoints(store: Store, spec: ModelSpec, keys: Collection[str]
 
 
 def _results_of(store: Workdir, keys: Collection[str]) -> list[Result]:
-    results = read_results(store.folder / "results")
+    results = store.all_results()
     return [run for run in results if any(record.key in keys for record in run.stages.values())]
 
 
@@ -100,6 +100,7 @@ def _retire(store: Workdir, keys: Collection[str]) -> None:
             result.key = result.system_id = ""
             result.notes = list(dict.fromkeys([*result.notes, NOTE]))
             store.add_result(result)
+            store.mark_outdated(result, NOTE)
     for key in keys:
         for folder in [store.model(key).parent, *store.folder.glob(f"folds/{key}.*")]:
             if folder.exists():

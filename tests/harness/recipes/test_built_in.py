@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tarfile
 from pathlib import Path
 
 import ud_systems
@@ -56,3 +57,23 @@ def test_an_edited_clone_has_other_keys_only_where_the_edit_reaches(tmp_path):
     for system in ("biaffine-chars", "mine"):
         changed = {name for name, key in edited[system].items() if key != shipped[system][name]}
         assert changed == {"parser", "id"}
+
+
+def test_a_released_model_does_not_run_with_edited_code(tmp_path):
+    shutil.copytree(Path(ud_systems.__file__).parent, tmp_path / "ud_systems")
+    with (tmp_path / "ud_systems" / "trees.py").open("a") as file:
+        file.write("EDITED = True\n")
+    with tarfile.open(Path(__file__).parents[1] / "runs" / "9ed43b9.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    runs = json.loads((tmp_path / "expected.json").read_text())["runs"]
+    [run] = [run for run in runs if run["name"] == "udpipe"]
+    for options in (run["model"], [*run["options"], "--workdir", "work"]):
+        command = [
+            sys.executable,
+            "-c",
+            "from harness.cli import main; main()",
+            "parse",
+            "text.txt",
+        ]
+        done = subprocess.run([*command, *options], cwd=tmp_path, capture_output=True, text=True)
+        assert done.returncode == 1 and "was trained with other code" in done.stderr

@@ -237,10 +237,13 @@ def test_parse_uses_the_recorded_models_and_says_what_has_changed(desk, caplog):
     desk.score(system)
     assert desk.step(system) == 1 and not caplog.text
     desk.plug_in("step = 1", recipe="rate = 0.2")
-    assert desk.step(system) == 1 and "recipe or code of toy has changed" in caplog.text
+    assert desk.step(system) == 1 and "recipe of toy has changed" in caplog.text
     train = desk.treebank / "train.conllu"
     train.write_text(train.read_text() * 2)
     assert desk.step(system) == 1 and "files of mine have changed" in caplog.text
+    desk.plug_in("step = 9", recipe="rate = 0.2")
+    with pytest.raises(HarnessError, match="was trained with other code"):
+        desk.step(system)
 
 
 def test_what_a_command_calls_is_its_code_and_what_it_logs_is_not(desk, monkeypatch):

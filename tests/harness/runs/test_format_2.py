@@ -93,3 +93,14 @@ def test_new_predictions_of_a_stored_model_stand_beside_the_old_ones(lab, old, i
     assert lab.cli("run-all", *old["biaffine-chars"]["options"]).exit_code == 0
     stored = [json.loads(path.read_text()) for path in lab.workdir.glob("results/biaffine*")]
     assert len({run["system_id"] for run in stored}) == 2 and model_files(lab) == before
+
+
+@pytest.mark.parametrize("source", ["options", "model"])
+def test_its_models_run_with_a_changed_recipe_but_not_with_other_code(lab, old, source):
+    run = old["chain"]
+    Path("chain.toml").write_text(Path("chain.toml").read_text() + "rate = 0.9\n")
+    parsed = lab.cli("parse", *run[source], *run["given"])
+    assert annotation(parsed.stdout) == annotation(run["parse"])
+    Path("steps.py").write_text("STEP = 3\n")
+    refused = lab.cli("parse", *run[source], *run["given"])
+    assert not refused.stdout and "was trained with other code" in refused.stderr
