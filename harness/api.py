@@ -286,11 +286,11 @@ def download(treebanks: Names = (), **options: Any) -> "Downloads":
     return data.download(**tidied({"treebanks": treebanks, **options}))
 
 
-def split(file: Name, output: Name) -> dict[str, "SplitFile"]:
-    """Divide a file into train, dev and test files in a folder, by UD's guideline."""
+def split(file: Name, output: Name, *, overwrite: bool = False) -> dict[str, "SplitFile"]:
+    """Divide a file, or a folder or zip of files, into a treebank by UD's guideline."""
     from harness.tasks import data
 
-    return data.split_file(Path(file), Path(output))
+    return data.split_file(Path(file), Path(output), overwrite=overwrite)
 
 
 def list_systems(

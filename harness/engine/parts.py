@@ -109,7 +109,9 @@ class Designer:
                 borrowed = replace(borrowed, files=files)
             if borrowed.files:
                 samples.append(borrowed)
-        hashes = data.hashes | {"borrowed": borrowed_hashes(samples)}
+        if samples == list(data.borrowed):
+            return data
+        hashes = data.hashes | {"borrowed_without_copies": borrowed_hashes(samples)}
         return replace(data, borrowed=samples, hashes=hashes)
 
     def _clean(self, file: DataFile, cleaning: Cleaning) -> DataFile:

@@ -1,1 +1,1 @@
-"""The training protocol: data, epochs, stopping rules, folds, parents and lenders."""
+"""The training protocol: data, epochs, stopping rules, folds, parents and source treebanks."""

@@ -10,7 +10,7 @@ from conllu import TokenList
 from harness.contract import LENDER
 from harness.errors import HarnessError
 from harness.recipes.multi_source import MultiSource
-from harness.training.lenders import borrowed_words
+from harness.training.source_treebanks import borrowed_words
 from ud_treebanks.copies import has_copies, originals
 from ud_treebanks.errors import NotOnMirror
 from ud_treebanks.fetch import DataFile, read_files

@@ -122,6 +122,12 @@ def test_running_text_hides_a_paragraph_mark_on_every_sentence(mark):
     assert raw_text(text.as_running_text(sentences)) == "a b. a b. a b.\n\n"
 
 
+def test_running_text_has_a_space_between_sentences_that_were_saved_one_by_one():
+    sentence = with_text("a b.", "a|b|.")
+    sentence[-1]["misc"] = "SpaceAfter=No"
+    assert raw_text(text.as_running_text([sentence] * 2)) == "a b. a b.\n\n"
+
+
 def test_running_chinese_has_no_space_between_sentences():
     sentences = [with_text("我来了。", "我|来|了|。")] * 2
     assert raw_text(text.as_running_text(sentences)) == "我来了。我来了。\n\n"

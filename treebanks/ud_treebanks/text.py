@@ -7,17 +7,17 @@ from collections.abc import Iterable, Iterator
 from itertools import zip_longest
 from typing import BinaryIO
 
-from conllu.models import TokenList
+from conllu.models import Token, TokenList
 
 from ud_treebanks.conllu import not_utf8
 from ud_treebanks.errors import DataError
 from ud_treebanks.sentences import copy, place, surface_tokens
-from ud_treebanks.spacing import remove_space_after, with_spacing
+from ud_treebanks.spacing import has_space_after, remove_space_after, with_spacing
 
 #: The most characters of the text that one passage holds.
 PASSAGE_SIZE = 100_000
-#: With more paragraphs per sentence than this, the paragraph breaks give the sentences away.
-MAX_PARAGRAPH_SHARE = 0.75
+#: A mark of layout on more than this share of the sentences gives their boundaries away.
+MAX_MARKED_SHARE = 0.75
 
 _HAN_OR_KANA = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]")
 _SPACED_LINE = re.compile(r"(.{1,80}|[^ ]+)(?: |$)")
@@ -49,19 +49,24 @@ def _is_unspaced(texts: list[str]) -> bool:
 def as_running_text(sentences: list[TokenList]) -> list[TokenList]:
     """Copies that are spaced as `# text` is, and whose layout does not show where sentences end.
 
-    Annotation tools often mark each sentence as a paragraph or a document, and leave a space after
-    it even in a script that has no spaces.
+    Annotation tools often mark each sentence as a paragraph or a document, and space its end
+    unlike the rest: with a space in a script that has none, or the other way round.
     """
     sentences = [copy(with_spacing(sentence)) for sentence in sentences]
     for comment in ("newpar", "newdoc"):
-        if len(list(paragraphs(sentences))) > max(1, MAX_PARAGRAPH_SHARE * len(sentences)):
+        if len(list(paragraphs(sentences))) > max(1, MAX_MARKED_SHARE * len(sentences)):
             for sentence in sentences:
                 _remove_paragraph_marks(sentence, comment)
     texts = [text for sentence in sentences for text in paragraphs([sentence])]
-    if _is_unspaced(texts) and 2 * sum(" " not in text for text in texts) > len(texts):
-        for sentence in sentences:
-            *_, last = surface_tokens(sentence)
-            remove_space_after(last)
+    mostly_spaced = 2 * sum(" " in text for text in texts) >= len(texts)
+    last_tokens = [list(surface_tokens(sentence))[-1] for sentence in sentences]
+    joined = [token for token in last_tokens if not has_space_after(token)]
+    if _is_unspaced(texts):
+        for token in [] if mostly_spaced else last_tokens:
+            remove_space_after(token)
+    elif mostly_spaced and len(joined) > max(1, MAX_MARKED_SHARE * len(sentences)):
+        for token in joined:
+            _remove_mark(token, "SpaceAfter=No")
     return sentences
 
 
@@ -70,8 +75,11 @@ def _remove_paragraph_marks(sentence: TokenList, comment: str) -> None:
         if key.split(" ")[0] == comment:
             del sentence.metadata[key]
     for token in sentence:
-        marks = [mark for mark in token["misc"].split("|") if mark != "NewPar=Yes"]
-        token["misc"] = "|".join(marks) or "_"
+        _remove_mark(token, "NewPar=Yes")
+
+
+def _remove_mark(token: Token, mark: str) -> None:
+    token["misc"] = "|".join(other for other in token["misc"].split("|") if other != mark) or "_"
 
 
 def paragraphs(sentences: Iterable[TokenList]) -> Iterator[str]:

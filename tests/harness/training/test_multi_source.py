@@ -5,7 +5,7 @@ import pytest
 from harness.errors import HarnessError
 from harness.recipes.reading import load_recipe
 from harness.recipes.system import System
-from harness.training.lenders import borrowed_words
+from harness.training.source_treebanks import borrowed_words
 from ud_treebanks import demo
 from ud_treebanks.catalogue import catalogue
 
