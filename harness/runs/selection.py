@@ -1,6 +1,5 @@
 """Choosing stored results. Every command does it here."""
 
-import logging
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -15,8 +14,6 @@ from harness.runs.results import Result
 from harness.store.files import digest
 from ud_treebanks.discovery import treebank_code
 from ud_treebanks.patterns import names
-
-log = logging.getLogger(__name__)
 
 #: How many digits of a `system_id` or `treebank_id` follow "#" where namesakes are told apart.
 SHORT_ID = 6
@@ -85,13 +82,21 @@ def latest_or_named(results: Sequence[Result], given: str) -> list[Result]:
 
     That is the version that `given` now describes if it is a recipe's path, and else the latest.
     """
+    _check_recipe_has_run(results, given)
     chosen: dict[str, str] = {}
     for run in sorted(results, key=lambda run: (_describes(given, run), run.finished or "")):
         chosen[_conditions(run)] = run.version_id
+    return [run for run in results if run.version_id in ("", chosen[_conditions(run)])]
+
+
+def _check_recipe_has_run(results: Sequence[Result], given: str) -> None:
+    """Refuse to let the results of a recipe's earlier versions stand for it."""
     known = [run for run in results if run.system_id and given.endswith(".toml")]
     if known and not any(_describes(given, run) for run in known):
-        log.warning("%s has changed since its results were made. The latest are used.", given)
-    return [run for run in results if run.version_id in ("", chosen[_conditions(run)])]
+        raise HarnessError(
+            f"{given} has changed since its results from {known[0].input} input were made. Run it "
+            f"again, or give the name {known[0].system} to use the version that ran last."
+        )
 
 
 def _conditions(run: Result) -> str:

@@ -258,3 +258,24 @@ def test_data_that_was_cleaned_for_training_does_not_seem_changed():
     edit("mine/train.conllu", "NOUN\t_\t_", "NOUN\t_\tCase=Nom| Number=Sing")
     run()
     assert (harness.rescore().errors, scores()) == ([], [100])
+
+
+def test_an_edited_recipe_is_not_compared_by_its_old_results():
+    run(), submit("team")
+    Path("chain.toml").write_text(RECIPE + "extra = 8")
+    with pytest.raises(harness.HarnessError, match="has changed since"):
+        harness.compare("chain.toml", "team")
+
+
+def test_the_files_that_stand_for_a_release_are_followed_too():
+    options = {"release": "2.17", "sources": "source"}
+    for split in ("train", "dev", "test"):
+        write(f"source/hu_szeged-ud-{split}.conllu")
+    run("hu_szeged", seeds=[1, 2], **options)
+    write("source/hu_szeged-ud-test.conllu", 9)
+    run("hu_szeged", **options)
+    assert scores() == [20]
+    assert (harness.rescore().errors, scores()) == ([], [20, 20])
+    write("source/hu_szeged-ud-train.conllu", 9)
+    assert harness.rescore().errors
+    assert scores() == []
