@@ -178,7 +178,7 @@ def _nothing(request: Request) -> NoReturn:
 def _no_results(request: Request) -> str:
     where = "ships with the project" if request.bundled else f"is in {request.store.folder}"
     notes = [f"No such result {where}. Use run-all or import-runs, or see ours with --bundled."]
-    if request.release and all(its.release != request.release for its in published.rivals()):
+    if request.release and all(rivals.release != request.release for rivals in published.rivals()):
         resolve(None, request.release)  # It says what is wrong with a misspelt one.
         notes += published.elsewhere(request.release)
     return " ".join(notes)

@@ -43,14 +43,12 @@ def document(records: list[dict[str, Any]], format: str) -> str:
         "folds": any(frame["folds"]),
         "lenient": any(frame["lenient"]),
     }
-    keys = [
-        "system",
-        *["overrides"] * any(frame["overrides"]),
-        "treebank",
-        *filter(unusual.get, unusual),
-    ]
+    keys = ["system", "overrides"] if any(frame["overrides"]) else ["system"]
+    keys += ["treebank", *filter(unusual.get, unusual)]
     metrics = dict.fromkeys(
-        metric for it in records for metric in it["task_metrics"] or HEADLINE[it["scoring"]]
+        metric
+        for record in records
+        for metric in record["task_metrics"] or HEADLINE[record["scoring"]]
     )
     for name in ("quick", "lenient"):
         frame[name] = frame[name].map({True: "yes", False: "no"})

@@ -29,7 +29,8 @@ def report_page(
     if not examples and "error" in results:
         # A complaint about an output may quote the gold file.
         causes = {error.partition("\n")[0] for error in results["error"].dropna()}
-        boards, papers = ([_without(causes, it) for it in own] for own in (boards, papers))
+        boards = [_without(causes, table) for table in boards]
+        papers = [_without(causes, table) for table in papers]
         results = results.assign(error="")
     sentences = TREES // max(len(results), 1) if examples else 0
     releases = {*results.get("release", ())} & {*built_in()} | {DEFAULT_RELEASE}
@@ -38,7 +39,11 @@ def report_page(
         lambda runs: study(store, runs, sentences) if store else Evidence(),
         boards,
         papers,
-        {it.iso: it.language for release in releases for it in catalogue(release).values()},
+        {
+            treebank.iso: treebank.language
+            for release in releases
+            for treebank in catalogue(release).values()
+        },
     )
 
 

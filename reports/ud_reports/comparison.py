@@ -77,7 +77,7 @@ def _averages(runs: pd.DataFrame, rivals: Rivals | None) -> Iterator[tuple[str, 
         whole = ""
         if rivals and group != "own":
             # A published system may lack a treebank. It is then compared on the rest.
-            sets |= dict.fromkeys(filter(None, (frozenset(rivals.shared(its)) for its in sets)))
+            sets |= dict.fromkeys(filter(None, (frozenset(rivals.shared(codes)) for codes in sets)))
             whole = f"/{len(rivals.members(group))}" if rivals.groups else ""
         for codes in sorted(sets, key=len):
             if len(codes) > 1 or len(sets) == 1:
@@ -88,7 +88,7 @@ def _published(rivals: Rivals, metric: str, codes: set[str]) -> Row:
     heading = f"published, {'raw text' if rivals.input == 'raw' else rivals.input}"
     cells = rivals.cells(metric, codes)
     shown = rivals.featured or {system: system for system in rivals.systems}
-    row: Row = {(heading, name): cells[it] for name, it in shown.items() if it in cells}
+    row: Row = {(heading, name): cells[system] for name, system in shown.items() if system in cells}
     if rivals.featured and cells:
         team, best = next(iter(cells.items()))
         row |= {(heading, "best"): best, (heading, "by"): team}

@@ -46,7 +46,9 @@ def _curve(runs: pd.DataFrame, metrics: Sequence[str]) -> Table:
             for name, own in there[there["train_limit"] == limit].groupby("series", sort=False):
                 words = [count for count in own["trained_words"] if count]
                 row[str(name), "words"] = round(fmean(words)) if words else None
-                row |= {(str(name), it): _less(summarise(own, it), SAMPLE) for it in metrics}
+                row |= {
+                    (str(name), metric): _less(summarise(own, metric), SAMPLE) for metric in metrics
+                }
             rows.append(row)
     note = (
         '"sample" is the size that --train-words asked for, and "words" is what the parser trained'
@@ -94,7 +96,9 @@ def _matrix(runs: pd.DataFrame, metric: str) -> Table:
     targets = sorted(set(runs["treebank"]))
     rows = []
     for source, own in runs.groupby("source"):
-        cells = {code: _less(summarise(it, metric), PARENT) for code, it in own.groupby("treebank")}
+        cells = {
+            code: _less(summarise(there, metric), PARENT) for code, there in own.groupby("treebank")
+        }
         row: Row = {("", "trained on"): source}
         rows.append(row | {("tested on", code): cells.get(code) for code in targets})
     title = f"{metric} of {runs['system_label'].iloc[0]} across treebanks: {conditions(runs)}"

@@ -30,14 +30,14 @@ OPTIONAL: dict[str, Any] = {
 }
 #: The columns that `named` adds.
 NAMES = {
-    "name": 'The system: "toy", or "toy#3fa2c1" if it has namesakes.',
+    "name": 'The system: "toy", or "toy#3fa2c1" if it has several versions.',
     "variant": 'Its settings, in print, after the number that stands for them: "[1] a.b=2".',
     "system_label": 'The two together: "toy [1]".',
     "series": "The same, with the parent or language if that tells two runs on a treebank apart.",
     "label": "The same, with the size of the training sample. One label may be averaged.",
-    "code": 'The treebank as it was stored. `treebank` gains "#3fa2c1" if it has namesakes.',
+    "code": 'The treebank as it was stored. `treebank` gains "#3fa2c1" if it has versions.',
     "own": "Whether the treebank, or its test file, is the user's own and no part of the task.",
-    "namesakes": "Notes on the systems and treebanks that share its names.",
+    "version_notes": "Notes on the other versions of its system and its treebank.",
 }
 #: Runs that differ in one of these never share a table of averages.
 CONDITIONS = ["task", "release", "split", "folds", "scoring", "lenient", "input", "quick"]
@@ -68,7 +68,7 @@ def named(results: pd.DataFrame) -> pd.DataFrame:
             variant=f"{number} {printed}".strip(),
             code=run["treebank"],
             own=_is_own(run),
-            namesakes=(),
+            version_notes=(),
         )
     for same in _grouped((run for run in runs if run["parent_id"]), "parent"):
         _tell_apart(same, "parent", "parent_id", "its files")
@@ -126,7 +126,7 @@ def _tell_apart(runs: list[Record], name: str, id: str, difference: str) -> None
         f" one. {last[name]} ran last."
     )
     for run in runs:
-        run["namesakes"] += (note,)
+        run["version_notes"] += (note,)
 
 
 def _add_id(run: Record, name: str, id: str) -> None:
@@ -158,7 +158,8 @@ def _label(runs: list[Record]) -> None:
     # A treebank's only run stands for the system, even if it needed a --parent or a --language.
     choices = [name for name in ("parent", "language") if len({run[name] for run in runs}) > 1]
     for run in runs:
-        words = [run["name"], "(own recipe)" * run["own_recipe"], run["variant"].partition(" ")[0]]
+        own_recipe = "(own recipe)" if run["own_recipe"] else ""
+        words = [run["name"], own_recipe, run["variant"].partition(" ")[0]]
         run["system_label"] = " ".join(filter(None, words))
         # One that could have trained did not need a parent.
         said = {*choices, "parent"} if run["train_words"] or run["parent_id"] else choices

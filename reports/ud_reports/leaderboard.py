@@ -109,7 +109,7 @@ class _Board:
         if runs["task_metrics"].iloc[0] and (runs["treebank"] == runs["code"]).all():
             runs = _with_missing(runs)
         sets = [set(entry["treebank"]) for _, entry in runs.groupby(ENTRY)]
-        codes = max(sets, key=lambda its: (len(its), sets.count(its), sorted(its)))
+        codes = max(sets, key=lambda each: (len(each), sets.count(each), sorted(each)))
         rivals = published.beside(runs) if rivalled else None
         shared = rivals.shared(codes) if rivals else set()
         return cls(runs, rivals if shared else None, shared or codes)
@@ -125,7 +125,7 @@ class _Board:
 
     def tables(self, asked: Sequence[str], test: Test | None) -> list[Table]:
         if self.runs.empty and self.rivals:
-            known = [it for it in self.rivals.metrics if self.rivals.cells(it, self.codes)]
+            known = [name for name in self.rivals.metrics if self.rivals.cells(name, self.codes)]
             metrics = [metric for metric in asked or HEADLINE["conll18"] if metric in known]
         else:
             metrics = headline(self.runs, asked)

@@ -36,22 +36,31 @@ def overview(
         evidence = study(runs)
         systems = Systems(runs, evidence.test)
         summary = Summary(systems)
-        parts.append({
-            "name": f"{conditions(runs)} ({len(runs)} run{'s' * (len(runs) > 1)})",
-            "summary": summary,
-            "tables": [summary.table(evidence.method), *_tables(runs)],
-            "figures": [_inline(it) for draw in scores.FIGURES.values() if (it := draw(runs))],
-        })  # fmt: skip
+        parts.append(
+            {
+                "name": f"{conditions(runs)} ({len(runs)} {'runs' if len(runs) > 1 else 'run'})",
+                "summary": summary,
+                "tables": [summary.table(evidence.method), *_tables(runs)],
+                "figures": [
+                    _inline(figure) for draw in scores.FIGURES.values() if (figure := draw(runs))
+                ],
+            }
+        )
         ids = {code: f"errors-{number}-{place}" for place, code in enumerate(evidence.errors)}
-        data |= {ids[code]: errors_data(systems, code, it) for code, it in evidence.errors.items()}
+        data |= {
+            ids[code]: errors_data(systems, code, errors)
+            for code, errors in evidence.errors.items()
+        }
         reveals |= any(errors.sentences for errors in evidence.errors.values())
-        sets.append({
-            "conditions": conditions(runs),
-            "systems": summary.order,
-            "metrics": systems.metrics,
-            "errors": list(ids.items()),
-            "pairs": pack(pairs(systems, evidence.method)),
-        })  # fmt: skip
+        sets.append(
+            {
+                "conditions": conditions(runs),
+                "systems": summary.order,
+                "metrics": systems.metrics,
+                "errors": list(ids.items()),
+                "pairs": pack(pairs(systems, evidence.method)),
+            }
+        )
     every = tidy(results)
     groups = every["group"].mask(every["own"].astype(bool), "own")
     shared = {"leaderboard": boards, "papers": papers}

@@ -62,13 +62,14 @@ def conditions(runs: pd.DataFrame) -> str:
     run = runs.iloc[0]
     release = {"demo": "synthetic demo data"}.get(run["release"], run["release"])
     data = f"UD {release}" if release[:1].isdigit() else release
+    scoring = f"{run['scoring']} scoring"
     words = [
         f"task {run['task']}" if is_other_task(run) else data,
-        "dev sets" * bool((runs["split"] == "dev").any()),
+        "dev sets" if (runs["split"] == "dev").any() else "",
         *(f"{folds}-fold cross-validation" for folds in runs["folds"].unique() if folds),
         f"{' or '.join(runs['input'].unique())} input",
-        f"{'lenient ' * bool(runs['lenient'].all())}{run['scoring']} scoring",
-        "quick" * bool(run["quick"]),
+        f"lenient {scoring}" if runs["lenient"].all() else scoring,
+        "quick" if run["quick"] else "",
     ]
     return ", ".join(filter(None, words))
 
@@ -220,8 +221,8 @@ def _recorded_notes(runs: pd.DataFrame) -> list[str]:
 
 
 def mismatches(runs: pd.DataFrame) -> list[str]:
-    """Notes on runs that share a name but not what it stood for, as after an edit between them."""
-    return list(dict.fromkeys(note for notes in runs["namesakes"] for note in notes))
+    """Notes on the systems and treebanks that have several versions among the runs."""
+    return list(dict.fromkeys(note for notes in runs["version_notes"] for note in notes))
 
 
 def unrivalled(runs: pd.DataFrame) -> list[str]:

@@ -89,7 +89,7 @@ def rows_of(
     if by_group:
         return {f"{group} ({len(codes)})": codes for group, codes in shared.items()}
     rows = {code: {code} for code in sorted(set(runs["treebank"]))}
-    for group, words in [("all", ""), ("own", " of your own" * ("all" in shared))]:
+    for group, words in [("all", ""), ("own", " of your own" if "all" in shared else "")]:
         if len(codes := shared.get(group, set())) > 1:
             rows[f"average of {len(codes)}{words}"] = codes
     return rows

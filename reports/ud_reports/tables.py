@@ -83,7 +83,9 @@ class Column:
     @cached_property
     def lines(self) -> list[str]:
         """The name and the cells, all of one width, with the digits under each other."""
-        starred = (cell._replace(marks=STAR * cell.bold + cell.marks) for cell in self.shown)
+        starred = (
+            cell._replace(marks=STAR + cell.marks) if cell.bold else cell for cell in self.shown
+        )
         cells = [Shown(self.name), *starred]
         digits = [len(cell.text) for cell in cells[1:] if cell.text[-1:].isdigit()]
         point = max(digits, default=0) if self.numeric else 0

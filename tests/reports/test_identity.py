@@ -20,7 +20,7 @@ def test_a_frame_without_a_column_is_refused(results):
         tidy(results(("a", "hu_szeged", 70.0)).drop(columns="split"))
 
 
-def test_namesakes_are_told_apart_as_the_options_spell_them(results):
+def test_versions_are_told_apart_as_the_options_spell_them(results):
     runs = results(("toy", "hu_szeged", 70.0, NEW), ("toy", "hu_szeged", 10.0, OLD | {"seed": 2}))
     assert scores(runs) == {"toy#0b77e9": 70, "toy#3fa2c1": 10}
     assert comparison(runs)[0].notes[0].endswith("toy#0b77e9 ran last.")
@@ -28,7 +28,7 @@ def test_namesakes_are_told_apart_as_the_options_spell_them(results):
 
 
 @pytest.mark.parametrize("other", [{"overrides": "a.b=1"}, {"input": "gold-tags"}, {"quick": True}])
-def test_other_settings_or_conditions_make_no_namesake(results, other):
+def test_other_settings_or_conditions_make_no_version(results, other):
     runs = tidy(results(("toy", "hu_szeged", 70.0, NEW), ("toy", "hu_szeged", 10.0, OLD | other)))
     assert set(runs["name"]) == {"toy"}
 
@@ -46,7 +46,7 @@ def test_two_folders_of_one_name_are_two_treebanks(results):
     assert list(runs["treebank"]) == list(runs["model_treebank"]) == ["mine#111111", "mine#222222"]
 
 
-def test_a_folder_has_another_id_for_dev_and_as_a_parent_and_is_no_namesake(results):
+def test_a_folder_has_another_id_for_dev_and_as_a_parent_and_is_no_version(results):
     mine = {"group": "own", "treebank_id": "1", "system_id": "a"}
     runs = [
         ("a", "mine", 1.0, mine),
@@ -54,7 +54,7 @@ def test_a_folder_has_another_id_for_dev_and_as_a_parent_and_is_no_namesake(resu
     ]
     runs.append(("a", "yours", 3.0, mine | {"parent": "mine", "parent_id": "3"}))
     named = tidy(results(*runs))
-    assert not any(named["namesakes"])
+    assert not any(named["versions"])
     assert list(named["label"]) == ["a", "a", "a, parent mine"]
     runs.append(("a", "yours", 4.0, mine | {"parent": "mine", "parent_id": "4", "seed": 2}))
     assert list(tidy(results(*runs))["label"])[2:] == ["a, parent mine#3", "a, parent mine#4"]

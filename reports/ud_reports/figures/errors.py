@@ -136,7 +136,9 @@ def _by(
     ax = figure.subplots()
     styles = looks(errors.names)
     # Side by side, so that equal scores do not hide each other.
-    shifts = np.linspace(-0.3, 0.3, len(tables) + 2)[1:-1] * (not line)
+    shifts = np.linspace(-0.3, 0.3, len(tables) + 2)[1:-1]
+    if line:
+        shifts = np.zeros_like(shifts)
     for table, look, shift in zip(tables, styles.values(), shifts, strict=True):
         scores = table.set_index(key)["f1"].reindex(gold.index).to_numpy()
         places = np.arange(len(gold)) + shift

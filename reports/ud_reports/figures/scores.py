@@ -32,7 +32,8 @@ def training_size(runs: pd.DataFrame) -> Figure | None:
         return None
     metric, curves = ranking_metric(runs), bool(runs["train_limit"].any())
     rivals, notes = rival_scores(runs, metric)
-    notes += ["A line is one system on one treebank."] * curves
+    if curves:
+        notes.append("A line is one system on one treebank.")
     if rivals or (runs["trained_words"] == 0).any():
         notes.append("A score with no record of its training stands at its treebank's size.")
     figure = titled(f"{metric} against the words trained on", runs, 8, 3.6, *notes)
@@ -41,7 +42,9 @@ def training_size(runs: pd.DataFrame) -> Figure | None:
     styles: dict[str, dict[str, Any]] = {}
     for (name, own), marker in zip(rivals.items(), RIVAL_MARKERS, strict=False):
         styles[name] = {"color": GREY, "marker": marker}
-        codes = [code for code, it in own.items() if code in sizes and DOUBTFUL not in it.marks]
+        codes = [
+            code for code, score in own.items() if code in sizes and DOUBTFUL not in score.marks
+        ]
         values = [own[code].value or 0 for code in codes]
         ax.plot(sizes[codes], values, linestyle="", **styles[name])
     legend(figure, _scatter(ax, runs, "words", "words trained on", curves) | styles)

@@ -119,7 +119,7 @@ def _widths(tree: Tree) -> list[float]:
         head = word["head"] - 1 if word["head"] else i
         if abs(head - i) <= 1 and (lack := room - (widths[i] + widths[head]) / 2) > 0:
             widths[i] += lack
-            widths[head] += lack * (head != i)
+            widths[head] += lack if head != i else 0
     return widths
 
 

@@ -84,14 +84,16 @@ def _rows(frame: pd.DataFrame) -> list[list[object]]:
     columns = [frame.columns[0], "gold", "system", "precision", "recall", "f1"]
     return [
         [key, gold, *(f"{score:.2f}" for score in scores)]
-        for key, gold, system, *scores in zip(*(frame[it].tolist() for it in columns), strict=True)
+        for key, gold, system, *scores in zip(
+            *(frame[column].tolist() for column in columns), strict=True
+        )
         if gold or system
     ]
 
 
 def _columns(mistakes: Sequence[Mapping[str, Any]]) -> dict[str, list[Any]]:
     """The mistakes in the shape that packs best: like beside like, and small numbers."""
-    kinds = sorted(mistakes, key=lambda it: (it["gold"] or "", it["system"] or ""))
+    kinds = sorted(mistakes, key=lambda mistake: (mistake["gold"] or "", mistake["system"] or ""))
     examples = [example for kind in kinds for example in kind["examples"]]
     return {
         **{name: [kind[name] for kind in kinds] for name in ("gold", "system", "count")},

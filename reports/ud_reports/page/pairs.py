@@ -34,7 +34,9 @@ def _pair(systems: Systems, a: str, b: str, shared: Codes, method: str) -> dict[
     singles = {code: Codes([code]) for code in sorted(shared)}
     metrics, gaps = {}, {}
     for metric in systems.metrics:
-        gaps = {name: systems.gap(metric, a, b, its) for name, its in (averages | singles).items()}
+        gaps = {
+            name: systems.gap(metric, a, b, codes) for name, codes in (averages | singles).items()
+        }
         metrics[metric] = {
             "verdict": _verdict(systems.gap(metric, a, b, overall), metric, a, b, overall),
             "blocks": [[_row(name, gaps[name]) for name in block] for block in (averages, singles)],
@@ -50,7 +52,8 @@ def _pair(systems: Systems, a: str, b: str, shared: Codes, method: str) -> dict[
     if left_out := (systems.treebanks[a] | systems.treebanks[b]) - shared:
         notes.append(f"Left out, as not both have them: {', '.join(sorted(left_out))}.")
     # Pandas is slow, so what holds for one system is worked out once for all its pairs.
-    (said_a, signed_a), (said_b, signed_b) = (systems.small_print((it,), shared) for it in (a, b))
+    said_a, signed_a = systems.small_print((a,), shared)
+    said_b, signed_b = systems.small_print((b,), shared)
     notes += dict.fromkeys([*systems.mismatches(shared), *said_a, *said_b])
     signed = signed_a if signed_a == signed_b else systems.small_print((a, b), shared)[1]
     return {"a": a, "b": b, "metrics": metrics, "notes": notes, "signature": signed}

@@ -50,8 +50,8 @@ class Summary:
         }
         values = {
             label: self._value(label, self.codes)
-            for label, its in systems.treebanks.items()
-            if its >= self.codes
+            for label, treebanks in systems.treebanks.items()
+            if treebanks >= self.codes
         }
         ranked = sorted(values, key=lambda label: -values[label])
         self.standings = [
@@ -121,8 +121,12 @@ class Summary:
         """The best system in each group and its score, if there are several systems."""
         found = {}
         for group, codes in self.groups.items() if self.standings[1:] else ():
-            values = {it.label: self._value(it.label, codes) for it in self.standings}
-            best, *level = [it for it, value in values.items() if value == max(values.values())]
+            values = {
+                standing.label: self._value(standing.label, codes) for standing in self.standings
+            }
+            best, *level = [
+                label for label, value in values.items() if value == max(values.values())
+            ]
             found[group] = best + (f" and {len(level)} more" if level else ""), values[best]
         return found
 
@@ -133,28 +137,28 @@ class Summary:
         unranked = f"Not ranked, as they lack some of these treebanks: {'; '.join(self.unranked)}."
         said = mismatches(self.runs)
         notes = [note for note in caveats(self.systems.runs) if note not in said]
-        return [unranked] * bool(self.unranked) + notes
+        return [unranked, *notes] if self.unranked else notes
 
     def scale(self) -> Interval:
         """The range of scores that the picture of the standings spans."""
-        ends = [end for it in self.shown for end in it.interval or [it.value]]
+        ends = [end for standing in self.shown for end in standing.interval or [standing.value]]
         margin = 0.05 * (max(ends) - min(ends)) or 1
         return Interval(min(ends) - margin, max(ends) + margin)
 
     def table(self, method: str) -> Table:
         """All the standings."""
         rows = []
-        for it in self.standings:
-            row: Row = {("", "system"): it.label, ("", "rank"): it.place}
-            scores = zip(self.metrics, it.scores, strict=True)
+        for standing in self.standings:
+            row: Row = {("", "system"): standing.label, ("", "rank"): standing.place}
+            scores = zip(self.metrics, standing.scores, strict=True)
             row |= {("", metric): score for metric, score in scores}
-            if it.interval:
+            if standing.interval:
                 group = f"95% interval of {self.metric}"
-                row |= {(group, end): value for end, value in it.interval._asdict().items()}
-            if it.behind:
-                row["behind the leader", self.metric] = it.behind.size
-            if it.behind and it.behind.tested and it.behind.contrast.decidable:
-                row["behind the leader", "p"] = p_value(it.behind.tested.p)
+                row |= {(group, end): value for end, value in standing.interval._asdict().items()}
+            if gap := standing.behind:
+                row["behind the leader", self.metric] = gap.size
+                if gap.tested and gap.contrast.decidable:
+                    row["behind the leader", "p"] = p_value(gap.tested.p)
             rows.append(row)
         gaps = [standing.behind for standing in self.standings]
         contrasts = [gap.contrast for gap in gaps if gap and gap.tested]
@@ -175,13 +179,14 @@ class Summary:
         """The rank that the best system that was run here would have had in the shared task."""
         if self.metric not in published.shared_task().metrics:
             return ""
-        for it in self.standings:
-            score, own = it.scores[0], self.runs[self.runs["label"] == it.label]
+        for standing in self.standings:
+            score, own = standing.scores[0], self.runs[self.runs["label"] == standing.label]
             if source(own) == MEASURED and has_rank_in_task(own):
                 teams = published.standings(self.metric, self.codes)
                 marks = show(score).marks and f" (but see {', '.join(show(score).marks)})"
+                rank = published.rank(standing.value, teams)
                 return (
-                    f"{it.label} would rank {published.rank(it.value, teams)} among the"
+                    f"{standing.label} would rank {rank} among the"
                     f" {len(teams)} teams on these treebanks{marks}"
                 )
         return ""

@@ -210,12 +210,14 @@ class Cells:
         commands = []
         for need, names, codes in self.batches():
             options = [word for name in names for word in ("--system", name)]
-            options += ["--input", need.input] * (need.input != "raw")
+            if need.input != "raw":
+                options += ["--input", need.input]
             if need.scoring == "attachment" or self.scope.release.startswith("1."):
                 options += ["--scoring", need.scoring]
             options += [word for pair in need.settings for word in ("--set", "=".join(pair))]
             options += [word for seed in self.scope.seeds for word in ("--seed", str(seed))]
-            options += ["--quick"] * (self.scope.quick and self.scope.release != "demo")
+            if self.scope.quick and self.scope.release != "demo":
+                options.append("--quick")
             commands.append(self.command("run-all", options, codes))
         return commands
 

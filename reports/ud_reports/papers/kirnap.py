@@ -29,7 +29,7 @@ def table2(cells: Cells) -> list[Table]:
     for code in cells.scope.treebanks:
         row: Row = {("", "treebank"): code}
         if cells.as_published(code, paper.index.unique("treebank").tolist()):
-            row |= _published_pair({name: paper[code, its] for name, its in theirs.items()})
+            row |= _published_pair({name: paper[code, system] for name, system in theirs.items()})
         rows.append(row | _measured_pair(cells, code, ours))
     notes = [
         "kirnap17 and treestack are our versions of the feature-based parser of 2017 and of KParse."

@@ -54,19 +54,21 @@ def rivals() -> list[Rivals]:
 def beside(runs: pd.DataFrame) -> Rivals | None:
     """The figures that may stand beside runs under one set of conditions."""
     releases = set(runs["release"])
-    same = (its for its in rivals() if its.release in releases)
-    found = next((its for its in same if its.applies_to(runs).any()), None)
+    same = (source for source in rivals() if source.release in releases)
+    found = next((source for source in same if source.applies_to(runs).any()), None)
     return found and found.with_imported(runs)
 
 
 def elsewhere(release: str) -> list[str]:
     """A note on what was published, for runs on a release that `beside` found nothing for."""
-    if same := [its for its in rivals() if its.release == release]:
-        terms = [f"the task {its.task}" if its.task else f"{its.input} input" for its in same]
+    if same := [source for source in rivals() if source.release == release]:
+        terms = [
+            f"the task {source.task}" if source.task else f"{source.input} input" for source in same
+        ]
         return [f"The published figures for UD {release} are only for {' and '.join(terms)}."]
     if not release.replace(".", "").isdigit():
         return []
-    releases = sorted({release, *(its.release for its in rivals())}, key=_numbers)
+    releases = sorted({release, *(source.release for source in rivals())}, key=_numbers)
     place = releases.index(release)
     near = [other for other in releases[max(place - 1, 0) : place + 2] if other != release]
     return [
@@ -86,7 +88,7 @@ def rank(score: float, rivals: Collection[float]) -> int:
 
 def shared_task() -> Rivals:
     """The official results of 2018, which the functions below are about."""
-    return next(its for its in rivals() if its.groups)
+    return next(source for source in rivals() if source.groups)
 
 
 def groups() -> Mapping[str, str]:

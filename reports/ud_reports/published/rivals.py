@@ -48,7 +48,7 @@ class Rivals:
 
     def members(self, group: str) -> list[str]:
         """A shared task's treebanks in a group, or in "all"."""
-        return [code for code, its in self.groups.items() if group in ("all", its)]
+        return [code for code in self.groups if group in ("all", self.groups[code])]
 
     def applies_to(self, runs: pd.DataFrame) -> "pd.Series[bool]":
         """Which runs were scored in the same way, on the test sets of the same release."""
@@ -70,8 +70,8 @@ class Rivals:
         has = self.scores("LAS").notna()
         each = [set(has.columns[row]) & set(treebanks) for row in has.to_numpy()]
         codes, *others = sorted(each, key=len, reverse=True)
-        for its in others:
-            codes = codes & its or codes
+        for available in others:
+            codes = codes & available or codes
         return codes
 
     def standings(self, metric: str, treebanks: Collection[str]) -> "pd.Series[float]":
@@ -94,7 +94,7 @@ class Rivals:
         noted = [row for row in self._noted if row["treebank"] in treebanks]
         systems = {row["system"] for row in noted}
         cells = {
-            str(system): Score(value, marks=(NOTED,) * (system in systems))
+            str(system): Score(value, marks=(NOTED,) if system in systems else ())
             for system, value in self.standings(metric, treebanks).items()
         }
         for row in noted if len(treebanks) == 1 else ():

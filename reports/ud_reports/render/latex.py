@@ -94,7 +94,7 @@ def _width(columns: list[Column]) -> float:
         return max(_length(column.name), max(texts, default=0) + max(ends, default=0)) + gap
 
     groups = groupby(columns, key=lambda column: column.group)
-    return sum(max(_length(name) + gap, sum(map(of, its))) for name, its in groups)
+    return sum(max(_length(name) + gap, sum(map(of, members))) for name, members in groups)
 
 
 def _length(text: str) -> float:
@@ -125,7 +125,7 @@ def _tabular(columns: list[Column], rows: range, table: Table) -> Iterator[str]:
     for row in rows:
         if row in table.rules or row == rows.start:
             yield r"\midrule"
-        bold = r"\bfseries " * (row in table.highlights)
+        bold = r"\bfseries " if row in table.highlights else ""
         yield " & ".join(bold + column[row] for column in cells) + r" \\"
     yield from (r"\bottomrule", r"\end{tabular}%")
 

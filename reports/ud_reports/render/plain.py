@@ -21,7 +21,7 @@ def text(tables: Sequence[Table]) -> str:
 
 def _text_lines(table: Table) -> Iterator[str]:
     yield from _wrap(table.title)
-    room = WIDTH - len(POINTER) * bool(table.highlights)
+    room = WIDTH - len(POINTER) if table.highlights else WIDTH
     for panel in table.panels(lambda columns: _width(columns) <= room):
         yield ""
         yield from (line.rstrip() for line in _grid(panel, table))
@@ -42,7 +42,10 @@ def _text_lines(table: Table) -> Iterator[str]:
 def _width(columns: list[Column]) -> int:
     """A heading may be wider than the columns under it."""
     groups = groupby(columns, key=lambda column: column.group)
-    widths = (max(cell_len(name) + GAP, sum(c.width + GAP for c in its)) for name, its in groups)
+    widths = (
+        max(cell_len(name) + GAP, sum(column.width + GAP for column in members))
+        for name, members in groups
+    )
     return sum(widths) - GAP
 
 
@@ -72,7 +75,7 @@ def _grid(columns: list[Column], table: Table) -> Iterator[str]:
     for position, row in enumerate(rows):
         if position in table.rules:
             yield rule
-        yield row + POINTER * (position in table.highlights)
+        yield row + POINTER if position in table.highlights else row
 
 
 def markdown(tables: Sequence[Table]) -> str:
