@@ -39,8 +39,8 @@ def run_command(store: Workdir, origin: Origin, run: Result) -> RunCommand:
         words.append("--quick")
     for source in origin.sources.get(run.treebank, []):
         words += ["--source", path_or(source, source)]
-    if store.folder != usual_workdir():
-        words += ["--workdir", str(store.folder)]
+    if store.folder.resolve() != usual_workdir().resolve():
+        words += ["--workdir", _shortest(store.folder.resolve())]
     return RunCommand(tuple(words), path_or(run.treebank, origin.paths.get(run.treebank)))
 
 

@@ -38,7 +38,7 @@ _OF_LAS_ERRORS = Options(_ERRORS, ["LAS"], one_seed=True)
 _OF_SCORE_FIGURE = Options(_SCORES, [RANKING])
 _OF_KIRNAP = Options({*_PAPER, "input"}, ["LAS"], of_paper=True)
 _OF_SENTENCE = Options(_SENTENCE, one_seed=True, of_paper=True)
-_OF_BOTH = {
+_OF_BOTH: dict[str | None, Options] = {
     "relations": _OF_LAS_ERRORS,
     "arc-length": _OF_LAS_ERRORS,
     "sentence-length": _OF_LAS_ERRORS,

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from ud_reports.identity import Record
-from ud_reports.tables import Score, listed
+from ud_reports.tables import Score
 
 #: With fewer gold sentences than this, the bootstrap finds too many differences that are chance.
 FEW_SENTENCES = 30
@@ -88,10 +88,10 @@ def limits(contrasts: Sequence[Contrast]) -> list[str]:
     if any(len(side) > len({run["treebank"] for run in side}) for side in sides):
         notes.append("Where a system has several seeds, the test includes their variation.")
     if single := [run for contrast in contrasts for run in contrast.single_seeds]:
-        labels = listed(list(dict.fromkeys(run["label"] for run in single)))
+        labels = "; ".join(dict.fromkeys(run["label"] for run in single))
         notes.append(
-            f"No verdict is given where {labels} ran with one seed, as training may have been"
-            f" lucky. For one, repeat harness run-all with {_seed_options(single[0]['seed'])}."
+            f"No verdict is given where a system has one seed, which may have been lucky: {labels}."
+            f" To add a seed, repeat harness run-all with {_seed_options(single[0]['seed'])}."
         )
     if any(contrast.too_small for contrast in contrasts):
         notes.append(f"No verdict is given where it would rest on under {FEW_SENTENCES} sentences.")

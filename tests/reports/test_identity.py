@@ -54,7 +54,7 @@ def test_a_folder_has_another_id_for_dev_and_as_a_parent_and_is_no_version(resul
     ]
     runs.append(("a", "yours", 3.0, mine | {"parent": "mine", "parent_id": "3"}))
     named = tidy(results(*runs))
-    assert not any(named["versions"])
+    assert not any(named["version_notes"])
     assert list(named["label"]) == ["a", "a", "a, parent mine"]
     runs.append(("a", "yours", 4.0, mine | {"parent": "mine", "parent_id": "4", "seed": 2}))
     assert list(tidy(results(*runs))["label"])[2:] == ["a, parent mine#3", "a, parent mine#4"]
