@@ -60,6 +60,7 @@ def keep(treebank: Treebank, splits: discovery.Splits, place: Path, mirrors: lis
         keep_if_edited(place / path.name, blob_id(path))
         with aside(place / path.name, locked=True) as partial:
             shutil.copyfile(path, partial)
-    with aside(place / _RECORD, locked=True) as partial:  # Last, for it says that all is here.
+    # The record comes last, since it says that all is here.
+    with aside(place / _RECORD, locked=True) as partial:
         partial.write_text(json.dumps(asdict(record), indent=2), encoding="utf-8")
     return record
