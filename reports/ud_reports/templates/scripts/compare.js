@@ -58,7 +58,7 @@ async function compareView(set, asked) {
 /** A pair is stored once, unless its order changes the draws that stand for its seeds. */
 function findPair(pairs, metric, a, b) {
   const find = (a, b) => {
-    const pair = pairs.find((it) => it.a === a && it.b === b);
+    const pair = pairs.find((each) => each.a === a && each.b === b);
     return pair && { ...pair, ...pair.metrics[metric] };
   };
   const minus = (text) => (Number(text) > 0 ? `-${text}` : text.replace("-", ""));

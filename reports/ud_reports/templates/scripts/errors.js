@@ -16,7 +16,7 @@ async function errorsView(set, asked) {
   const system = systems[names.indexOf(name)];
   const mistakes = listMistakes(system.mistakes);
   const others = systems.filter((other) => other !== system);
-  const other = others.find((it) => it.name === asked.b);
+  const other = others.find((each) => each.name === asked.b);
   const aboutOf = (own) => about[systems.indexOf(own)];
   const language = code.split("_")[0];
 
@@ -70,7 +70,7 @@ async function errorsView(set, asked) {
   const opener = (text, title, kinds) => ({
     text,
     label: title,
-    onclick: kinds.some((it) => it.examples.length) && (() => examples(title, kinds)),
+    onclick: kinds.some((kind) => kind.examples.length) && (() => examples(title, kinds)),
   });
   const context = {
     system,
@@ -83,7 +83,7 @@ async function errorsView(set, asked) {
       signature,
     }),
   };
-  const beside = [["", "no other system"], ...others.map((it) => it.name)];
+  const beside = [["", "no other system"], ...others.map((each) => each.name)];
   const hasTrees = Object.keys(trees).length > 0;
   return [
     make(
@@ -112,7 +112,7 @@ async function errorsView(set, asked) {
 
 /** Each kind of mistake, the commonest first. An example is a sentence and the word's two places. */
 function listMistakes({ gold, system, count, shown, sentence, place, shift }) {
-  const examples = sentence.map((number, it) => [number, place[it], place[it] + shift[it]]);
+  const examples = sentence.map((number, index) => [number, place[index], place[index] + shift[index]]);
   return count
     .map((count, kind) => ({
       gold: gold[kind],
@@ -149,7 +149,7 @@ function commonest({ mistakes, opener, titled }) {
 /** Labelled attachment by relation, arc length or sentence length. */
 function breakdown({ system, other, mistakes, opener, titled }, by) {
   const theirs = new Map(other?.by[by].map((row) => [row[0], row.at(-1)]));
-  const involving = (label) => mistakes.filter((it) => [it.gold, it.system].includes(label));
+  const involving = (label) => mistakes.filter((each) => [each.gold, each.system].includes(label));
   const row = ([key, ...figures]) => [
     by === "relation" ? opener(key, `Errors that involve ${key}`, involving(key)) : key,
     ...figures,
@@ -165,9 +165,9 @@ function breakdown({ system, other, mistakes, opener, titled }, by) {
 }
 
 function confusions({ system, mistakes, opener, titled }) {
-  const found = new Map(mistakes.map((it) => [JSON.stringify([it.gold, it.system]), it]));
+  const found = new Map(mistakes.map((each) => [JSON.stringify([each.gold, each.system]), each]));
   const order = [...system.by.relation.map(([label]) => label), null];
-  const used = (side) => order.filter((label) => mistakes.some((it) => it[side] === label));
+  const used = (side) => order.filter((label) => mistakes.some((each) => each[side] === label));
   const labels = used("system");
   const count = (gold, label) => {
     const mistake = found.get(JSON.stringify([gold, label]));
@@ -187,11 +187,11 @@ function confusions({ system, mistakes, opener, titled }) {
         ...labels.map((label) => ({ group: "predicted", name: label ?? UNALIGNED, numeric: true })),
       ],
       blocks: [
-        used("gold").map((gold) => [gold ?? UNALIGNED, ...labels.map((it) => count(gold, it))]),
+        used("gold").map((gold) => [gold ?? UNALIGNED, ...labels.map((label) => count(gold, label))]),
       ],
       notes: [
         "Only errors are counted: where the two labels are the same, the head is wrong.",
-        ...(REPORT.reveals && mistakes.some((it) => !it.examples.length)
+        ...(REPORT.reveals && mistakes.some((each) => !each.examples.length)
           ? ["The rarest errors have no examples. A page of fewer runs has room for them."]
           : []),
         ...([...labels, ...used("gold")].includes(null)

@@ -54,7 +54,7 @@ function shown(sheet) {
     keys: sheet.keys,
     columns,
     rows,
-    notes: [...(sheet.filtered ? [filter] : []), ...notes.map((it) => it.textContent)],
+    notes: [...(sheet.filtered ? [filter] : []), ...notes.map((note) => note.textContent)],
   };
 }
 

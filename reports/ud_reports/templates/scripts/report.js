@@ -29,10 +29,10 @@ function unpack(text) {
 function pickTable(view, asked) {
   const tables = [...view.querySelectorAll(":scope > .table")];
   if (tables.length < 2) return;
-  const options = tables.map((it, place) => [`${place}`, it.querySelector("h3").textContent]);
+  const options = tables.map((table, place) => [`${place}`, table.querySelector("h3").textContent]);
   const key = view.dataset.view;
   const chosen = oneOf(options.map(([place]) => place), asked[key]);
-  tables.forEach((it, place) => (it.hidden = `${place}` !== chosen));
+  tables.forEach((table, place) => (table.hidden = `${place}` !== chosen));
   view.querySelector(".choices")?.remove();
   const choose = (place) => go({ [key]: place });
   view.prepend(make("div", { class: "choices" }, chooser("Table", options, chosen, choose)));
@@ -44,7 +44,7 @@ async function route() {
   const name = oneOf(links.map((link) => link.dataset.view), asked.view);
   const set = oneOf(Object.keys(REPORT.sets), asked.set);
   const views = [...document.querySelectorAll("main > section")];
-  const view = views.find((it) => it.dataset.view === name && (it.dataset.set ?? set) === set);
+  const view = views.find((each) => each.dataset.view === name && (each.dataset.set ?? set) === set);
   const content = await MADE.get(name)?.(REPORT.sets[set], asked);
   if (location.hash !== hash) return; // The reader has moved on meanwhile.
 
@@ -52,7 +52,7 @@ async function route() {
   if (content) view.replaceChildren(make("div", {}, content));
   else pickTable(view, asked);
   // A list that was made anew keeps the keyboard.
-  [...view.querySelectorAll("select")].find((it) => it.ariaLabel === focused)?.focus();
+  [...view.querySelectorAll("select")].find((select) => select.ariaLabel === focused)?.focus();
   if (view.hidden) scrollTo(0, 0);
   for (const other of views) other.hidden = other !== view;
   for (const link of links) {

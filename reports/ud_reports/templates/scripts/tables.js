@@ -174,7 +174,7 @@ function showColumn(sheet, column, shown) {
     cell.hidden = !shown;
   }
   if (column.above) {
-    const under = sheet.columns.filter((it) => it.above === column.above && !it.heading.hidden);
+    const under = sheet.columns.filter((other) => other.above === column.above && !other.heading.hidden);
     Object.assign(column.above, { colSpan: under.length, hidden: !under.length });
   }
 }
