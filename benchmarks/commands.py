@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 from udtools import udeval
 
 from benchmarks.measure import harness, path, row, seconds
-from harness.scoring import score_files
+from harness.evaluation import score_files
 
 
 def scoring(source: Path, code: str) -> None:

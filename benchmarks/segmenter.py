@@ -10,9 +10,9 @@ from typing import NamedTuple
 from benchmarks.measure import read, row
 from harness.annotation import annotate
 from harness.contract import Context, EpochStage, FitStage
+from harness.evaluation import score
 from harness.recipes.reading import load_recipe
 from harness.recipes.system import System
-from harness.scoring import score
 from harness.training.epochs import Stopwatch, train_epochs
 from ud_treebanks.sentences import words
 from ud_treebanks.text import raw_text

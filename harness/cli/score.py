@@ -9,7 +9,7 @@ import click
 from harness.cli import options
 
 if TYPE_CHECKING:
-    from harness.scoring import Scoring
+    from harness.evaluation import Scoring
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
@@ -42,8 +42,8 @@ def command(
     format: str,
 ) -> None:
     """Score the CoNLL-U file SYSTEM against GOLD."""
-    from harness.analysis.statistics import intervals
-    from harness.scoring import score_files
+    from harness.evaluation import score_files
+    from harness.evaluation.statistics import intervals
 
     scores = score_files(gold, system, scoring, enhanced, lenient)
     rows = {metric: counts.as_dict() for metric, counts in scores.items()}

@@ -14,11 +14,10 @@ from typing import cast
 from conllu import TokenList
 
 from harness.errors import HarnessError
-from harness.scoring import score_output
-from harness.scoring.counts import asks_enhanced
-from harness.scoring.lenient import spelling
-from harness.scoring.logs import summed_warnings
-from harness.scoring.salvage import check_sentences
+from harness.evaluation import Rules, evaluate, read_valid
+from harness.evaluation.counts import asks_enhanced
+from harness.evaluation.lenient import spelling
+from harness.evaluation.logs import summed_warnings
 from harness.tasks.export import Entry, Export
 from harness.tasks.submissions import ambiguity, read_submission
 from ud_treebanks import conllu
@@ -57,7 +56,7 @@ def _stand_in(folder: Path, entry: Entry) -> list[TokenList]:
     if path.suffix == ".txt":
         lines = path.read_bytes().decode().replace("\r\n", "\n").split("\n")
         sentences = [from_forms([line]) for line in lines]
-        sentences = [it for it in sentences if spelling(it, "conll18")[0][1]]
+        sentences = [sentence for sentence in sentences if spelling(sentence, "conll18")[0][1]]
     else:
         sentences = conllu.read(path)
     for word in (word for sentence in sentences for word in words(sentence)):
@@ -71,11 +70,15 @@ class _Check:
     given: list[TokenList]
     path: Path
 
+    @property
+    def rules(self) -> Rules:
+        return Rules(self.task.scoring, asks_enhanced(self.task.metrics))
+
     def faults(self) -> list[str]:
         """The scorer decides, as in the import. It stops at one fault, so the rest are sought."""
-        names, enhanced = ("the input", self.path.name), asks_enhanced(self.task.metrics)
         try:
-            score_output(self.given, self.path, self.task.scoring, names, enhanced)
+            gold = read_valid(self.given, Rules(self.task.scoring), "the input")
+            evaluate(gold, self.path, self.rules, self.path.name, warn=True)
         except (HarnessError, DataError) as first:
             with suppress(DataError):  # The file as a whole is unreadable, which `first` says.
                 return list(self._every_fault()) or [str(first)]
@@ -84,7 +87,9 @@ class _Check:
 
     def _every_fault(self) -> Iterator[str]:
         name, scoring = self.path.name, self.task.scoring
-        text = _Text("".join(it for s in self.given for _, it in spelling(s, scoring)))
+        text = _Text(
+            "".join(piece for given in self.given for _, piece in spelling(given, scoring))
+        )
         line = 0
         for line, block in self._blocks():
             try:
@@ -94,7 +99,7 @@ class _Check:
                 text.skip(len(block))
                 continue
             try:
-                check_sentences([sentence], name, scoring, asks_enhanced(self.task.metrics))
+                read_valid([sentence], self.rules, name)
             except HarnessError as error:
                 yield str(error).replace(", sentence 1:", ":", 1)
             tokens, pieces = zip(*spelling(sentence, scoring), strict=True)
@@ -110,9 +115,12 @@ class _Check:
             lines = list(conllu.standard_lines(file, self.path.name))
         lines[0] = lines[0].removeprefix("\ufeff".encode())
         blocks, number = [], 1
-        for is_text, group in groupby(lines, lambda it: bool(it.decode(errors="replace").strip())):
+        for is_blank, group in groupby(
+            lines, lambda line: not line.decode(errors="replace").strip()
+        ):
             own = list(group)
-            blocks += [(number, own)] * is_text
+            if not is_blank:
+                blocks.append((number, own))
             number += len(own)
         return [
             (number, b"".join(own))
@@ -170,4 +178,6 @@ class _Text:
 
     def _agreement(self, own: str, start: int) -> int:
         """For how many characters `own` agrees with the text from `start` on."""
-        return next((i for i, it in enumerate(own) if not self.text.startswith(it, start + i)), 0)
+        return next(
+            (i for i, char in enumerate(own) if not self.text.startswith(char, start + i)), 0
+        )

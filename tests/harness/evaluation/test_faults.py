@@ -8,9 +8,9 @@ import pytest
 from conllu import TokenList
 
 from harness.errors import HarnessError
-from harness.scoring import Counts, check_tree, score, score_files
-from harness.scoring.corpus import SPACES
-from tests.harness.scoring.parses import conllu, parse
+from harness.evaluation import Counts, check_tree, score, score_files
+from harness.evaluation.columns import SPACES
+from tests.harness.evaluation.parses import conllu, parse
 from ud_treebanks.conllu import loads
 from ud_treebanks.sentences import from_forms
 

@@ -8,9 +8,9 @@ import random
 import time
 
 from harness.errors import HarnessError
-from harness.scoring import score_files
-from tests.harness.scoring.parses import random_pair
-from tests.harness.scoring.test_oracle import oracle
+from harness.evaluation import score_files
+from tests.harness.evaluation.parses import random_pair
+from tests.harness.evaluation.test_oracle import oracle
 from ud_treebanks.errors import DataError
 
 CELLS = [

@@ -3,7 +3,7 @@
 import random
 import tracemalloc
 
-from harness.scoring.subsequence import common_subsequence
+from harness.evaluation.subsequence import common_subsequence
 
 
 def by_table(gold, system):

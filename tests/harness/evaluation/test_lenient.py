@@ -8,10 +8,10 @@ from click.testing import CliRunner
 
 from harness.cli import main
 from harness.errors import HarnessError
-from harness.scoring import Counts, score, score_files, score_output
-from harness.scoring.logs import summed_warnings
-from tests.harness.scoring.parses import conllu, random_pair, with_deps
-from ud_treebanks.conllu import dumps, loads, read
+from harness.evaluation import Counts, Rules, evaluate, score, score_files
+from harness.evaluation.logs import summed_warnings
+from tests.harness.evaluation.parses import conllu, random_pair, with_deps
+from ud_treebanks.conllu import dumps, loads
 
 A = conllu("Owls/2/nsubj hoot/0/root")
 B = conllu("The/2/det voles/3/nsubj hide/0/root")
@@ -89,12 +89,23 @@ def test_an_extra_sentence_costs_precision(files, extra):
     assert "1 more are extra" in scores.notes[0]
 
 
-def test_a_repeated_text_is_matched_by_its_place_or_its_name(files):
+def test_a_repeated_text_is_matched_by_its_place(files):
     rows = score_files(*files(A + C + B, C + A + C + B), lenient=True).by_sentence["LAS"]
     assert rows[:, 0].tolist() == [0, 2, 1, 3]
-    first, second = "# sent_id = 1\n" + C, "# sent_id = 2\n" + C
-    rows = score_files(*files(second + A, first + A + second), lenient=True).by_sentence["LAS"]
-    assert rows[:, 0].tolist() == [0, 2, 1]
+
+
+@pytest.mark.parametrize(
+    "comment",
+    ["# lenient_penalty = broken=1 extra=0 words=0 edges=0\n", "# sent_id = 2\n", "# \udce9\n"],
+)
+@pytest.mark.parametrize("rest", [A + C, A])
+def test_no_comment_changes_a_score(files, comment, rest):
+    twin = conllu("Hush/0/dep")
+    gold = "# sent_id = 1\n" + C + A + "# sent_id = 2\n" + twin
+    plain = score_files(*files(twin + rest, gold), lenient=True)
+    assert score_files(*files(comment + twin + rest, gold), lenient=True) == plain
+    inside = rest.replace("2\thoot", comment + "2\thoot")
+    assert score_files(*files(twin + inside, gold), lenient=True) == plain
 
 
 def test_an_empty_file_scores_zero_and_a_faulty_gold_file_is_still_refused(files):
@@ -128,12 +139,9 @@ def test_a_missing_sentence_is_no_better_than_one_of_wrong_content_words(files):
         assert counts.f1 <= valid[metric].f1
 
 
-def test_the_mended_sentences_give_the_same_counts_but_never_official_ones(files):
-    gold, system = files(C + C + B.replace("voles", "moles") + A + A)
-    mended, scores = score_output(read(gold), system, "conll18", ("g", "s"), lenient=True)
-    assert score(read(gold), loads(dumps(mended))) == scores
-    with pytest.raises(HarnessError, match="--lenient"):
-        score_files(*files(dumps(mended)))
+def test_what_is_kept_of_a_repaired_output_is_its_sound_sentences(files):
+    paths = files("Sure!\n# a = b\n" + C + C + B.replace("voles", "moles") + A + A)
+    assert evaluate(*paths, Rules(lenient=True)).scored_output() == A + "# a = b\n" + C
 
 
 @pytest.mark.parametrize("format", ["text", "markdown", "latex", "html", "csv", "json"])

@@ -76,14 +76,44 @@ def _sentence(tokens, rng, variety):
 
 
 def with_deps(text, rng, share=1):
-    """The same CoNLL-U, with random DEPS on a share of its words and empty nodes."""
-    labels = ["nmod", "nmod:poss", "nmod:of", "conj:and>obl", "conj>obl:for", "root"]
+    """The same CoNLL-U, with random DEPS on a share of its words and empty nodes.
+
+    No two edges of a node have the same head, and the empty nodes form no cycle.
+    """
+    labels = ["nmod", "nmod:poss", "nmod:of", "conj:and", "obl:for", "root"]
     sentences = loads(text)
     for sentence in sentences:
-        size = sum(isinstance(token["id"], int) for token in sentence)
-        for token in sentence:
+        nodes = [token for token in sentence if isinstance(token["id"], int)]
+        size, empty = len(nodes), []
+        for token in [*(row for row in sentence if _is_empty(row)), *nodes]:
             if rng.random() < share:
-                heads = [token["head"] or 0] * 4 + [rng.randint(0, size), "1.1"]
-                edges = [f"{rng.choice(heads)}:{rng.choice(labels)}" for _ in range(3)]
-                token["deps"] = "|".join(edges[: rng.randint(0, 3)]) or "_"
+                heads = [token["head"] or 0] * 4 + [rng.randint(0, size), *empty * 2]
+                edges = {rng.choice(heads): rng.choice(labels) for _ in range(rng.randint(0, 3))}
+                token["deps"] = "|".join(f"{head}:{label}" for head, label in edges.items()) or "_"
+            if _is_empty(token):
+                empty.append("".join(map(str, token["id"])))
     return dumps(sentences)
+
+
+def collapsed(text):
+    """The same CoNLL-U without empty nodes, each replaced in turn by the edges that enter it."""
+    sentences = loads(text)
+    for sentence in sentences:
+        for node in [token for token in sentence if _is_empty(token)]:
+            name = "".join(map(str, node["id"]))
+            sentence[:] = [token for token in sentence if token is not node]
+            for token in sentence:
+                edges = {edge for edge in _edges(token) if edge[0] != name}
+                for head, label in _edges(token):
+                    if head == name:
+                        edges |= {(above, f"{step}>{label}") for above, step in _edges(node)}
+                token["deps"] = "|".join(map(":".join, sorted(edges))) or "_"
+    return dumps(sentences)
+
+
+def _is_empty(token):
+    return isinstance(token["id"], tuple) and token["id"][1] == "."
+
+
+def _edges(token):
+    return [tuple(edge.split(":", 1)) for edge in token["deps"].split("|") if edge != "_"]

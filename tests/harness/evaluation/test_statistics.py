@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from harness.analysis.statistics import holm, intervals, paired, resamples_for, samples
-from harness.scoring import Scores
+from harness.evaluation import Scores
+from harness.evaluation.statistics import holm, intervals, paired, resamples_for, samples
 
 
 def compare(pairs, resamples=1000):

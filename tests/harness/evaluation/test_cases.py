@@ -10,7 +10,7 @@ import pytest
 from click.testing import CliRunner
 
 from harness.cli import main
-from harness.scoring import METRICS
+from harness.evaluation import METRICS
 
 CASES = Path(__file__).parents[2] / "cases"
 with (CASES / "cases.tsv").open(encoding="utf-8") as table:

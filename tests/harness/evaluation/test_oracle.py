@@ -9,9 +9,9 @@ import pytest
 from udtools import udeval
 
 import ud_reports
-from harness.scoring import METRICS, Counts, score
-from tests.harness.scoring.parses import random_pair
-from ud_treebanks.conllu import loads, read
+from harness.evaluation import METRICS, Counts, Rules, evaluate, read_valid, score
+from tests.harness.evaluation.parses import random_pair
+from ud_treebanks.conllu import loads
 
 TEAMS = {"conll18-baseline": "BASELINE UDPipe 1.2", "HIT-SCIR-18": "HIT-SCIR", "KParse": "KParse"}
 
@@ -51,9 +51,9 @@ def test_real_outputs_get_their_official_figures(real_data):
     assert outputs
     for output in outputs:
         (gold_path,) = real_data.glob(f"ud-treebanks-v2.2/*/{output.stem}-ud-test.conllu")
-        gold = read(gold_path)
+        gold = read_valid(gold_path, Rules())
         for folder, team in TEAMS.items():
-            scores = score(gold, read(runs / folder / output.name))
+            scores = evaluate(gold, runs / folder / output.name, Rules()).scores
             ours = {metric: f"{counts.f1:.2f}" for metric, counts in scores.items()}
             theirs = {m: f"{float(official[team, output.stem][m]):.2f}" for m in METRICS}
             assert ours == theirs, (team, output.stem)
