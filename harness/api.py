@@ -5,7 +5,6 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from harness.analysis.statistics import intervals
 from harness.arguments import (
     Name,
     Names,
@@ -16,6 +15,9 @@ from harness.arguments import (
     tidied,
 )
 from harness.errors import HarnessError
+from harness.evaluation import Counts, Scores, score_files
+from harness.evaluation.counts import Scoring
+from harness.evaluation.statistics import intervals
 from harness.parsing import trained
 from harness.parsing.pipeline import Pipeline
 from harness.parsing.stored import StoredSystem
@@ -26,8 +28,6 @@ from harness.runs.results import flat_frame, read_results
 from harness.runs.run import Input, Split
 from harness.runs.selection import Selection
 from harness.runs.workdir import Workdir, usual_workdir
-from harness.scoring import Counts, Scores, score_files
-from harness.scoring.counts import Scoring
 
 if TYPE_CHECKING:
     from pandas import DataFrame

@@ -9,10 +9,10 @@ from typing import Any, Literal, get_args
 from harness.engine.compute import Compute
 from harness.engine.experiment import Experiment
 from harness.errors import HarnessError
+from harness.evaluation.counts import Scoring
 from harness.recipes.reading import choices
 from harness.runs.run import Input
 from harness.runs.workdir import usual_workdir
-from harness.scoring.counts import Scoring
 
 Name = str | os.PathLike[str]
 Names = Name | Iterable[Name]

@@ -8,8 +8,8 @@ from typing import Literal
 from conllu import Token, TokenList
 
 from harness.annotation import describe
+from harness.evaluation import check_tree
 from harness.recipes.system import TAGS
-from harness.scoring import check_tree
 from ud_treebanks.conllu import COLUMNS
 from ud_treebanks.relations import UNIVERSAL, universal
 from ud_treebanks.sentences import from_forms, words

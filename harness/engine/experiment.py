@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
+from harness.evaluation.counts import Scoring
 from harness.runs.run import Input
-from harness.scoring.counts import Scoring
 
 DEFAULT_SYSTEMS = ("treestack", "kirnap17", "pointer", "udpipe")
 DEFAULT_FOLDS = 10

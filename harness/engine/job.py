@@ -13,13 +13,13 @@ from conllu import TokenList
 from harness.annotation import annotate
 from harness.engine.overlap import overlap_notes
 from harness.engine.parts import Part
+from harness.evaluation import score
+from harness.evaluation.counts import asks_enhanced
 from harness.events import Listener, blame
 from harness.recipes.system import SUPPLIED, System
 from harness.runs.recording import is_intact, record_prediction
 from harness.runs.results import Result
 from harness.runs.workdir import Workdir, has_content
-from harness.scoring import score
-from harness.scoring.counts import asks_enhanced
 from harness.store import files
 from harness.training.epochs import Stopwatch
 from harness.training.model_specs import MAIN, ModelSpec, model_specs

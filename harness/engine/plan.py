@@ -14,6 +14,7 @@ from harness.engine.experiment import DEFAULT_FOLDS, DEFAULT_SYSTEMS, Experiment
 from harness.engine.job import Job
 from harness.engine.parts import Designer, Part
 from harness.errors import HarnessError
+from harness.evaluation.counts import Scoring
 from harness.events import cause
 from harness.recipes.multi_source import MULTI_SOURCE
 from harness.recipes.reading import choices, expand, load_recipe
@@ -22,7 +23,6 @@ from harness.runs.identity import TRAINING_SPLITS, system_id, treebank_id
 from harness.runs.results import Result, is_quick
 from harness.runs.run import Input
 from harness.runs.workdir import Workdir
-from harness.scoring.counts import Scoring
 from harness.training.training_sets import TrainingData, TrainingSetChooser
 from ud_treebanks.catalogue import Treebank
 from ud_treebanks.errors import DataError

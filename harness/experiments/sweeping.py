@@ -11,10 +11,10 @@ from harness import hardware
 from harness.engine.experiment import Experiment
 from harness.engine.plan import Plan, conditions
 from harness.errors import HarnessError
+from harness.evaluation.counts import ENHANCED, METRICS_OF, asks_enhanced
 from harness.experiments.running import Compute, Outcome, run_plan
 from harness.recipes.overrides import print_value
 from harness.recipes.reading import choices
-from harness.scoring.counts import ENHANCED, METRICS_OF, asks_enhanced
 from ud_reports.experiments import ranked_settings, sweep_ranking
 from ud_treebanks.tasks import resolve
 

@@ -10,6 +10,7 @@ from pydantic import BaseModel, ValidationError
 
 from harness.contract import Column, EpochStage, Stage, TrainedStage
 from harness.errors import HarnessError
+from harness.evaluation.counts import Scoring
 from harness.events import blame
 from harness.recipes.code import Code
 from harness.recipes.isolation import active
@@ -25,7 +26,6 @@ from harness.recipes.plugins import (
     with_inherited,
 )
 from harness.recipes.reading import Entry, Recipe, choices, explain
-from harness.scoring.counts import Scoring
 from harness.store.files import plain
 
 Settings = TypeVar("Settings", bound=BaseModel)

@@ -8,15 +8,15 @@ from typing import Any
 
 import pandas as pd
 
-from harness.analysis.pairing import Outputs
-from harness.analysis.statistics import RESAMPLES, Comparison
 from harness.errors import HarnessError
+from harness.evaluation.counts import METRICS_OF
+from harness.evaluation.statistics import RESAMPLES, Comparison
 from harness.recipes.reading import choices, system_name
 from harness.reporting.formats import present
 from harness.reporting.options import OF_COMPARE, check, check_found
+from harness.reporting.outputs import Outputs
 from harness.reporting.request import BadRequest, Request
 from harness.reporting.significance import Bootstrap, described, runs_of
-from harness.scoring.counts import METRICS_OF
 from ud_reports.identity import CONDITIONS
 from ud_reports.runs import (
     conditions,

@@ -1,4 +1,4 @@
-"""What the stored predictions add to the HTML report. Each of them is read only once."""
+"""What the stored predictions add to the HTML report."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -7,23 +7,22 @@ from itertools import combinations, product
 from typing import NamedTuple
 
 import joblib
-import numpy as np
 import pandas as pd
 
 from harness import hardware
-from harness.analysis.errors import Analysis, Trees, analyses, disputed
-from harness.analysis.statistics import ALPHA, RESAMPLES, Sample, paired, samples
+from harness.evaluation import Columns, Evaluation, breakdowns
+from harness.evaluation.examples import Drawings, disputed, mistakes
+from harness.evaluation.statistics import ALPHA, RESAMPLES, Sample, paired
+from harness.reporting.outputs import Outputs
 from harness.runs.results import Result
 from harness.runs.workdir import Workdir
-from harness.scoring import Scores
-from harness.scoring.counts import Ints
 from ud_reports.page.errors import SystemErrors, pack_errors
 from ud_reports.page.systems import Codes, Evidence, Interval, Tested, TreebankErrors, main_metrics
 
 #: How many sentences show where the systems differ most, and their greatest length.
 DISPUTED, MAX_WORDS = 20, 25
 #: The number of sentences that repays starting another process.
-WORKLOAD = 50_000
+WORKLOAD = 200_000
 METHOD = (
     f"Paired bootstrap, {RESAMPLES:,} resamples of the gold sentences; 95% intervals. p is"
     f" two-sided, never below {2 / RESAMPLES}, and not corrected for the number of tests."
@@ -55,7 +54,7 @@ def study(store: Workdir, runs: pd.DataFrame, sentences: int) -> Evidence:
         examine(code, list(same["label"]), list(same["result"])) for code, same in treebanks.items()
     )
     findings = dict(zip(treebanks, found, strict=True))
-    errors = {code: its.errors for code, its in findings.items() if its.errors}
+    errors = {code: found.errors for code, found in findings.items() if found.errors}
     return Evidence(partial(_test, findings), METHOD, errors)
 
 
@@ -64,15 +63,15 @@ def _test(
 ) -> Tested | None:
     each = [findings[code] for code in sorted(codes)]
     known = None if each[1:] else each[0].tests.get((metric, a, b))
-    return known or _paired([its.samples for its in each], metric, a, b)
+    return known or _paired([found.samples for found in each], metric, a, b)
 
 
 def _paired(treebanks: Sequence[Samples], metric: str, a: str, b: str) -> Tested | None:
-    if not all((metric, a) in its and (metric, b) in its for its in treebanks):
+    if not all((metric, a) in drawn and (metric, b) in drawn for drawn in treebanks):
         return None
-    test = paired([(its[metric, a], its[metric, b]) for its in treebanks])
-    own, difference = (Interval(it.low, it.high) for it in (test.a, test.difference))
-    return Tested(own, difference, test.p, test.significant)
+    test = paired([(drawn[metric, a], drawn[metric, b]) for drawn in treebanks])
+    score, difference = (Interval(part.low, part.high) for part in (test.a, test.difference))
+    return Tested(score, difference, test.p, test.significant)
 
 
 def _examine(
@@ -83,58 +82,52 @@ def _examine(
     labels: list[str],
     runs: list[Result],
 ) -> Findings:
-    """Of the runs on one treebank. An analysis is large, so only what is needed of it is kept."""
-    scores: list[Scores | None] = []
+    """Of the runs on one treebank. An evaluation is large, so only what is needed is kept."""
+    outputs = Outputs(store)
+    seeds: dict[str, dict[int, Result | None]] = defaultdict(dict)
+    lost = set()
     errors: dict[str, SystemErrors] = {}
-    trees: dict[str, Trees] = {}
-    last = None
-    for label, run, analysis in zip(labels, runs, analyses(store, runs), strict=True):
-        scores.append(analysis.scores if analysis else None)
-        if analysis and label not in errors:
-            last = analysis
-            errors[label] = _errors(label, run, analysis, sentences)
-            trees[label] = analysis.trees
-    resampled = _resample(code, metrics, labels, runs, scores)
+    trees: dict[str, Drawings] = {}
+    gold, gold_file = None, None
+    for label, run, evaluation in zip(labels, runs, outputs.evaluations(runs), strict=True):
+        seeds[label][run.seed] = run if evaluation else None
+        if run.status == "ok" and not evaluation:
+            lost.add(label)
+        # Held-out folds of two seeds have the same sentences in another order.
+        if evaluation and label not in errors and gold_file in (None, run.data["test"]):
+            gold, gold_file = evaluation.gold, run.data["test"]
+            errors[label] = _errors(label, run, evaluation, sentences)
+            trees[label] = Drawings.of_system(evaluation)
+
+    testable = product(metrics, [label for label in seeds if label not in lost])
+    resampled = outputs.samples(
+        code, {(metric, label): (seeds[label], metric) for metric, label in testable}
+    )
     tests = {
         (metric, a, b): _paired([resampled], metric, a, b)
-        for metric, (a, b) in product(metrics, combinations(sorted(set(labels)), 2))
+        for metric, (a, b) in product(metrics, combinations(sorted(seeds), 2))
     }
-    if not last:
-        return Findings(resampled, tests, None)
-
-    shared = disputed(last.gold_trees, list(trees.values()), min(DISPUTED, sentences), MAX_WORDS)
-    for label, own in errors.items():
-        shown = {sentence for mistake in own.mistakes for sentence, _, _ in mistake["examples"]}
-        own.trees.update({it: trees[label].columns(it) for it in {*shown, *shared}})
-    numbers = sorted({number for own in errors.values() for number in own.trees})
-    gold = {it: (last.sentence_name(it), last.gold_trees.columns(it)) for it in numbers}
-    return Findings(resampled, tests, pack_errors(list(errors.values()), gold))
+    return Findings(resampled, tests, _packed(gold, errors, trees, sentences) if gold else None)
 
 
-def _errors(label: str, run: Result, analysis: Analysis, sentences: int) -> SystemErrors:
+def _errors(label: str, run: Result, evaluation: Evaluation, sentences: int) -> SystemErrors:
     by = {
-        "relation": analysis.by_relation(),
-        "arc length": analysis.by_arc_length(),
-        "sentence length": analysis.by_sentence_length(),
+        "relation": breakdowns.by_relation(evaluation),
+        "arc length": breakdowns.by_arc_length(evaluation),
+        "sentence length": breakdowns.by_sentence_length(evaluation),
     }
-    return SystemErrors(label, run.seed, by, analysis.mistakes(sentences))
+    return SystemErrors(label, run.seed, by, mistakes(evaluation, sentences))
 
 
-def _resample(
-    code: str,
-    metrics: Sequence[str],
-    labels: list[str],
-    runs: list[Result],
-    scores: list[Scores | None],
-) -> Samples:
-    """A failed run has nothing right. A system with an output that is lost cannot be tested."""
-    each = list(zip(labels, runs, scores, strict=True))
-    lost = {label for label, run, its in each if run.status == "ok" and not its}
-    sentences = max((len(its.by_sentence[metrics[0]]) for its in scores if its), default=1)
-    nothing = np.zeros((sentences, 3), dtype=np.int64)
-    counts: dict[tuple[str, str], dict[int, Ints]] = defaultdict(dict)
-    for label, run, its in each:
-        for metric in metrics if label not in lost else ():
-            counts[metric, label][run.seed] = its.by_sentence[metric] if its else nothing
-    found = samples(code, list(counts.values())) if counts else []
-    return dict(zip(counts, found, strict=True))
+def _packed(
+    gold: Columns, errors: dict[str, SystemErrors], trees: dict[str, Drawings], sentences: int
+) -> TreebankErrors:
+    """The systems' errors, with the trees of their examples and of where they differ most."""
+    gold_trees = Drawings.of_gold(gold)
+    shared = disputed(gold_trees, list(trees.values()), min(DISPUTED, sentences), MAX_WORDS)
+    for label, system in errors.items():
+        shown = {number for mistake in system.mistakes for number, _, _ in mistake["examples"]}
+        system.trees.update({number: trees[label].columns(number) for number in {*shown, *shared}})
+    numbers = sorted({number for system in errors.values() for number in system.trees})
+    named = {number: (gold.sentence_name(number), gold_trees.columns(number)) for number in numbers}
+    return pack_errors(list(errors.values()), named)

@@ -4,11 +4,11 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import MISSING, dataclass, fields
 
 from harness.errors import HarnessError
+from harness.evaluation.counts import METRICS_OF
 from harness.recipes.reading import choices
 from harness.reporting.request import BadRequest, Request
 from harness.runs.results import Result
 from harness.runs.selection import Selection
-from harness.scoring.counts import METRICS_OF
 from ud_reports.tables import listed
 from ud_treebanks.tasks import DEFAULT_RELEASE, task_name
 

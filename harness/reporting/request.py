@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from harness.errors import HarnessError
+from harness.evaluation.counts import METRICS_OF, Scoring
 from harness.recipes.reading import choices
 from harness.reporting.commands import run_command
 from harness.runs.origins import recall
@@ -15,7 +16,6 @@ from harness.runs.results import Result, flat_frame, read_results
 from harness.runs.run import Input
 from harness.runs.selection import Selection
 from harness.runs.workdir import Workdir, usual_workdir
-from harness.scoring.counts import METRICS_OF, Scoring
 from ud_reports import RECORDED
 from ud_treebanks.catalogue import Treebank, catalogue, matches, select
 from ud_treebanks.tasks import DEFAULT_RELEASE, resolve

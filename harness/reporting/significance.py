@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from harness.analysis.pairing import Outputs, Side
-from harness.analysis.statistics import ALPHA, Comparison, holm, resamples_for
 from harness.errors import HarnessError
+from harness.evaluation.statistics import ALPHA, Comparison, holm, resamples_for
 from harness.recipes.reading import choices, system_name
+from harness.reporting.outputs import Outputs, Side
 from harness.runs.results import Result
 from harness.runs.selection import Selection, latest_or_named
 from ud_reports.identity import Record

@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from harness.analysis.errors import Analysis, analyses
-from harness.analysis.pairing import Outputs
 from harness.errors import HarnessError
+from harness.evaluation import Evaluation
+from harness.evaluation.breakdowns import by_arc_length, by_relation, by_sentence_length, confusions
 from harness.recipes.reading import choices
+from harness.reporting.outputs import Outputs
 from harness.reporting.request import BadRequest, Request
 from harness.reporting.significance import Bootstrap, runs_of
 from harness.runs.selection import Selection
@@ -104,7 +105,7 @@ def _baseline(runs: pd.DataFrame, given: str) -> pd.DataFrame:
 
 
 def _errors(
-    measure: Callable[[Analysis], pd.DataFrame],
+    measure: Callable[[Evaluation], pd.DataFrame],
     tabulate: Callable[[pd.DataFrame, list[pd.DataFrame]], Table],
     request: Request,
 ) -> list[Table]:
@@ -114,13 +115,13 @@ def _errors(
     for same in by_conditions(runs[runs["status"] == "ok"]):
         first = same.sort_values("seed").drop_duplicates(["label", "treebank"]).sort_index()
         for _, there in first.groupby("treebank"):
-            each = enumerate(analyses(request.store, list(there["result"])))
-            if measured := {row: measure(analysis) for row, analysis in each if analysis}:
+            each = enumerate(Outputs(request.store).evaluations(list(there["result"])))
+            if measured := {row: measure(found) for row, found in each if found}:
                 tables.append(tabulate(there.iloc[list(measured)], list(measured.values())))
     return tables
 
 
-def _scores_by(subject: str, measure: Callable[[Analysis], pd.DataFrame]) -> Tabulation:
+def _scores_by(subject: str, measure: Callable[[Evaluation], pd.DataFrame]) -> Tabulation:
     make = partial(_errors, measure, partial(breakdowns.scores_by, subject))
     return Tabulation(make, f"Precision, recall and F1 by {subject}")
 
@@ -141,10 +142,10 @@ TABLES = {
     "transfer": Tabulation(
         partial(_of_results, experiments.transfer_matrix), "Each treebank's models on each treebank"
     ),
-    "relations": _scores_by("relation", Analysis.by_relation),
-    "arc-length": _scores_by("arc length", Analysis.by_arc_length),
-    "sentence-length": _scores_by("sentence length", Analysis.by_sentence_length),
+    "relations": _scores_by("relation", by_relation),
+    "arc-length": _scores_by("arc length", by_arc_length),
+    "sentence-length": _scores_by("sentence length", by_sentence_length),
     "confusions": Tabulation(
-        partial(_errors, Analysis.confusions, breakdowns.confusions), "The labels that are confused"
+        partial(_errors, confusions, breakdowns.confusions), "The labels that are confused"
     ),
 }

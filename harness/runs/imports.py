@@ -4,25 +4,21 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from conllu import TokenList
-
 from harness.errors import HarnessError
+from harness.evaluation import Columns, Evaluation, Rules, Scores, evaluate, read_valid
+from harness.evaluation.counts import Scoring, asks_enhanced
 from harness.runs.recording import add_scores, is_intact, keep_copy, keep_gold, keep_prediction
 from harness.runs.results import Result
 from harness.runs.workdir import Workdir, has_content
-from harness.scoring import Scores, score_output
-from harness.scoring.counts import Scoring, asks_enhanced
-from harness.scoring.salvage import check_sentences
-from ud_treebanks import conllu
 from ud_treebanks.errors import DataError
 from ud_treebanks.fetch import DataFile
 from ud_treebanks.files import blob_id, remove
 
 
-def read_gold(test: DataFile, scoring: Scoring, enhanced: bool) -> list[TokenList]:
-    """The sentences of a gold file. Its faults are raised here, so no output is blamed for them."""
-    gold = conllu.read(test.path)
-    check_sentences(gold, str(test.path), scoring, enhanced)
+def read_gold(test: DataFile, scoring: Scoring, enhanced: bool) -> Columns:
+    """A gold file. Its faults are raised here, so no output is blamed for them."""
+    gold = read_valid(test.path, Rules(scoring, enhanced))
+    gold.name = test.path.name  # A result's error names no folder.
     return gold
 
 
@@ -45,35 +41,37 @@ class Verdict:
 
     path: Path
     test: DataFile
-    sentences: list[TokenList]
     #: None if the file was refused, with `error`.
-    scores: Scores | None
+    evaluation: Evaluation | None
     error: str = ""
 
     @classmethod
-    def of(cls, run: Result, path: Path, name: str, gold: list[TokenList], test: DataFile) -> Self:
+    def of(cls, run: Result, path: Path, name: str, gold: Columns, test: DataFile) -> Self:
         """Score by the run's rules. Messages call the file `name`."""
-        names, enhanced = (test.path.name, name), asks_enhanced(run.task_metrics)
+        rules = Rules(run.scoring, asks_enhanced(run.task_metrics), run.lenient)
         try:
-            scored = score_output(gold, path, run.scoring, names, enhanced, run.lenient)
+            return cls(path, test, evaluate(gold, path, rules, name, warn=True))
         except (HarnessError, DataError) as error:
-            return cls(path, test, [], None, str(error))
-        return cls(path, test, *scored)
+            return cls(path, test, None, str(error))
+
+    @property
+    def scores(self) -> Scores | None:
+        return self.evaluation.scores if self.evaluation else None
 
     def record(self, store: Workdir, draft: Result) -> Result:
-        """Store it. A file that was refused or mended is kept too: the fault may be the gold's."""
+        """Store it. A file that was refused or repaired is kept too: gold may be at fault."""
         result = draft.model_copy(deep=True)
         keep_gold(store, result, self.test)
         result.data.pop("output", None)
         if not (self.scores and self.scores.official):
             result.data["output"] = blob_id(self.path)
             keep_copy(self.path, store.output(result.data["output"]), result.data["output"])
-        if not self.scores:
+        if not self.evaluation:
             return record_failure(store, result, self.error)
         result.status, result.error = "ok", None
-        result.broken_sentences = self.scores.broken_sentences
-        keep_prediction(store, result, self.sentences)
-        return add_scores(store, result, self.scores)
+        result.broken_sentences = self.evaluation.scores.broken_sentences
+        keep_prediction(store, result, self.evaluation.scored_output())
+        return add_scores(store, result, self.evaluation)
 
 
 def record_failure(store: Workdir, draft: Result, error: str) -> Result:

@@ -9,12 +9,12 @@ from conllu import TokenList
 
 from harness.annotation import describe
 from harness.errors import HarnessError
+from harness.evaluation import Evaluation, Rules, check_tree, evaluate, score
+from harness.evaluation.counts import asks_enhanced
+from harness.runs.evaluations import DamagedOutputError, evaluation_of, keep_evaluation
 from harness.runs.results import Result
 from harness.runs.workdir import Workdir, has_content
-from harness.scoring import Scores, check_tree, score, score_files
-from harness.scoring.counts import ENHANCED, asks_enhanced
 from ud_treebanks import conllu
-from ud_treebanks.errors import DataError
 from ud_treebanks.fetch import DataFile
 from ud_treebanks.files import aside, blob_id
 
@@ -29,12 +29,12 @@ def record_prediction(
     earlier = store.result(result)
     if earlier and is_intact(store, earlier):
         _protect(store, earlier, result, sentences)
-    keep_prediction(store, result, sentences)
+    keep_prediction(store, result, conllu.dumps(sentences))
     _check_trees(result, sentences)
-    enhanced = asks_enhanced(result.task_metrics)
-    scores = score_files(test.path, store.prediction(result), result.scoring, enhanced)
+    rules = Rules(result.scoring, asks_enhanced(result.task_metrics))
+    evaluation = evaluate(test.path, store.prediction(result), rules, warn=True)
     result.finished = now()
-    return add_scores(store, result, scores)
+    return add_scores(store, result, evaluation)
 
 
 def _check_trees(result: Result, sentences: list[TokenList]) -> None:
@@ -68,14 +68,10 @@ def is_intact(store: Workdir, result: Result) -> bool:
         return has_content(path, result.prediction_hash)
     # An earlier release recorded no hash, so the prediction must give the recorded counts.
     try:
-        scores = score(conllu.read(store.gold(result)), conllu.read(path), result.scoring)
-    except (OSError, HarnessError, DataError):
+        evaluation_of(store, result)
+    except DamagedOutputError:
         return False
-    return result.prediction_bytes in (None, path.stat().st_size) and all(
-        scores[metric].f1 == recorded.f1
-        for metric, recorded in result.counts.items()
-        if metric not in ENHANCED
-    )
+    return result.prediction_bytes in (None, path.stat().st_size)
 
 
 def keep_gold(store: Workdir, result: Result, test: DataFile) -> None:
@@ -90,9 +86,9 @@ def keep_copy(original: Path, path: Path, sha1: str) -> None:
             shutil.copyfile(original, draft)
 
 
-def keep_prediction(store: Workdir, result: Result, sentences: list[TokenList]) -> None:
-    path, content = store.prediction(result), conllu.dumps(sentences).encode()
-    result.sentences, result.prediction_bytes = len(sentences), len(content)
+def keep_prediction(store: Workdir, result: Result, text: str) -> None:
+    path, content = store.prediction(result), text.encode()
+    result.prediction_bytes = len(content)
     if not (path.exists() and path.read_bytes() == content):
         _keep_if_edited(store, result)
         with aside(path) as draft:
@@ -112,9 +108,11 @@ def _keep_if_edited(store: Workdir, result: Result) -> None:
         )
 
 
-def add_scores(store: Workdir, result: Result, scores: Scores) -> Result:
-    result.counts = dict(scores)
+def add_scores(store: Workdir, result: Result, evaluation: Evaluation) -> Result:
+    scores = evaluation.scores
+    result.counts, result.sentences = dict(scores), evaluation.system.sentences
     result.non_trees = scores.non_trees
+    keep_evaluation(store, result, evaluation)
     result.notes = list(dict.fromkeys([*result.notes, *scores.notes]))
     store.add_result(result)
     return result

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 
 from pydantic import ConfigDict, Field, ValidationError
 
+from harness.evaluation.counts import METRICS_OF, Counts
 from harness.runs.run import FIRST_FIELDS, Run
-from harness.scoring.counts import METRICS_OF, Counts
 from harness.store.files import digest
 from harness.store.records import ModelRecord
 from ud_treebanks.listing import pinned

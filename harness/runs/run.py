@@ -5,8 +5,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, model_validator
 
+from harness.evaluation.counts import Scoring
 from harness.recipes.overrides import parse_overrides, print_overrides
-from harness.scoring.counts import Scoring
 from harness.store.files import digest
 from ud_treebanks.tasks import task_name
 

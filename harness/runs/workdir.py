@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from harness.errors import HarnessError
-from harness.runs.results import Result, read_results
+from harness.runs.corrections import corrected
+from harness.runs.results import Result, read_result, read_results
 from harness.runs.run import Run
 from harness.store import files
 from harness.store.folder import Store
@@ -62,7 +63,12 @@ class Workdir(Store):
 
     def result(self, run: Run) -> Result | None:
         """The run's result. It is an outdated one only if there is no other."""
-        return next((other for other in self._near(run) if other.identity == run.identity), None)
+        same = (other for other in self._near(run) if other.identity == run.identity)
+        return next((corrected(self, result) for result in same), None)
+
+    def holds(self, result: Result) -> bool:
+        """Whether a result's file is still as it was read."""
+        return read_result(self._file(result.stem)) == result
 
     def results(self) -> list[Result]:
         """The results whose scores hold. A warning names the others, until they are made again."""
@@ -81,7 +87,7 @@ class Workdir(Store):
 
     def all_results(self) -> list[Result]:
         """The outdated results too. Their models and outputs are still of use."""
-        return self._read("*")
+        return [corrected(self, result) for result in self._read("*")]
 
     def mark_outdated(self, result: Result, reason: str) -> None:
         """Keep a result out of every table. Storing it again brings it back."""

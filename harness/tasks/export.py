@@ -10,12 +10,12 @@ from pydantic import AfterValidator, BaseModel, ValidationError
 
 from harness.engine.plan import conditions
 from harness.errors import HarnessError
+from harness.evaluation.counts import Scoring, asks_enhanced
 from harness.overwriting import check_overwrite
 from harness.recipes.system import SUPPLIED
 from harness.runs.imports import read_gold
 from harness.runs.run import Input
 from harness.runs.workdir import Workdir
-from harness.scoring.counts import Scoring, asks_enhanced
 from harness.store import files
 from ud_treebanks import conllu
 from ud_treebanks.copies import copy_key
@@ -113,7 +113,9 @@ def export_task(
     # For each treebank, the copy key and the number of words of each test sentence.
     tests: dict[str, list[tuple[str, int]]] = {}
     for treebank, entry in zip(treebanks, export.treebanks, strict=True):
-        gold = read_gold(library.files(treebank, "test")[0], scoring, asks_enhanced(chosen.metrics))
+        test_file = library.files(treebank, "test")[0]
+        read_gold(test_file, scoring, asks_enhanced(chosen.metrics))
+        gold = conllu.read(test_file.path)
         tests[treebank.code] = [(copy_key(sentence), len(words(sentence))) for sentence in gold]
         contents[entry.input] = _blind(library, treebank, gold, input)
 

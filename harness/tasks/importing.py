@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 
-from conllu import TokenList
-
 from harness.engine.plan import conditions
 from harness.errors import HarnessError
+from harness.evaluation import Columns
+from harness.evaluation.counts import Scoring, asks_enhanced
+from harness.evaluation.logs import summed_warnings
 from harness.recipes.reading import choices
 from harness.runs.identity import treebank_id
 from harness.runs.imports import Verdict, has_intact_output, read_gold, record_failure
@@ -19,8 +20,6 @@ from harness.runs.results import Result, is_quick
 from harness.runs.run import Input
 from harness.runs.versions import outdate_others
 from harness.runs.workdir import Workdir
-from harness.scoring.counts import Scoring, asks_enhanced
-from harness.scoring.logs import summed_warnings
 from harness.tasks import official
 from harness.tasks.submissions import Submission, ambiguity, by_code, read_teams, system_name
 from ud_treebanks import conllu
@@ -200,7 +199,7 @@ class _Importer:
         failures = {result.name: result for result in earlier if result.status != "ok"}
         for treebank in treebanks:
             test = self.library.files(treebank, "test")[0]
-            gold = conllu.read(test.path)
+            gold = read_gold(test, self.scoring, asks_enhanced(self.task.metrics))
             for system, submission in outputs.items():
                 draft = self.expected(system, treebank)
                 with self.store.hold(draft.name):
@@ -213,7 +212,7 @@ class _Importer:
         draft: Result,
         paths: list[Path],
         failure: Result | None,
-        gold: list[TokenList],
+        gold: Columns,
         test: DataFile,
     ) -> Result:
         if error := ambiguity(draft.treebank, paths):

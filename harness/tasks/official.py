@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
+from harness.evaluation import Scores
 from harness.runs.results import Result
-from harness.scoring import Scores
 from harness.tasks.submissions import Submission, by_code
 from ud_reports import published
 

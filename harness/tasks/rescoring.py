@@ -9,16 +9,15 @@ from functools import cache
 from pathlib import Path
 
 from harness.errors import HarnessError
+from harness.evaluation.counts import METRICS_OF, asks_enhanced
+from harness.evaluation.logs import summed_warnings
 from harness.overwriting import WouldOverwrite, write_outputs
+from harness.runs.evaluations import DamagedOutputError, evaluation_of
 from harness.runs.imports import Verdict, has_intact_output, read_gold, stored_output
 from harness.runs.results import Result
 from harness.runs.selection import Selection
 from harness.runs.workdir import Workdir
-from harness.scoring import score
-from harness.scoring.counts import METRICS_OF, asks_enhanced
-from harness.scoring.logs import summed_warnings
 from harness.tasks.present_data import DataNotFound, Outdated, PresentData
-from ud_treebanks import conllu
 from ud_treebanks.errors import DataError
 from ud_treebanks.files import blob_id, remove
 from ud_treebanks.tasks import resolve
@@ -158,10 +157,10 @@ class _Rescorer:
         new, gold = self.data.updated(old)
         if not (gold and (path := stored_output(self.store, old))):
             return _Update(old, new, None)
-        sentences = self._read_gold(gold, old.scoring, asks_enhanced(new.task_metrics))
+        columns = self._read_gold(gold, old.scoring, asks_enhanced(new.task_metrics))
         if not has_intact_output(self.store, old):
             raise Outdated(f"{path} is missing or damaged")
-        verdict = Verdict.of(new, path, f"{old.system}/{old.treebank}.conllu", sentences, gold)
+        verdict = Verdict.of(new, path, f"{old.system}/{old.treebank}.conllu", columns, gold)
         # If the output fits better now, the earlier gold file was at fault.
         before = old.status != "ok", old.broken_sentences
         after = (False, verdict.scores.broken_sentences) if verdict.scores else (True, 0)
@@ -201,8 +200,7 @@ class _Rescorer:
         if old.imported or not old.notes:
             return []
         if (old.data, old.task_metrics) != (new.data, new.task_metrics):
-            with suppress(HarnessError, DataError, OSError):
-                sides = conllu.read(self.store.gold(old)), conllu.read(self.store.prediction(old))
-                scores = score(*sides, old.scoring, enhanced=asks_enhanced(old.task_metrics))
+            with suppress(DamagedOutputError):
+                scores = evaluation_of(self.store, old).scores
                 return [note for note in old.notes if note not in scores.notes]
         return old.notes

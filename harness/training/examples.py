@@ -6,7 +6,7 @@ from conllu import Token, TokenList
 
 from harness.contract import Stage, TrainedStage
 from harness.errors import HarnessError
-from harness.scoring.trees import head_fault, shape_fault
+from harness.evaluation.trees import head_fault, shape_fault
 from harness.training.gaps import find_gaps
 from ud_treebanks import conllu
 from ud_treebanks.fetch import DataFile, read_files

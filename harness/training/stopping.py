@@ -1,12 +1,15 @@
 """The stopping rules: how an epoch is scored on held-out data, and when training has stalled."""
 
-from conllu import Token, TokenList
+import numpy as np
+from conllu import TokenList
 
 from harness.annotation import annotate, predict
 from harness.contract import EpochStage, Learner
-from harness.scoring import score
+from harness.evaluation import Evaluation, Rules
+from harness.evaluation.alignment import Alignment, align
+from harness.evaluation.reading import from_sentences
 from ud_treebanks.relations import universal
-from ud_treebanks.sentences import blank, copy, features, words
+from ud_treebanks.sentences import blank, copy, words
 from ud_treebanks.text import raw_text
 
 
@@ -27,36 +30,37 @@ class DevSet:
         sentences = [copy(sentence) for sentence in self.input]
         if self.metric == "loss":
             return float(learner.loss(sentences))
+        if not self.gold:
+            return 0.0
         if self.metric == "segmentation":
             return self._segmentation(learner)
         predicted = predict(learner, sentences, self.columns)
+        gold, system = (
+            from_sentences(side, "dev", parsed=False) for side in (self.gold, predicted)
+        )
+        alignment = Alignment(gold, system, np.arange(gold.words))
         columns = {"UAS": ("head",), "LAS": ("head", "deprel")}.get(self.metric, self.columns)
-        # A word is judged on what is annotated of it.
-        right = [
-            all(self._answer(gold, column) == self._answer(word, column) for column in known)
-            for pair in zip(self.gold, predicted, strict=True)
-            for gold, word in zip(*map(words, pair), strict=True)
-            if (known := [column for column in columns if gold[column] is not None])
-        ]
-        return 100 * sum(right) / max(1, len(right))
+        reductions = {"feats": _sorted_features} | (
+            {"deprel": universal} if self.metric == "LAS" else {}
+        )
+        # A word is judged on what is annotated of it. Both arrays are [columns, words].
+        gold_words = [word for sentence in self.gold for word in words(sentence)]
+        known = np.array([[word[column] is not None for word in gold_words] for column in columns])
+        agrees = np.array([alignment.agrees(column, reductions.get(column)) for column in columns])
+        judged = known.any(axis=0)
+        right = judged & (agrees | ~known).all(axis=0)
+        return 100 * int(right.sum()) / max(1, int(judged.sum()))
 
     def better(self, score: float, than: float | None) -> bool:
         return than is None or (score < than if self.metric == "loss" else score > than)
 
     def _segmentation(self, learner: Learner) -> float:
         predicted = annotate(self.stage, learner, raw_text(self.gold), ())
-        scores = score(_flat(self.gold), _flat(predicted))
+        gold = from_sentences(self.gold, "gold", parsed=False)
+        system = from_sentences(predicted, "system", parsed=False)
+        scores = Evaluation(align(gold, system, "conll18"), Rules()).scores
         return (scores["Words"].f1 + scores["Sentences"].f1) / 2
 
-    def _answer(self, word: Token, column: str) -> object:
-        if column == "deprel" and self.metric == "LAS":
-            return universal(word[column])
-        return sorted(features(word)) if column == "feats" else word[column]
 
-
-def _flat(sentences: list[TokenList]) -> list[TokenList]:
-    """The segmentation alone, under a stand-in tree, since the scorer takes only trees."""
-    bare = [blank(sentence) for sentence in sentences]
-    for word in (word for sentence in bare for word in words(sentence)):
-        word["head"] = int(word["id"] > 1)
-    return bare
+def _sorted_features(feats: str) -> str:
+    return "|".join(sorted(feats.split("|")))

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from harness.contract import best_tree
-from harness.scoring.trees import shape_fault
+from harness.evaluation.trees import shape_fault
 
 
 @cache

@@ -2,9 +2,9 @@
 
 import random
 
+from harness.evaluation import score
 from harness.runs.results import Result
 from harness.runs.workdir import Workdir
-from harness.scoring import score
 from ud_reports import published
 from ud_treebanks import conllu
 from ud_treebanks.sentences import from_forms, words

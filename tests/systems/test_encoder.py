@@ -8,9 +8,9 @@ import pytest
 import torch
 
 from harness.contract import Context, HarnessError
+from harness.evaluation import check_tree
 from harness.recipes.reading import load_recipe
 from harness.recipes.system import System
-from harness.scoring import check_tree
 from tests.systems.tiny import TEST, TRAIN
 from tests.systems.tiny_graph import encoder, encoder_folder, encoder_vectors
 from ud_systems.encoder.cache import VectorCache

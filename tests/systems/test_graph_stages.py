@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from harness.contract import Context
-from harness.scoring import check_tree
+from harness.evaluation import check_tree
 from tests.systems import tiny
 from tests.systems.tiny_graph import biaffine, encoder_vectors, fast_pointer, pointer
 from ud_treebanks.conllu import dumps

@@ -8,7 +8,7 @@ import pytest
 import torch
 
 from harness.contract import Context, HarnessError, Model
-from harness.scoring import check_tree
+from harness.evaluation import check_tree
 from tests.systems import tiny
 from ud_systems.encoder import Encoder
 from ud_systems.morphnet.network import LAST, TAG, analysis, write_analysis

@@ -8,9 +8,9 @@ import torch
 from torch import nn
 
 from harness.contract import Context
+from harness.evaluation import check_tree
 from harness.recipes.reading import load_recipe
 from harness.recipes.system import System
-from harness.scoring import check_tree
 from tests.systems.tiny import TEST, TRAIN
 from tests.systems.tiny_graph import fast_pointer, pointer
 from ud_systems.neural.directions import Directions

@@ -7,7 +7,7 @@ import pytest
 import torch
 
 from harness.contract import Context
-from harness.scoring.trees import shape_fault
+from harness.evaluation.trees import shape_fault
 from tests.systems import tiny
 from tests.systems.tiny_graph import biaffine, fast_pointer
 from ud_systems.neural.learner import SYMBOLS_FILE

@@ -1,7 +1,7 @@
 import pytest
 
 from harness.contract import Context, HarnessError
-from harness.scoring import score
+from harness.evaluation import score
 from ud_systems.udpipe import MODEL_FILE, Parser, Tagger, Tokenizer
 from ud_treebanks import demo
 from ud_treebanks.sentences import blank, copy, from_forms, words

@@ -5,10 +5,14 @@ the options of each run, with what that release printed for `results` and `parse
 """
 
 import json
+import re
 import tarfile
 from pathlib import Path
 
 import pytest
+
+from harness.evaluation import Counts
+from harness.runs.results import read_results
 
 EXPORTED = ["biaffine-chars", "treestack", "pointer", "udpipe", "chain", "outside"]
 RUNS = [*EXPORTED, "chain-2"]
@@ -104,3 +108,37 @@ def test_its_models_run_with_a_changed_recipe_but_not_with_other_code(lab, old, 
     Path("steps.py").write_text("STEP = 3\n")
     refused = lab.cli("parse", *run[source], *run["given"])
     assert not refused.stdout and "was trained with other code" in refused.stderr
+
+
+def stored(lab, system):
+    """A result as its file has it, before any correction."""
+    return next(run for run in read_results(lab.workdir / "results") if run.system == system)
+
+
+def rewrite(lab, result):
+    (lab.workdir / "results" / f"{result.stem}.json").write_text(result.model_dump_json())
+
+
+@pytest.mark.parametrize(("system", "metric"), [("owls", "ELAS"), ("wrens", "LAS")])
+def test_a_figure_that_it_may_have_inflated_is_scored_again(lab, old, system, metric):
+    result = stored(lab, system)
+    right = result.counts[metric]
+    result.counts[metric] = Counts(2 * right.correct, right.gold, right.system)
+    rewrite(lab, result)
+    shown = next(run for run in results(lab) if result.stem in str(run["prediction"]))
+    assert shown[metric] == right.f1
+    assert stored(lab, system).counts[metric] == right
+
+
+def test_its_output_with_repeated_edges_fails_and_is_kept(lab, old):
+    path = lab.store.prediction(stored(lab, "owls"))
+    path.write_text(repeated := re.sub(r"\t(\d+:\w+)\t", r"\t\1|\1\t", path.read_text()))
+    (failure,) = (run for run in results(lab) if run["system"] == "owls" and run["error"])
+    assert "twice" in failure["error"] and not failure.get("ELAS")
+    assert lab.store.output(stored(lab, "owls").data["output"]).read_text() == repeated
+
+
+def test_its_figure_that_cannot_be_checked_is_not_shown(lab, old):
+    result = stored(lab, "owls")
+    lab.store.prediction(result).unlink()
+    assert not any(result.stem in str(run["prediction"]) for run in results(lab))

@@ -8,10 +8,10 @@ from pathlib import Path
 import pytest
 
 from harness.errors import HarnessError
+from harness.evaluation import METRICS
 from harness.events import Listener
 from harness.runs.results import Result
 from harness.runs.selection import Selection
-from harness.scoring import METRICS
 
 FORMAT_1 = Path(__file__).with_name("format1")
 

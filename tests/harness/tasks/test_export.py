@@ -7,10 +7,10 @@ import shutil
 import pytest
 
 from harness.errors import HarnessError
-from harness.scoring import score_files
+from harness.evaluation import score_files
 from harness.tasks.export import export_task
 from harness.tasks.validation import validate_submission
-from tests.harness.scoring.test_fuzz import mutate
+from tests.harness.evaluation.test_fuzz import mutate
 from ud_treebanks import conllu
 from ud_treebanks.errors import DataError
 

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from harness.scoring import score
+from harness.runs.evaluations import evaluation_of
 from ud_treebanks import conllu
 from ud_treebanks.sentences import words
 
@@ -114,14 +114,16 @@ def test_a_later_batch_does_not_cost_a_failed_output_its_second_chance(contest):
     assert contest.las() == {"sound": 100}
 
 
-def test_a_lenient_import_is_marked_and_its_prediction_gives_its_counts(contest):
+def test_a_lenient_import_is_marked_and_its_evaluation_gives_its_counts(contest):
     contest.submit("model", xx_mine="Here you are:\n" + contest.edited("head", 1, (0, 0), (3, 0)))
     contest.import_teams("--lenient")
     result = next(it for it in contest.store.results() if it.treebank == "xx_mine")
     assert (result.lenient, result.broken_sentences) == (True, 2)
     assert "not official" in result.notes[0]
-    sides = contest.store.gold(result), contest.store.prediction(result)
-    assert dict(score(*map(conllu.read, sides))) == result.counts
+    for _ in ("from the cache", "made again"):
+        assert dict(evaluation_of(contest.store, result).scores) == result.counts
+        for path in contest.store.cache.glob("evaluations/*"):
+            path.write_bytes(b"damaged")
 
 
 def test_a_resubmission_after_the_correction_outranks_the_old_output(contest):

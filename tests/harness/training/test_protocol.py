@@ -7,8 +7,8 @@ from itertools import groupby
 import pytest
 
 from harness.errors import HarnessError
+from harness.evaluation import score
 from harness.events import Listener
-from harness.scoring import score
 from ud_treebanks import conllu, demo
 from ud_treebanks.errors import DataError
 from ud_treebanks.sentences import words

@@ -1,1 +1,0 @@
-"""What lies behind a score: intervals, paired tests and error analysis."""
