@@ -11,7 +11,7 @@ from typing import Any
 from conllu import TokenList
 
 from harness.annotation import annotate
-from harness.engine.overlap import overlap_notes
+from harness.engine.overlap import overlap_notes, refuse_test_text
 from harness.engine.parts import Part
 from harness.evaluation import score
 from harness.evaluation.counts import asks_enhanced
@@ -106,6 +106,8 @@ class Job:
         if not self.scored:
             self._trainer(device, listener).train(self.specs.values())
             return self.draft
+        for corpus in {path for spec in self.specs.values() for path in spec.corpora()}:
+            refuse_test_text(corpus, read_files([self.test]))
         if training := bool(self.missing()):
             self._check_test_set()
             self._trainer(device, listener).train(self.specs.values())

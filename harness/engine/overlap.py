@@ -1,14 +1,18 @@
 """Noticing that a model has trained on the sentences that it is scored on."""
 
 from collections.abc import Iterable, Sequence
+from pathlib import Path
+from unicodedata import normalize
 
 from conllu import TokenList
 
+from harness.errors import HarnessError
 from harness.runs.run import Run
 from harness.training.training_sets import TrainingData
 from ud_treebanks.copies import copy_key
 from ud_treebanks.fetch import read_files
 from ud_treebanks.sentences import words
+from ud_treebanks.text import raw_text
 
 #: Shorter sentences, such as "Thank you very much .", recur by nature.
 MIN_WORDS = 6
@@ -38,6 +42,24 @@ def overlap_notes(
         f"{run.treebank} ({sum(repeated) / total:.0%} of the words) also occur in "
         f"{' and '.join(places)}. This overlap makes the score too high."
     ]
+
+
+def refuse_test_text(corpus: Path, scored: list[TokenList]) -> None:
+    """Refuse a file to train on, such as a language model's corpus, that has the scored text."""
+    long = [sentence for sentence in scored if len(words(sentence)) >= MIN_WORDS] or scored
+    # Each search reads the whole corpus, so an evenly spread sample stands for the rest.
+    sample = long[:: 1 + len(long) // 100]
+    text = _squeezed(corpus.read_text(encoding="utf-8", errors="replace"))
+    found = sum(_squeezed(raw_text([sentence])) in text for sentence in sample)
+    if found > MAX_SHARE * len(sample):
+        raise HarnessError(
+            f"{corpus} holds about {found / len(sample):.0%} of the sentences that are to be "
+            "scored, so a model would have trained on them. Take them out of that file."
+        )
+
+
+def _squeezed(text: str) -> str:
+    return "".join(normalize("NFC", text).split())
 
 
 def _seen(training: Iterable[TrainingData], run: Run) -> dict[str, str]:

@@ -16,6 +16,7 @@ from harness.runs.identity import TRAINING_SPLITS
 from harness.runs.migration import adopt_results, carry_models
 from harness.runs.origins import remember
 from harness.runs.results import Result
+from harness.runs.retirement import retire_wrong_models
 from harness.runs.versions import make_current, outdate_others
 from harness.training.protocol import FOLDS, fold_names
 
@@ -121,10 +122,12 @@ def _report(failures: list[Result], plan: Plan) -> None:
 
 
 def migrate(plan: Plan) -> None:
-    """Bring what format 1 stored of the plan's systems up to date."""
-    old = [result for result in plan.store.all_results() if not result.system_id]
+    """Bring what earlier releases stored of the plan's systems up to date."""
+    results = plan.store.all_results()
+    old = [result for result in results if not result.system_id]
     for job in [run for run in plan.runs if isinstance(run, Job)]:
         carry_models(plan.store, job.specs.values(), job.draft.seed)
+        retire_wrong_models(plan.store, job.specs.values(), job.draft.seed, results)
         if old:
             adopt_results(plan.store, old, job.draft, job.system, plan.own_files(job.draft))
 

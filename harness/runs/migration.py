@@ -7,7 +7,7 @@ results get that identity, and its models are copied under today's keys.
 
 import logging
 import shutil
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -15,7 +15,6 @@ from pathlib import Path
 from harness.errors import HarnessError
 from harness.recipes.system import SUPPLIED, System
 from harness.runs.results import Result
-from harness.runs.retirement import retire_if_wrong
 from harness.runs.workdir import Workdir
 from harness.store.files import digest, plain
 from harness.store.folder import Store
@@ -91,12 +90,11 @@ def difference(spec: ModelSpec, record: ModelRecord, seed: int) -> str:
     return OTHER_CODE if has_code and not known else ""
 
 
-def carry_models(store: Workdir, specs: Collection[ModelSpec], seed: int) -> None:
-    """Put earlier models and checkpoints under today's keys too, and retire the wrong ones."""
+def carry_models(store: Store, specs: Iterable[ModelSpec], seed: int) -> None:
+    """Put earlier models and checkpoints under today's keys too."""
     for spec in [spec for spec in specs if spec.part == MAIN]:
         for key_of in (second_key, partial(first_key, seed=seed)):
             _carry(store, spec, key_of)
-        retire_if_wrong(store, spec, {spec.key, first_key(spec, seed)})
 
 
 def _carry(store: Store, spec: ModelSpec, key_of: Callable[[ModelSpec], str]) -> None:
@@ -155,7 +153,7 @@ def adopt_results(
     same = ("system", "settings", "parent", "release", "input", "scoring", "quick")
     for result in old:
         if any(store.retired(record.key).exists() for record in result.stages.values()):
-            continue
+            continue  # It was learnt wrongly.
         before = result.identity
         alike = all(getattr(result, name) == getattr(draft, name) for name in same)
         if alike and not result.system_id and is_of(result, system, store):

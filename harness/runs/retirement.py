@@ -6,9 +6,10 @@ wrong vectors from some encoders. Such a model and those trained on it are moved
 
 import logging
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Sequence
 
 from harness.contract import TrainedStage
+from harness.runs.migration import first_key
 from harness.runs.results import Result
 from harness.runs.workdir import Workdir
 from harness.store import files
@@ -22,28 +23,54 @@ from ud_treebanks.sentences import words
 
 log = logging.getLogger(__name__)
 
-NOTE = "An earlier release learnt a model of this run wrongly. Repeat the run."
+ENCODER = "systems.encoder:Encoder"
+MISLEARNT = "An earlier release learnt a model of this run wrongly. Repeat the run."
 #: Their tokenizers heed `add_prefix_space`, and no norm follows their last layer.
 _SOUND_ENCODERS = re.compile(r"(?i)(^|/)(xlm-roberta|bert)-(base|large)")
 
 
-def retire_if_wrong(store: Workdir, spec: ModelSpec, keys: Collection[str]) -> None:
-    """Retire a stage's model if need be. `keys` are all that it may be stored under."""
+def retire_wrong_models(
+    store: Workdir, specs: Iterable[ModelSpec], seed: int, results: Sequence[Result]
+) -> None:
+    """Retire those of a run's models that were learnt wrongly, and their like of other seeds."""
+    for spec in specs:
+        record = store.model_record(spec.key)
+        if spec.part != MAIN or not spec.data or (record and record.code):
+            continue
+        with store.claim(f"{spec.key}.{MAIN}") as claimed:
+            if claimed:
+                _examine(store, spec, {spec.key, first_key(spec, seed)}, results)
+
+
+def _examine(store: Workdir, spec: ModelSpec, keys: set[str], results: Sequence[Result]) -> None:
+    """`keys` are all that the model may be stored under."""
+    assert spec.data
     record = store.model_record(spec.key)
-    if not spec.data or (record and record.code):
-        return
-    with store.claim(f"{spec.key}.{MAIN}") as claimed:
-        if not claimed:
-            return
-        if not record:
-            _drop_wrong_checkpoints(store, spec, keys)
-        elif _depends_on_retired(store, spec) or _is_wrong(store, spec, keys):
-            log.warning("An earlier release learnt the %s wrongly. It is trained again.", spec.name)
-            _retire(store, keys)
-        else:  # It need not be examined again.
-            record.code, record.named_files = spec.code_digest, spec.named_files(prediction=False)
-            folder = store.model(spec.key)
-            store.write_record(record, folder, files.sizes(folder))
+    alike = [
+        (other.key, result)
+        for result in results
+        for other in result.stages.values()
+        if (other.stage, other.data) == (spec.target, spec.data.hashes)
+    ]
+    # A model does not name its release, but only the first dated its results in whole seconds.
+    suspects = {key for key, result in alike if "." not in (result.finished or "")}
+    if record and (suspects & keys or keys.isdisjoint(key for key, _ in alike)):
+        suspects |= keys
+    suspects = {key for key in suspects if _is_from_earlier_release(store, key)}
+    if spec.target == ENCODER:
+        wrong = {key for key in suspects | keys if _has_wrong_vectors(store, key)}
+    else:
+        wrong = suspects if suspects and _has_data_once_mislearnt(spec) else set()
+    if record and _depends_on_retired(store, spec):
+        wrong |= keys
+    if wrong:
+        log.warning("An earlier release learnt the %s wrongly, so it is not reused.", spec.name)
+        _retire(store, wrong)
+    if not record:
+        _drop_wrong_checkpoints(store, spec, keys)
+    elif spec.key not in wrong:  # It need not be examined again.
+        record.code, record.named_files = spec.code_digest, spec.named_files(prediction=False)
+        store.write_record(record, store.model(spec.key), files.sizes(store.model(spec.key)))
 
 
 def is_usable(store: Store, spec: ModelSpec) -> bool:
@@ -56,15 +83,16 @@ def _depends_on_retired(store: Store, spec: ModelSpec) -> bool:
     return any(store.retired(other.key).exists() for other in spec.with_dependencies()[:-1])
 
 
-def _is_wrong(store: Workdir, spec: ModelSpec, keys: Collection[str]) -> bool:
-    if spec.target == "systems.encoder:Encoder":
-        sound = _SOUND_ENCODERS.search(spec.stage.model_dump()["model"])
-        return not (sound or (store.model(spec.key) / "matches-whole-model").exists())
-    if not _has_data_once_mislearnt(spec):
+def _is_from_earlier_release(store: Store, key: str) -> bool:
+    record = store.model_record(key)
+    return bool(record and not record.code)
+
+
+def _has_wrong_vectors(store: Store, key: str) -> bool:
+    record = store.model_record(key)
+    if not record or _SOUND_ENCODERS.search(record.settings["model"]):
         return False
-    # A model does not name its release, but only the first dated its results in whole seconds.
-    dates = [run.finished or "" for run in _results_of(store, keys)]
-    return not (dates and all("." in date for date in dates))
+    return not (record.code or (store.model(key) / "matches-whole-model").exists())
 
 
 def _has_data_once_mislearnt(spec: ModelSpec) -> bool:
@@ -88,19 +116,16 @@ def _drop_wrong_checkpoints(store: Store, spec: ModelSpec, keys: Collection[str]
             remove(store.training(key))
 
 
-def _results_of(store: Workdir, keys: Collection[str]) -> list[Result]:
-    results = store.all_results()
-    return [run for run in results if any(record.key in keys for record in run.stages.values())]
-
-
 def _retire(store: Workdir, keys: Collection[str]) -> None:
     # With no key a result is never reused, and with no id it is not averaged with a new one.
-    for result in _results_of(store, keys):
+    for result in store.all_results():
+        if not any(record.key in keys for record in result.stages.values()):
+            continue
         with store.hold(result.name):
             result.key = result.system_id = ""
-            result.notes = list(dict.fromkeys([*result.notes, NOTE]))
+            result.notes = list(dict.fromkeys([*result.notes, MISLEARNT]))
             store.add_result(result)
-            store.mark_outdated(result, NOTE)
+            store.mark_outdated(result, MISLEARNT)
     for key in keys:
         for folder in [store.model(key).parent, *store.folder.glob(f"folds/{key}.*")]:
             if folder.exists():

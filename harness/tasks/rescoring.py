@@ -15,6 +15,7 @@ from harness.overwriting import WouldOverwrite, write_outputs
 from harness.runs.evaluations import DamagedOutputError, evaluation_of
 from harness.runs.imports import Verdict, has_intact_output, read_gold, stored_output
 from harness.runs.results import Result
+from harness.runs.retirement import MISLEARNT
 from harness.runs.selection import Selection
 from harness.runs.workdir import Workdir
 from harness.tasks.present_data import DataNotFound, Outdated, PresentData
@@ -154,6 +155,8 @@ class _Rescorer:
                 )
 
     def _update(self, old: Result) -> _Update:
+        if MISLEARNT in old.notes:
+            raise Outdated("an earlier release learnt one of its models wrongly")
         new, gold = self.data.updated(old)
         if not (gold and (path := stored_output(self.store, old))):
             return _Update(old, new, None)

@@ -127,6 +127,13 @@ class ModelSpec:
         ]
         return [vars(base)[attribute] for base in bases if attribute in vars(base)]
 
+    def corpora(self) -> list[Path]:
+        """The files that it trains on beside the treebank."""
+        values = [getattr(self.stage, name, None) for name in self.stage.path_settings if self.data]
+        paths = [Path(value).expanduser() for value in values if isinstance(value, str)]
+        # What a plug-in's file is for is not known, and it may be gigabytes of weights.
+        return [] if self.code.roots else [path for path in paths if path.is_file()]
+
     @property
     def code_digest(self) -> str:
         return digest([self.code.digest, self.code.fingerprint])

@@ -356,3 +356,10 @@ def test_a_subclass_of_a_built_in_stage_differs_from_it_in_nothing_else(desk):
     shown = desk.lab.command("systems", "biaffine", system, "--format", "json")
     theirs, ours = (record["stages"]["parser"] for record in json.loads(shown.stdout))
     assert ours["averaging"] and ours == theirs | {"stage": "sub.py:Sub"}
+
+
+def test_a_corpus_that_holds_the_test_text_is_refused(desk):
+    text = "Before.\n" + " \n".join(f"test{letter}" for letter in "abcdefghij")
+    settings = {"lm.corpus": desk.write("corpus.txt", text)}
+    with pytest.raises(HarnessError, match="holds about 100% of the sentences"):
+        desk.score("treestack-paper", settings=settings)

@@ -127,7 +127,7 @@ def test_a_failed_run_has_every_field(lab):
 
 def test_a_system_goes_by_its_recipes_path_or_by_a_name_with_a_slash(lab):
     lab.store.add_result(lab.run().model_copy(update={"system": "lab/toy-2"}))
-    assert "neither" in lab.cli("compare", lab.toy, lab.toy).stdout
+    assert "A, toy, and B, toy" in lab.cli("compare", lab.toy, lab.toy).stdout
     for command in (["results"], ["report", "comparison"]):
         assert "lab/toy-2" in lab.cli(*command, "--system", "lab/toy-2").stdout
 
