@@ -36,6 +36,9 @@ _is_simple = regex.compile(
     rf"(?V1)[\p{{GCB=Other}}\p{{GCB=LV}}\p{{GCB=LVT}}--{_INVISIBLE}]*"
 ).fullmatch
 _separates_words = regex.compile(r"[\p{Cc}\u200b]").fullmatch
+_COMBINING = regex.compile(r"[\p{M}\p{GCB=V}]")
+#: From "À" to the last Hangul syllable.
+_COMPOSED_RANGE = range(0xC0, 0xD7A4)
 _MONGOLIAN_VOWEL_SEPARATOR = "\u180e"
 _SPACES_AND_CHUNK = re.compile(r"(\s*)(\S*)")
 _BAD_SPACES = re.compile(r"^\s|\s\s|\s$")
@@ -146,21 +149,40 @@ def save_spellings(files: Sequence[DataFile], folder: Path) -> None:
         (folder / SPELLINGS_FILE).write_text(json.dumps(spellings), encoding="ascii")
 
 
-def load_spellings(folder: Path) -> dict[str, str]:
-    """What `Spelling.learnt` is for the model in this folder."""
+def load_spellings(folder: Path, *needed: Path) -> dict[str, str]:
+    """What `Spelling.learnt` is for the model in `folder`, which uses those in `needed`."""
     if (folder / SPELLINGS_FILE).is_file():
         saved: dict[str, str] = json.loads((folder / SPELLINGS_FILE).read_bytes())
         return saved
     # Models of format 2 have no such file, but their vocabularies show the same.
-    vocabulary = ""
+    vocabulary = "\n".join(text for each in (folder, *needed) for text in _text_files(each))
+    spellings = _known_only_in_parts(set(vocabulary))
+    if nfc(vocabulary) != vocabulary:
+        spellings |= _usual_spellings(vocabulary.split())
+    return spellings
+
+
+def _text_files(folder: Path) -> Iterator[str]:
     for path in sorted(folder.rglob("*")):
         if path.is_file() and path.stat().st_size < _MAX_VOCABULARY_BYTES:
             with suppress(ValueError):
                 content = path.read_text(encoding="utf-8")
                 if path.suffix == ".json":
                     content = json.dumps(json.loads(content), ensure_ascii=False)
-                vocabulary += content + "\n"
-    return {} if nfc(vocabulary) == vocabulary else _usual_spellings(vocabulary.split())
+                yield content
+
+
+def _known_only_in_parts(alphabet: set[str]) -> dict[str, str]:
+    """The NFD form of each character that the alphabet lacks, but has the parts of."""
+    if not _COMBINING.search("".join(alphabet)):
+        return {}
+    unknown = (character for character in map(chr, _COMPOSED_RANGE) if character not in alphabet)
+    decomposed = ((character, unicodedata.normalize("NFD", character)) for character in unknown)
+    return {
+        character: parts
+        for character, parts in decomposed
+        if len(parts) > 1 and alphabet.issuperset(parts)
+    }
 
 
 def _is_in_nfc(file: DataFile) -> bool:

@@ -166,6 +166,20 @@ def test_every_spelling_gets_the_same_analysis(lab, trained_on):
                 assert found[1]["lemma"] == "fűzé"
 
 
+def test_a_model_that_recorded_only_its_alphabet_is_shown_nfd_if_it_learnt_it(lab):
+    with (lab.folder / "toys.py").open("a") as file:
+        file.write(
+            "class Letters(Tagger):\n"
+            "    def fit(self, train, dev, folder, context):\n"
+            "        (folder / 'tags.json').write_text(json.dumps({'u': 'X', chr(0x30B): 'X'}))\n"
+        )
+    parse = parser(
+        lab, lab.recipe("old", 'extends = "toy.toml"\nstages.tagger.stage = "toys.py:Letters"')
+    )
+    assert forms(parse(input="fűzé".encode())) == ["fűzé"]
+    assert lab.seen("tag")[-1]["sentences"][0][0]["form"] == "fu\u030bzé"
+
+
 def test_the_pieces_of_a_long_text_leave_no_trace(joint):
     # With no full stop, the text is cut at a line end, which is inside a sentence.
     line = "b" * 999 + "|" + "a" * 999 + "\n"
