@@ -10,7 +10,6 @@ from typing import Any
 
 from conllu import TokenList
 
-from harness.annotation import annotate
 from harness.engine.overlap import overlap_notes, refuse_test_text
 from harness.engine.parts import Part
 from harness.evaluation import score
@@ -21,6 +20,9 @@ from harness.runs.recording import is_intact, record_prediction
 from harness.runs.results import Result
 from harness.runs.workdir import Workdir, has_content
 from harness.store import files
+from harness.text.annotating import annotate
+from harness.text.layout import number_sentences
+from harness.text.spelling import Spelling, training_spellings
 from harness.training.epochs import Stopwatch
 from harness.training.model_specs import MAIN, ModelSpec, model_specs
 from harness.training.protocol import Trainer, folds_left
@@ -140,6 +142,7 @@ class Job:
         result.parser = self._label(parser, 0)
         clock = Stopwatch()
         sentences = self._predict_all(device, listener)
+        number_sentences(sentences)
         result.prediction_cpu_seconds, _ = clock.lap()
         for name, spec in self.specs.items():
             spec.check_unchanged()
@@ -189,9 +192,11 @@ class Job:
         for name in self.running:
             listener.status(f"{name}: annotating the {self.draft.split} set")
             spec = self.specs[self._label(name, part)]
+            learnt = training_spellings(spec.data.train if spec.data else [])
+            spelling = Spelling(learnt, hides_invisible=False)
             with spec.at_work(f"predicting with {name}"):
                 given = sentences = annotate(
-                    spec.stage, spec.load(self.store, device, listener), given, supplied
+                    spec.stage, spec.load(self.store, device, listener), given, supplied, spelling
                 )
             gc.collect()
         return sentences

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
+from itertools import count
 
 from conllu import Token, TokenList
 
@@ -109,6 +110,14 @@ def add_required_comments(sentence: TokenList, sent_id: str) -> None:
         tokens = surface_tokens(sentence)
         forms = (token["form"] + (" " if has_space_after(token) else "") for token in tokens)
         set_comment(sentence, "text", "".join(forms).strip())
+
+
+def number_sentences(sentences: Sequence[TokenList]) -> None:
+    """Give each sentence of a file the comments that it lacks, with an id that no other has."""
+    used = {sentence.metadata.get("sent_id") for sentence in sentences}
+    unused = (str(number) for number in count(1) if str(number) not in used)
+    for sentence, sent_id in zip(sentences, unused, strict=False):
+        add_required_comments(sentence, sent_id)
 
 
 def set_comment(sentence: TokenList, key: str, value: str) -> None:

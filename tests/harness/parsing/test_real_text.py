@@ -188,6 +188,20 @@ def test_the_pieces_of_a_long_text_leave_no_trace(joint):
     assert sum("newpar" in sentence.metadata for sentence in sentences) == 1
 
 
+@pytest.mark.parametrize("input", ["raw", "gold-tokens"])
+def test_stored_predictions_are_valid_and_spell_the_test_set(lab, input):
+    sentence = from_forms(["Ana\u200b", "👍🏽", "runs", "."])
+    for word in sentence:
+        word.update(lemma="x", upos="X", head=word["id"] - 1)
+        word["deprel"] = "dep" if word["head"] else "root"
+    (folder := lab.folder / "mine").mkdir()
+    for split in ("train", "dev", "test"):
+        conllu.write(folder / f"{split}.conllu", [sentence] * 2)
+    result = lab.run(str(folder), input=input)
+    assert result.counts["Words"].f1 == 100
+    validate(lab.store.prediction(result))
+
+
 def test_a_folder_of_outputs_is_valid_as_a_whole(lab, parse):
     (texts := lab.folder / "texts").mkdir()
     for name in ("a b.txt", "a_b.txt"):
