@@ -18,7 +18,7 @@ from harness.runs.workdir import Workdir
 from harness.training.model_specs import model_specs
 from ud_reports import RECORDED
 from ud_treebanks.listing import pinned
-from ud_treebanks.tasks import task_name
+from ud_treebanks.task_definitions import task_name
 
 ROOT = Path(__file__).parent
 BENCHMARKS = ["networks", "segmenter", "peers", "commands", "scale", "memory"]

@@ -27,7 +27,7 @@ from harness.training.training_sets import TrainingData, TrainingSetChooser
 from ud_treebanks.catalogue import Treebank
 from ud_treebanks.errors import DataError
 from ud_treebanks.fetch import Library
-from ud_treebanks.tasks import Task, resolve
+from ud_treebanks.task_definitions import Task, resolve
 from ud_treebanks.treebank import SPLITS
 
 __all__ = ["Experiment", "Plan", "conditions", "draft_of"]
@@ -75,7 +75,7 @@ class Plan:
             self._scratch = TemporaryDirectory()  # The demo's files must be written to be hashed.
             self.library = Library(Path(self._scratch.name))
         self.designer = Designer(self.library, fetch)
-        self.chooser = TrainingSetChooser(self._select, self.designer.files, self.library.survey)
+        self.chooser = TrainingSetChooser(self._select, self.designer.files, self.library.describe)
         self._selected: dict[tuple[str, ...], list[Treebank]] = {}
         self.quick = is_quick(self.task.release, experiment.quick)
         self.input, self.scoring = conditions(self.task, experiment.input, experiment.scoring)
@@ -108,7 +108,7 @@ class Plan:
         An unsplit file is always trained on whole, where the run has a model for each fold.
         """
         system, (treebank, parent) = self.systems[0], next(self._pairs())
-        draft, treebank = draft_of(self.runs[0]), self.library.survey(treebank)
+        draft, treebank = draft_of(self.runs[0]), self.library.describe(treebank)
         source = parent if parent and draft.parent else treebank
         if all_data or source.unsplit:
             source = self.designer.pooled(source)
@@ -204,22 +204,22 @@ class Plan:
             raise HarnessError(
                 f"--parent {child}={name}: both would be called {child}; rename one."
             )
-        if len(found) != 1 or not (parent := self.library.survey(found[0])).has_train:
+        if len(found) != 1 or not (parent := self.library.describe(found[0])).has_train:
             raise HarnessError(f"--parent {child}={name}: name one treebank with a training set.")
         return parent
 
     def _pairs(self) -> Iterator[tuple[Treebank, Treebank | None]]:
         """Each treebank to score on, with the parent that it is given, if any."""
         if self.asked.transfer:
-            surveyed = [self.library.survey(treebank) for treebank in self.treebanks]
-            yield from product(surveyed, [other for other in surveyed if other.has_train])
+            described = [self.library.describe(treebank) for treebank in self.treebanks]
+            yield from product(described, [other for other in described if other.has_train])
             return
         for treebank in self.treebanks:
             with suppress(HarnessError, DataError, OSError):  # Its runs will say why they failed.
-                treebank = self.library.survey(treebank)
+                treebank = self.library.describe(treebank)
             if (
                 self.asked.split == "dev"
-                and treebank.surveyed
+                and treebank.described
                 and not (treebank.has_dev or treebank.has_train)
             ):
                 log.warning("%s is left out: it has only a test set.", treebank.code)
@@ -264,7 +264,7 @@ class Plan:
             draft.system_id = system_id(system, used, treebank.release)
             splits = TRAINING_SPLITS if draft.split == "dev" else SPLITS
             draft.treebank_id = treebank_id(self.library, treebank, splits)
-            return self._job(draft, system, trained, self.library.survey(treebank), parent)
+            return self._job(draft, system, trained, self.library.describe(treebank), parent)
         except (HarnessError, DataError, OSError) as error:
             return draft.failed(cause(error))
 

@@ -16,7 +16,7 @@ from harness.experiments.running import Compute, Outcome, run_plan
 from harness.recipes.overrides import print_value
 from harness.recipes.reading import choices
 from ud_reports.experiments import ranked_settings, sweep_ranking
-from ud_treebanks.tasks import resolve
+from ud_treebanks.task_definitions import resolve
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,7 @@ from ud_treebanks.catalogue import select
 from ud_treebanks.discovery import treebank_code
 from ud_treebanks.errors import DataError
 from ud_treebanks.fetch import Library
-from ud_treebanks.tasks import resolve
+from ud_treebanks.task_definitions import resolve
 
 log = logging.getLogger(__name__)
 

@@ -8,7 +8,7 @@ from harness.runs.origins import Origin, located
 from harness.runs.results import Result, is_quick
 from harness.runs.workdir import Workdir, usual_workdir
 from ud_reports.significance import RunCommand
-from ud_treebanks.tasks import DEFAULT_RELEASE, task_name
+from ud_treebanks.task_definitions import DEFAULT_RELEASE, task_name
 
 
 def run_command(store: Workdir, origin: Origin, run: Result) -> RunCommand:

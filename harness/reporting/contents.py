@@ -17,7 +17,7 @@ from harness.reporting.tables import TABLES
 from ud_reports import papers, published
 from ud_reports.runs import conditions
 from ud_reports.tables import Table
-from ud_treebanks.tasks import resolve
+from ud_treebanks.task_definitions import resolve
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -10,7 +10,7 @@ from harness.reporting.request import BadRequest, Request
 from harness.runs.results import Result
 from harness.runs.selection import Selection
 from ud_reports.tables import listed
-from ud_treebanks.tasks import DEFAULT_RELEASE, task_name
+from ud_treebanks.task_definitions import DEFAULT_RELEASE, task_name
 
 # Sets of the fields of `Request`. "examples" is --examples, and "no_examples" its opposite.
 _DATA = {"treebanks", "task", "release"}

@@ -16,7 +16,7 @@ from ud_treebanks.catalogue import Treebank, catalogue
 from ud_treebanks.errors import DataError
 from ud_treebanks.fetch import Library
 from ud_treebanks.sentences import words
-from ud_treebanks.tasks import DEFAULT_RELEASE
+from ud_treebanks.task_definitions import DEFAULT_RELEASE
 from ud_treebanks.treebank import SPLITS
 
 log = logging.getLogger(__name__)

@@ -18,7 +18,7 @@ from harness.runs.selection import Selection
 from harness.runs.workdir import Workdir, usual_workdir
 from ud_reports import RECORDED
 from ud_treebanks.catalogue import Treebank, catalogue, matches, select
-from ud_treebanks.tasks import DEFAULT_RELEASE, resolve
+from ud_treebanks.task_definitions import DEFAULT_RELEASE, resolve
 
 if TYPE_CHECKING:
     from pandas import DataFrame

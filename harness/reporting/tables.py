@@ -23,7 +23,7 @@ from ud_reports.runs import by_conditions, headline, ranking_metric
 from ud_reports.side_by_side import side_by_side
 from ud_reports.tables import Table
 from ud_treebanks.patterns import names
-from ud_treebanks.tasks import DEFAULT_RELEASE, task_name
+from ud_treebanks.task_definitions import DEFAULT_RELEASE, task_name
 
 log = logging.getLogger(__name__)
 

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ValidationError
 from harness.recipes.reading import system_name
 from harness.runs.workdir import Workdir
 from harness.store import files
-from ud_treebanks.tasks import Task
+from ud_treebanks.task_definitions import Task
 from ud_treebanks.treebank import Treebank
 
 

@@ -14,7 +14,7 @@ from harness.runs.run import FIRST_FIELDS, Run
 from harness.store.files import digest
 from harness.store.records import ModelRecord
 from ud_treebanks.listing import pinned
-from ud_treebanks.tasks import DEFAULT_RELEASE
+from ud_treebanks.task_definitions import DEFAULT_RELEASE
 
 if TYPE_CHECKING:
     from pandas import DataFrame

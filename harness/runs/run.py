@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, model_validator
 from harness.evaluation.counts import Scoring
 from harness.recipes.overrides import parse_overrides, print_overrides
 from harness.store.files import digest
-from ud_treebanks.tasks import task_name
+from ud_treebanks.task_definitions import task_name
 
 Input = Literal["raw", "official-tokens", "official-tags", "gold-tokens", "gold-tags"]
 Split = Literal["test", "dev", "cross-validation"]

@@ -22,7 +22,7 @@ from ud_treebanks.fetch import Library
 from ud_treebanks.files import aside, open_data
 from ud_treebanks.folds import split_by_guideline
 from ud_treebanks.sentences import words
-from ud_treebanks.tasks import resolve
+from ud_treebanks.task_definitions import resolve
 from ud_treebanks.treebank import SPLITS
 from ud_treebanks.unsplit import corpus_files
 
@@ -58,7 +58,7 @@ def list_treebanks(
 
 def _record(treebank: Treebank, candidates: list[Treebank]) -> dict[str, Any]:
     elder = None
-    if treebank.surveyed and not (treebank.has_train or treebank.unsplit):
+    if treebank.described and not (treebank.has_train or treebank.unsplit):
         with suppress(DataError):  # Its relatives are not at hand.
             elder = parent(treebank, candidates)
     splits = {
@@ -75,7 +75,7 @@ def _record(treebank: Treebank, candidates: list[Treebank]) -> dict[str, Any]:
         "family": treebank.family,
         "genus": treebank.genus,
         "group": treebank.group or None,
-        **(splits if treebank.surveyed else dict.fromkeys(splits)),
+        **(splits if treebank.described else dict.fromkeys(splits)),
         "parent": elder and elder.code,
         "licence": treebank.licence,
         "has_words": treebank.has_words,
@@ -114,7 +114,7 @@ def download(
 
     named = treebanks or not official_runs
     wanted = chosen.select(treebanks, sources, store.data, language) if named else []
-    chooser = TrainingSetChooser(others, library.files, library.survey)
+    chooser = TrainingSetChooser(others, library.files, library.describe)
     store.create()
     if official_runs:
         done.official_runs = library.official_runs()

@@ -21,7 +21,7 @@ from ud_treebanks import conllu
 from ud_treebanks.copies import copy_key
 from ud_treebanks.fetch import Library, read_files
 from ud_treebanks.sentences import blank, words
-from ud_treebanks.tasks import resolve
+from ud_treebanks.task_definitions import resolve
 from ud_treebanks.text import as_running_text, raw_text
 from ud_treebanks.treebank import Treebank
 
@@ -107,7 +107,7 @@ def export_task(
         scoring=scoring,
         metrics=list(chosen.metrics),
     )
-    treebanks = [library.survey(treebank) for treebank in chosen.select((), sources, store.data)]
+    treebanks = [library.describe(treebank) for treebank in chosen.select((), sources, store.data)]
     export.treebanks = [_entry(treebank, input) for treebank in treebanks]
     contents = {METADATA: export.model_dump_json(indent=2) + "\n"}
     # For each treebank, the copy key and the number of words of each test sentence.

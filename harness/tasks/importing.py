@@ -28,7 +28,7 @@ from ud_treebanks.fetch import DataFile, Library
 from ud_treebanks.files import blob_id
 from ud_treebanks.releases import DEFAULT_RELEASE, facts
 from ud_treebanks.sources import Sources
-from ud_treebanks.tasks import Task, resolve
+from ud_treebanks.task_definitions import Task, resolve
 from ud_treebanks.treebank import Treebank
 
 log = logging.getLogger(__name__)
@@ -149,11 +149,11 @@ class _Importer:
                     "import would replace it or be averaged with it. Choose another --name, or "
                     "rename the folder."
                 )
-        surveyed = [self.library.survey(treebank) for treebank in treebanks]
-        for treebank in surveyed:
+        described = [self.library.describe(treebank) for treebank in treebanks]
+        for treebank in described:
             test = self.library.files(treebank, "test")[0]
             read_gold(test, self.scoring, asks_enhanced(self.task.metrics))
-        return surveyed
+        return described
 
     def refuse_replacing(
         self, outputs: dict[str, Submission], treebanks: list[Treebank], folders: dict[str, Path]

@@ -18,7 +18,7 @@ from ud_treebanks.copies import has_copies
 from ud_treebanks.errors import DataError
 from ud_treebanks.fetch import DataFile, Library, read_files
 from ud_treebanks.sentences import blank
-from ud_treebanks.tasks import Task, resolve
+from ud_treebanks.task_definitions import Task, resolve
 from ud_treebanks.text import as_running_text, raw_text
 from ud_treebanks.treebank import SPLITS, Treebank
 
@@ -135,7 +135,7 @@ class PresentData:
             self.library.files(treebank, split)
         except DataError:
             return None
-        return self.library.survey(treebank)
+        return self.library.describe(treebank)
 
     def _hashes(self, treebank: Treebank, *splits: str) -> list[str]:
         return [file.sha1 for split in splits for file in self.library.files(treebank, split)]

@@ -21,7 +21,7 @@ from harness.runs.workdir import Workdir
 from harness.tasks.present_data import DataNotFound, Outdated, PresentData
 from ud_treebanks.errors import DataError
 from ud_treebanks.files import blob_id, remove
-from ud_treebanks.tasks import resolve
+from ud_treebanks.task_definitions import resolve
 
 log = logging.getLogger(__name__)
 

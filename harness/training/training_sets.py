@@ -15,7 +15,7 @@ from ud_treebanks.copies import has_copies, originals
 from ud_treebanks.errors import NotOnMirror
 from ud_treebanks.fetch import DataFile, read_files
 from ud_treebanks.folds import folds, holdout
-from ud_treebanks.kin import Survey, as_listed, parent, tiers, trainable
+from ud_treebanks.kin import Describer, as_listed, parent, tiers, trainable
 from ud_treebanks.listing import pinned
 from ud_treebanks.treebank import Treebank
 
@@ -97,8 +97,8 @@ class TrainingSetChooser:
     #: The treebanks of the release that some patterns name.
     select: Callable[[Sequence[str]], list[Treebank]]
     files: Callable[[Treebank, str], list[DataFile]]
-    #: `Library.survey`. It is asked only about the treebanks that the rules have to compare.
-    survey: Survey = as_listed
+    #: `Library.describe`. It is asked only about the treebanks that the rules have to compare.
+    describe: Describer = as_listed
     _absent: set[str] = field(default_factory=set, init=False)
 
     def for_stages(
@@ -114,7 +114,7 @@ class TrainingSetChooser:
         """
         if not names:
             return {}
-        treebank = self.survey(treebank)
+        treebank = self.describe(treebank)
         barred = [treebank, target or treebank]
         found = treebank if treebank.has_train else None
         data = {}
@@ -122,14 +122,14 @@ class TrainingSetChooser:
             patterns = policy.patterns(treebank.release)
             named = self.select(patterns)
             # Source treebanks that were asked for by name must all be there.
-            survey = self._if_served if patterns == ["all"] else self.survey
+            describe = self._if_served if patterns == ["all"] else self.describe
             pool = _without(barred, named)
-            if lent := borrowed_words(treebank, pool, policy.cap, survey):
+            if lent := borrowed_words(treebank, pool, policy.cap, describe):
                 for name in set(names) & set(policy.stages):
                     data[name] = self._data(treebank, lent, policy.repeat)
-                found = found or parent(treebank, pool, survey)
+                found = found or parent(treebank, pool, describe)
                 found = found or max(lent, key=lambda other: other.train_words)
-            elif not trainable(named, survey):
+            elif not trainable(named, describe):
                 raise HarnessError(
                     "No treebank of the multi-source pool has a training set. Add one to the "
                     "data, or name others with --set multi_source.pool=CODE,CODE."
@@ -151,7 +151,7 @@ class TrainingSetChooser:
         """What the user's mirror lacks is no part of the selected data, as with a folder."""
         if treebank.code not in self._absent:
             try:
-                return self.survey(treebank)
+                return self.describe(treebank)
             except NotOnMirror:
                 if not self._absent:
                     log.warning(

@@ -66,7 +66,7 @@ def trained_on(code, data, sources=(), **policy):
     def named(patterns):
         return select("2.17", patterns, sources, data)
 
-    chooser = TrainingSetChooser(named, library.files, library.survey)
+    chooser = TrainingSetChooser(named, library.files, library.describe)
     policy = MultiSource(**policy) if policy else None
     chosen = chooser.for_stages(["tagger", "parser"], *named([code]), policy)
     return chosen["tagger"].treebank, {it.treebank: it.words for it in chosen["parser"].borrowed}
@@ -89,7 +89,7 @@ def test_a_treebank_is_downloaded_once_and_is_unverified(server, data, mirror):
     parts = {"train-wt0": text(1), "train-a-1": text(2), "train-ca": text(4)}
     server.answers[address("wo_wtb")] = [archive("wo_wtb", parts | {"dev": text(), "test": text()})]
     library = Library(data, [server.url + mirror] if mirror else [])
-    wolof = library.survey(UD["wo_wtb"])
+    wolof = library.describe(UD["wo_wtb"])
     assert (wolof.group, wolof.train_words) == ("big", 7)
     train = Library(data, download=False).files(UD["wo_wtb"], "train")
     assert [file.path.read_bytes() for file in train] == [text(2), text(4), text(1)]
@@ -120,7 +120,7 @@ def test_a_damaged_copy_is_replaced_only_by_what_it_was(server, data):
 def test_only_whole_conllu_gets_its_name(server, data, splits, message):
     server.answers[address("wo_wtb")] = [archive("wo_wtb", splits)]
     with pytest.raises(DataError, match=message):
-        Library(data).survey(UD["wo_wtb"])
+        Library(data).describe(UD["wo_wtb"])
     assert not list(data.rglob("*.conllu"))
 
 
@@ -129,7 +129,7 @@ def test_a_rate_limit_leads_to_lindat(server, lindat, data):
     members = {f"ud-treebanks-v2.17/{it}-ud-test.conllu": text() for it in ("wo_wtb", "yo_ytb")}
     lindat.answers["/lindat/11234/1-6036/ud-treebanks-v2.17.tgz"] = [tgz(members)]
     library = Library(data)
-    assert [library.survey(UD[code]).group for code in ("wo_wtb", "yo_ytb")] == ["test-only"] * 2
+    assert [library.describe(UD[code]).group for code in ("wo_wtb", "yo_ytb")] == ["test-only"] * 2
     assert fetched(server) == {"wo_wtb"} and len(lindat.asked) == 1
 
 

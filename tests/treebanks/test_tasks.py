@@ -5,7 +5,7 @@ import pytest
 from harness.runs.run import Input
 from ud_treebanks import task_file
 from ud_treebanks.errors import DataError
-from ud_treebanks.tasks import resolve, task_name
+from ud_treebanks.task_definitions import resolve, task_name
 
 TURKIC = """
 name = "turkic"

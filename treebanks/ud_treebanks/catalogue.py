@@ -82,7 +82,7 @@ def choose(
         # Only its files tell a treebank's group.
         library = Library(folder, sources)
         known = known | {
-            code: library.survey(treebank)
+            code: library.describe(treebank)
             for code, treebank in known.items()
             if treebank.has_words and not treebank.group
         }
@@ -133,7 +133,7 @@ def _own(release: str, pattern: str, known: dict[str, Treebank], base: Path) -> 
         return replace(treebank, unsplit=True)
     splits = discovery.in_folder(path)
     discovery.warn_of_unused(path, [file for files in splits.values() for file in files])
-    return discovery.surveyed(treebank, splits)
+    return discovery.described(treebank, splits)
 
 
 def _unknown(release: str, pattern: str, known: dict[str, Treebank], path: Path) -> str:
@@ -167,7 +167,7 @@ def _found(release: str, code: str, paths: list[Path]) -> Treebank | None:
     if "test" not in splits:
         return None
     treebank = listed(release).get(code) or _unlisted(release, code, splits["test"][0].parent.name)
-    return discovery.surveyed(treebank, splits)
+    return discovery.described(treebank, splits)
 
 
 def _unlisted(release: str, code: str, folder: str) -> Treebank:

@@ -178,7 +178,7 @@ def _data_like(folder: Path) -> list[Path]:
     ]
 
 
-def surveyed(treebank: Treebank, splits: Splits) -> Treebank:
+def described(treebank: Treebank, splits: Splits) -> Treebank:
     """The treebank as its files show it to be. Only those of its training set are opened."""
     train = splits.get("train", [])
     return replace(treebank.with_splits(splits, count_words(train)), has_words=has_words(train))

@@ -79,19 +79,19 @@ class Library:
         self._servers = Servers(self.sources, download)
         self._files: dict[tuple[Treebank, str], list[DataFile]] = {}
 
-    def survey(self, treebank: Treebank) -> Treebank:
+    def describe(self, treebank: Treebank) -> Treebank:
         """The treebank with its splits, size and group, for which it may have to be fetched."""
-        if treebank.surveyed:
+        if treebank.described:
             return treebank
         if splits := self._offered(treebank):
-            return discovery.surveyed(treebank, splits)
+            return discovery.described(treebank, splits)
         if not treebank.has_words:
             raise _wordless(treebank.code)
         return self._recorded(treebank).describe(treebank)
 
     def files(self, treebank: Treebank, split: str) -> list[DataFile]:
         """The files of "train", "dev" or "test", in order; none if there is no such set."""
-        treebank = self.survey(treebank)
+        treebank = self.describe(treebank)
         if not treebank.has_words:
             raise _wordless(treebank.code)
         if not treebank.has(split):

@@ -8,13 +8,13 @@ from ud_treebanks.errors import DataError
 from ud_treebanks.listing import of_any_release, pinned
 from ud_treebanks.treebank import Treebank
 
-#: Gives a treebank its splits and size, as `Library.survey` does, perhaps by downloading it.
-Survey = Callable[[Treebank], Treebank]
+#: Gives a treebank its splits and size, as `Library.describe` does, perhaps by downloading it.
+Describer = Callable[[Treebank], Treebank]
 
 
 def as_listed(treebank: Treebank) -> Treebank:
-    """The `Survey` that fetches nothing, and so refuses to guess."""
-    if not treebank.surveyed:
+    """The `Describer` that fetches nothing, and so refuses to guess."""
+    if not treebank.described:
         raise DataError(f"the splits of {treebank.code} are unknown until it is downloaded")
     return treebank
 
@@ -30,16 +30,16 @@ def tiers(treebank: Treebank, others: Iterable[Treebank]) -> list[list[Treebank]
     ]
 
 
-def trainable(treebanks: Iterable[Treebank], survey: Survey) -> list[Treebank]:
+def trainable(treebanks: Iterable[Treebank], describe: Describer) -> list[Treebank]:
     """Those that have a training set with words in it."""
-    surveyed = [survey(treebank) for treebank in treebanks if treebank.has_words]
-    return [treebank for treebank in surveyed if treebank.has_train and treebank.has_words]
+    described = [describe(treebank) for treebank in treebanks if treebank.has_words]
+    return [treebank for treebank in described if treebank.has_train and treebank.has_words]
 
 
 def parent(
     treebank: Treebank,
     candidates: Iterable[Treebank] | Mapping[str, Treebank],
-    survey: Survey = as_listed,
+    describe: Describer = as_listed,
 ) -> Treebank | None:
     """Whose models to use for a treebank with no training set.
 
@@ -52,7 +52,7 @@ def parent(
     language, genus, family = tiers(treebank, others)
     listed = [other for other in others if other.code == treebank.listed_parent]
     for tier in ([other for other in listed if other in language], language, listed, genus, family):
-        if found := trainable(tier, survey):
+        if found := trainable(tier, describe):
             return max(found, key=lambda other: (other.train_words, other.code))
     return None
 

@@ -19,15 +19,15 @@ def pinned(release: str) -> dict[str, Treebank]:
 
 @cache
 def listed(release: str) -> dict[str, Treebank]:
-    """Every treebank that a release is known to have, by code. Only the pinned are surveyed."""
+    """Every treebank that a release is known to have, by code. Only the pinned are described."""
     rows = [row for row in table("repositories.tsv") if facts(release).archive]
-    found = {row["code"]: _unsurveyed(release, row) for row in rows if _is_in(release, row)}
+    found = {row["code"]: _undescribed(release, row) for row in rows if _is_in(release, row)}
     return dict(sorted((found | pinned(release)).items()))
 
 
 def of_any_release() -> list[Treebank]:
     """Every treebank that UD has had, for what they tell of languages."""
-    return [_unsurveyed("", row) for row in table("repositories.tsv")]
+    return [_undescribed("", row) for row in table("repositories.tsv")]
 
 
 def listed_parent(code: str) -> str:
@@ -42,7 +42,7 @@ def _is_in(release: str, row: dict[str, str]) -> bool:
     return first <= this <= last and release not in row["missing_from"].split()
 
 
-def _unsurveyed(release: str, row: dict[str, str]) -> Treebank:
+def _undescribed(release: str, row: dict[str, str]) -> Treebank:
     return Treebank(
         release,
         row["code"],
@@ -53,7 +53,7 @@ def _unsurveyed(release: str, row: dict[str, str]) -> Treebank:
         licence=row["licence"],
         listed_parent=listed_parent(row["code"]),
         folder=row["repository"],
-        surveyed=False,
+        described=False,
         has_words=row["includes_text"] == "yes",
     )
 

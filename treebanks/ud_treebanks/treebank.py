@@ -47,8 +47,8 @@ class Treebank:
     path: Path | None = None
     #: Whether `path` is one file, or a folder or archive of documents. All is then test set.
     unsplit: bool = False
-    #: False while its splits, size and group are unknown. `Library.survey` finds them out.
-    surveyed: bool = True
+    #: False while its splits, size and group are unknown. `Library.describe` finds them out.
+    described: bool = True
     #: False if it is distributed with `_` in place of its words.
     has_words: bool = True
 
@@ -62,5 +62,5 @@ class Treebank:
 
     def with_splits(self, splits: Collection[str], train_words: int) -> "Treebank":
         """The treebank once its files have been seen."""
-        seen = replace(self, has_train="train" in splits, has_dev="dev" in splits, surveyed=True)
+        seen = replace(self, has_train="train" in splits, has_dev="dev" in splits, described=True)
         return replace(seen, train_words=train_words, group=self.group or seen.split_group)
