@@ -29,10 +29,10 @@ class Alignment:
     def home(self) -> Ints:
         """[system words]: the gold sentence under which each is counted."""
         gold, system = self.gold, self.system
-        if len(self.system_words) == system.words:
-            return gold.sentence_of_word[self.gold_words]
-        home = gold.sentence_at(system.token_bounds[system.token_of_word])
+        home = np.full(system.words, UNALIGNED)
         home[self.system_words] = gold.sentence_of_word[self.gold_words]
+        if len(others := np.flatnonzero(home == UNALIGNED)):
+            home[others] = gold.sentence_at(system.token_bounds[system.token_of_word[others]])
         return home
 
     def as_gold(self, system_words: Ints) -> Ints:
@@ -86,8 +86,10 @@ def align(gold: Columns, system: Columns, scoring: Scoring) -> Alignment:
 
 def same_spans(gold_bounds: Ints, system_bounds: Ints) -> tuple[Flags, Ints]:
     """[gold spans] twice: whether the system has the same span, and if so, its number there."""
-    places = np.searchsorted(system_bounds, gold_bounds)
-    shared = system_bounds[places] == gold_bounds
+    bound_at = np.full(gold_bounds[-1] + 1, -1, np.int32)
+    bound_at[system_bounds] = np.arange(len(system_bounds))
+    places = bound_at[gold_bounds].astype(np.int64)
+    shared = places >= 0
     return shared[:-1] & shared[1:] & (np.diff(places) == 1), places[:-1]
 
 

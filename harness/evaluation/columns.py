@@ -49,6 +49,8 @@ class Columns:
         #: [sentences]: the comment lines, each with its line end.
         self.comments = comments
         self.sentences = len(lines)
+        #: Whether they were read from a file that is already just what `serialised` gives.
+        self.is_verbatim = False
 
         #: [words]: the row of each.
         self.word_rows: Ints = np.flatnonzero(rows["id"].flags(str.isdigit))

@@ -1,6 +1,5 @@
 """Sentences that show a system's errors, as trees to draw."""
 
-import math
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any, TypedDict
@@ -63,7 +62,7 @@ class Drawings:
         heads[side.heads == ROOT] = 0
         texts = {name: side.column(name).strings() for name in ("form", "upos", "deprel")}
         columns = texts | {"head": heads, "correct": correct.astype(int)}
-        self._columns = {name: column[order].tolist() for name, column in columns.items()}
+        self._columns = {name: column[order] for name, column in columns.items()}
 
     @staticmethod
     def of_gold(gold: Columns) -> "Drawings":
@@ -79,7 +78,7 @@ class Drawings:
     def columns(self, sentence: int) -> dict[str, list[Any]]:
         """A tree as a list for each field of `Word`."""
         start, end = self._bounds[sentence : sentence + 2]
-        return {name: column[start:end] for name, column in self._columns.items()}
+        return {name: column[start:end].tolist() for name, column in self._columns.items()}
 
     def words(self, sentence: int) -> list[Word]:
         columns = self.columns(sentence)
@@ -149,22 +148,23 @@ def mistakes(evaluation: Evaluation, sentences: int) -> list[Mistake]:
     ranking = np.lexsort((firsts, -counts))
     # [errors]: by kind, the commonest first, and within a kind the easiest to read first.
     errors = easiest[np.argsort(np.argsort(ranking)[kind_of], kind="stable")]
-    bounds = list(pairwise([0, *np.cumsum(counts[ranking]).tolist()]))
-    homes, gold_ids, system_ids = (
-        array[errors].tolist() for array in (home, gold_places, system_places)
-    )
-    by_sentence = [
-        dict(zip(homes[start:end], range(start, end), strict=True)) for start, end in bounds
-    ]
-    shown = _choose(by_sentence, counts[ranking].tolist(), sentences)
+    counts = counts[ranking]
+    kind_of_error = np.repeat(np.arange(len(counts)), counts)
+    shown = _choose(kind_of_error, home[errors], sentences)
+    places = (array[errors[shown]].tolist() for array in (home, gold_places, system_places))
+    examples = list(zip(*places, strict=True))
+    bounds = np.searchsorted(kind_of_error[shown], np.arange(len(counts) + 1)).tolist()
+    labels = (divmod(kind, len(system_names)) for kind in kinds[firsts[ranking]].tolist())
     return [
         Mistake(
-            gold=gold_names[gold_codes[errors[start]]],
-            system=system_names[system_codes[errors[start]]],
-            count=end - start,
-            examples=[(homes[error], gold_ids[error], system_ids[error]) for error in examples],
+            gold=gold_names[wanted],
+            system=system_names[found],
+            count=count,
+            examples=examples[start:end],
         )
-        for (start, end), examples in zip(bounds, shown, strict=True)
+        for (wanted, found), count, (start, end) in zip(
+            labels, counts.tolist(), pairwise(bounds), strict=True
+        )
     ]
 
 
@@ -180,24 +180,34 @@ def _wrong_words(evaluation: Evaluation) -> tuple[Ints, Ints]:
     )
 
 
-def _choose(kinds: list[dict[int, int]], counts: list[int], sentences: int) -> list[list[int]]:
-    """Of each kind's n errors, about √n. A kind maps sentences, the easiest first, to its errors.
+def _choose(kinds: Ints, homes: Ints, sentences: int) -> Ints:
+    """The errors to show, given each one's kind and sentence: of a kind's n errors, about √n.
 
-    When the `sentences` run out, the rarest kinds have only those that others brought in.
+    Errors come by kind, and then the easiest first. When the `sentences` run out, the rarest kinds
+    have only those that others brought in.
     """
-    wanted = [min(math.ceil(math.sqrt(count)), MOST_EXAMPLES) for count in counts]
-    turns = sorted(
-        (turn**3 / counts[kind], kind, turn)
-        for kind, most in enumerate(wanted)
-        for turn in range(1, most + 1)
-    )
-    chosen: set[int] = set()
-    for _, kind, turn in turns:
-        if len(chosen) >= sentences:
+    counts = np.bincount(kinds)
+    wanted = np.minimum(np.ceil(np.sqrt(counts)), MOST_EXAMPLES)
+    # A sentence shows one error of each kind.
+    candidates = np.flatnonzero(np.diff(kinds, append=-1) | np.diff(homes, append=-1))
+    kinds, homes = kinds[candidates], homes[candidates]
+    starts = np.searchsorted(kinds, np.arange(len(counts)))
+    turns = np.arange(len(kinds)) - starts[kinds] + 1
+
+    # A kind's first turn at choosing a sentence comes the sooner, the commoner it is.
+    queue = np.flatnonzero(turns <= wanted[kinds])
+    queue = queue[np.argsort(turns[queue] ** 3 / counts[kinds[queue]], kind="stable")]
+    chosen = np.zeros(len(kinds), bool)
+    covered = np.zeros(len(counts), np.int64)
+    for kind, turn in zip(kinds[queue].tolist(), turns[queue].tolist(), strict=True):
+        if not sentences:
             break
-        if len(kinds[kind].keys() & chosen) < min(turn, len(kinds[kind])):
-            chosen.add(next(sentence for sentence in kinds[kind] if sentence not in chosen))
-    return [
-        [error for sentence, error in errors.items() if sentence in chosen][:most]
-        for errors, most in zip(kinds, wanted, strict=True)
-    ]
+        if covered[kind] < turn:
+            easiest = starts[kind] + chosen[starts[kind] :].argmin()
+            added = np.flatnonzero(homes == homes[easiest])
+            chosen[added] = True
+            covered[kinds[added]] += 1
+            sentences -= 1
+    shown = np.flatnonzero(chosen)
+    ranks = np.arange(len(shown)) - np.searchsorted(kinds[shown], kinds[shown])
+    return candidates[shown[ranks < wanted[kinds[shown]]]]

@@ -102,9 +102,10 @@ def span_counts(alignment: Alignment) -> dict[str, Ints]:
 
     def counts(gold_bounds: Ints, system_bounds: Ints) -> Ints:
         correct, _ = same_spans(gold_bounds, system_bounds)
-        sentences = gold.sentence_at(gold_bounds[:-1])
-        system_sentences = gold.sentence_at(system_bounds[:-1])
-        return tally(gold.sentences, sentences[correct], sentences, system_sentences)
+        starts = gold_bounds[:-1][correct], gold_bounds[:-1], system_bounds[:-1]
+        # A span counts under the gold sentence in which it starts.
+        before = [np.searchsorted(spans, gold.sentence_bounds) for spans in starts]
+        return np.diff(np.stack(before, axis=1), axis=0)
 
     return {
         "Tokens": counts(gold.token_bounds, system.token_bounds),

@@ -23,6 +23,8 @@ def split(content: bytes, name: str) -> Columns | None:
 
     What the cells hold is not checked, except that bytes which are not UTF-8 raise an error.
     """
+    size = len(content)
+    content = content.removeprefix("\ufeff".encode())
     if b"\r" in content:
         content = content.replace(b"\r\n", b"\n")
     if not content.endswith(b"\n\n") or is_plus(content):
@@ -30,7 +32,7 @@ def split(content: bytes, name: str) -> Columns | None:
     parts: dict[str, list[Column]] = {column: [] for column in COLUMNS}
     comments: list[str] = []
     sizes, comment_lines = [], []
-    for batch in _batches(content.removeprefix("\ufeff".encode())):
+    for batch in _batches(content):
         lines = _Lines(batch)
         if not lines.are_regular():
             return None
@@ -43,7 +45,9 @@ def split(content: bytes, name: str) -> Columns | None:
     rows = {column: Column.joined(parts[column]) for column in COLUMNS}
     first_rows = np.append(0, np.cumsum(np.concatenate(sizes)))
     other_lines = np.cumsum(np.concatenate(comment_lines) + 1)
-    return Columns(name, rows, first_rows, first_rows[:-1] + other_lines, comments)
+    columns = Columns(name, rows, first_rows, first_rows[:-1] + other_lines, comments)
+    columns.is_verbatim = len(content) == size
+    return columns
 
 
 def _batches(content: bytes) -> Iterator[bytes]:

@@ -9,6 +9,7 @@ import zlib
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -50,7 +51,7 @@ class Comparison:
         return self.p < ALPHA
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Sample:
     """One system on one treebank."""
 
@@ -109,8 +110,9 @@ def _sample(runs: Runs, resampled: Floats) -> Sample:
 
 def paired(pairs: Sequence[tuple[Sample, Sample]]) -> Comparison:
     """Test the macro-average of A against that of B, given both on each treebank."""
-    rng = np.random.default_rng(0)
-    (a, a_draws), (b, b_draws) = (_average(side, rng) for side in zip(*pairs, strict=True))
+    first, second = (_average(side) for side in zip(*pairs, strict=True))
+    rng = np.random.default_rng(0) if first.variances or second.variances else None
+    (a, a_draws), (b, b_draws) = first.drawn(rng), second.drawn(rng)
     draws = a_draws - b_draws
     # The test that agrees with the interval: how often does the difference change its sign?
     rarer = min(np.count_nonzero(draws <= 0), np.count_nonzero(draws >= 0))
@@ -118,23 +120,51 @@ def paired(pairs: Sequence[tuple[Sample, Sample]]) -> Comparison:
     return Comparison(a, b, Estimate(a.value - b.value, *_interval(draws)), p)
 
 
-def _average(each: Sequence[Sample], rng: np.random.Generator) -> tuple[Estimate, Floats]:
-    """One system's mean over treebanks and seeds, and [resamples] draws of it."""
+@dataclass(frozen=True)
+class _Average:
+    """One system's mean over treebanks and seeds."""
+
+    value: float
+    spread: float | None
+    #: [resamples]: the mean on each resampled test set.
+    resampled: Floats
+    #: For each set of several seeds that some treebanks have, the variance that it brings.
+    variances: dict[tuple[int, ...], float]
+
+    def drawn(self, rng: np.random.Generator | None) -> tuple[Estimate, Floats]:
+        """The estimate, and [resamples] draws of it that include the luck of the seeds."""
+        draws = self.resampled
+        if not (rng and self.variances):
+            return self._without_luck, draws
+        for seeds, variance in self.variances.items():
+            # Resampling a handful of seeds would understate their variance. Student's t does not.
+            errors = rng.standard_t(len(seeds) - 1, len(draws))
+            draws = draws + errors * np.sqrt(variance / len(seeds))
+        return self._estimate(draws), draws
+
+    @cached_property
+    def _without_luck(self) -> Estimate:
+        return self._estimate(self.resampled)
+
+    def _estimate(self, draws: Floats) -> Estimate:
+        low, high = _interval(draws)
+        return Estimate(self.value, max(low, 0.0), min(high, 100.0), self.spread)
+
+
+@lru_cache(maxsize=1024)  # A report tests each system against every other.
+def _average(each: tuple[Sample, ...]) -> _Average:
     # Treebanks can share a seed's model, so their luck with that seed is summed, not averaged out.
     shares: dict[tuple[int, ...], Floats] = defaultdict(lambda: np.zeros(1))
     for sample in each:
         seeds = tuple(sorted(sample.by_seed))
         shares[seeds] = shares[seeds] + [sample.by_seed[seed] / len(each) for seed in seeds]
-
-    draws = np.mean([sample.resampled for sample in each], axis=0)
     variances = {seeds: share.var(ddof=1) for seeds, share in shares.items() if len(seeds) > 1}
-    for seeds, variance in variances.items():
-        # Resampling a handful of seeds would understate their variance. Student's t does not.
-        draws += rng.standard_t(len(seeds) - 1, len(draws)) * np.sqrt(variance / len(seeds))
-    value = float(sum(share.mean() for share in shares.values()))
-    spread = float(np.sqrt(sum(variances.values()))) if len(variances) == len(shares) else None
-    low, high = _interval(draws)
-    return Estimate(value, max(low, 0.0), min(high, 100.0), spread), draws
+    return _Average(
+        float(sum(share.mean() for share in shares.values())),
+        float(np.sqrt(sum(variances.values()))) if len(variances) == len(shares) else None,
+        np.mean([sample.resampled for sample in each], axis=0),
+        variances,
+    )
 
 
 def _interval(draws: Floats) -> tuple[float, float]:

@@ -17,7 +17,7 @@ from harness.evaluation.lenient import Penalties
 from harness.evaluation.words import Evaluation
 
 #: Raise this with any change to what is stored, or to how anything is scored.
-VERSION = 1
+VERSION = 2
 
 
 def cache_key(gold_hash: str, output_hash: str, rules: Rules) -> str:
@@ -32,6 +32,7 @@ def to_bytes(evaluation: Evaluation, key: str) -> bytes:
         "key": key,
         "values": {name: column.values for name, column in system.rows.items()},
         "metrics": list(scores),
+        "word_metrics": list(evaluation.correct),
         "scores": {name: value for name, value in vars(scores).items() if name != "by_sentence"},
     }
     # Alignment keeps the order of words, so two sets of flags say all, and compress well.
@@ -42,6 +43,7 @@ def to_bytes(evaluation: Evaluation, key: str) -> bytes:
         system.first_rows,
         evaluation.alignment.partners != UNALIGNED,
         system_aligned,
+        np.packbits(list(evaluation.correct.values()), axis=1),
         np.stack(list(scores.by_sentence.values())),
         np.array(evaluation.penalties or [], np.int64),
     ]
@@ -66,9 +68,12 @@ def from_bytes(content: bytes, key: str, gold: Columns, rules: Rules) -> Evaluat
         return np.asarray(np.load(file), np.int64)
 
     rows = {
-        name: Column(values, read().astype(np.int32)) for name, values in header["values"].items()
+        name: Column(values, np.load(file).astype(np.int32))
+        for name, values in header["values"].items()
     }
-    first_rows, gold_aligned, system_aligned, by_sentence, penalties = (read() for _ in range(5))
+    first_rows, gold_aligned, system_aligned = read(), read(), read()
+    correct = np.unpackbits(np.load(file), axis=1, count=gold.words).view(bool)
+    by_sentence, penalties = read(), read()
     sentences = len(first_rows) - 1
     system = Columns("system", rows, first_rows, np.zeros(sentences, np.int64), [""] * sentences)
     partners = np.full(gold.words, UNALIGNED)
@@ -76,6 +81,7 @@ def from_bytes(content: bytes, key: str, gold: Columns, rules: Rules) -> Evaluat
     evaluation = Evaluation(
         Alignment(gold, system, partners), rules, Penalties(*penalties) if penalties.size else None
     )
+    evaluation.correct = dict(zip(header["word_metrics"], correct, strict=True))
     evaluation.scores = Scores(dict(zip(header["metrics"], by_sentence, strict=True)))
     vars(evaluation.scores).update(header["scores"])
     return evaluation

@@ -16,9 +16,11 @@ def common_subsequence(gold: list[str], system: list[str]) -> Iterator[tuple[int
     for bit, item in enumerate(reversed(system)):
         bits[item].append(bit)
 
-    @lru_cache(maxsize=256)  # Keeping every item's mask would be quadratic again.
-    def mask(item: str) -> int:
+    def build_mask(item: str) -> int:
         return sum(1 << bit for bit in bits[item])
+
+    # Keeping every item's mask would be quadratic again, and a short stretch repays no cache.
+    mask = lru_cache(maxsize=256)(build_mask) if len(system) > 64 else build_mask
 
     def row(g: int, below: int) -> int:
         matches = below & mask(gold[g])

@@ -25,7 +25,8 @@ def evaluation_of(store: "Workdir", result: Result) -> Evaluation:
     rules = rules_of(result)
     try:
         path, output_hash = checked_output(store, result)
-        gold_hash = blob_id(store.gold(result))
+        # The check covers gold only if the result has a hash of its prediction.
+        gold_hash = result.data["test"] if result.prediction_hash else blob_id(store.gold(result))
         gold = _read_gold(store.gold(result), gold_hash, rules)
         key = storage.cache_key(gold_hash, output_hash, rules)
         evaluation = None

@@ -7,6 +7,7 @@ from typing import Self
 from harness.errors import HarnessError
 from harness.evaluation import Columns, Evaluation, Rules, Scores, evaluate, read_valid
 from harness.evaluation.counts import Scoring, asks_enhanced
+from harness.evaluation.reading import read_content
 from harness.runs.recording import add_scores, is_intact, keep_copy, keep_gold, keep_prediction
 from harness.runs.results import Result
 from harness.runs.workdir import Workdir, has_content
@@ -70,8 +71,13 @@ class Verdict:
             return record_failure(store, result, self.error)
         result.status, result.error = "ok", None
         result.broken_sentences = self.evaluation.scores.broken_sentences
-        keep_prediction(store, result, self.evaluation.scored_output())
+        keep_prediction(store, result, self._prediction(self.evaluation))
         return add_scores(store, result, self.evaluation)
+
+    def _prediction(self, evaluation: Evaluation) -> bytes:
+        if evaluation.system.is_verbatim:
+            return read_content(self.path, self.path.name)
+        return evaluation.scored_output().encode()
 
 
 def record_failure(store: Workdir, draft: Result, error: str) -> Result:

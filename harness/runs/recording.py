@@ -29,7 +29,7 @@ def record_prediction(
     earlier = store.result(result)
     if earlier and is_intact(store, earlier):
         _protect(store, earlier, result, sentences)
-    keep_prediction(store, result, conllu.dumps(sentences))
+    keep_prediction(store, result, conllu.dumps(sentences).encode())
     _check_trees(result, sentences)
     rules = Rules(result.scoring, asks_enhanced(result.task_metrics))
     evaluation = evaluate(test.path, store.prediction(result), rules, warn=True)
@@ -86,8 +86,8 @@ def keep_copy(original: Path, path: Path, sha1: str) -> None:
             shutil.copyfile(original, draft)
 
 
-def keep_prediction(store: Workdir, result: Result, text: str) -> None:
-    path, content = store.prediction(result), text.encode()
+def keep_prediction(store: Workdir, result: Result, content: bytes) -> None:
+    path = store.prediction(result)
     result.prediction_bytes = len(content)
     if not (path.exists() and path.read_bytes() == content):
         _keep_if_edited(store, result)
