@@ -7,7 +7,7 @@ from typing import Any
 
 from conllu import TokenList
 
-from harness.contract import Model, Stage
+from harness.contract import CONFIDENCES, Model, Stage
 from harness.errors import HarnessError
 from ud_treebanks.sentences import blank, check_limits, surface_tokens, words
 
@@ -15,20 +15,31 @@ _FIELD = re.compile(r"[^\t\r\n]+")
 
 
 def annotate(
-    stage: Stage, model: Model, given: str | list[TokenList], supplied: Collection[str]
+    stage: Stage,
+    model: Model,
+    given: str | list[TokenList],
+    supplied: Collection[str],
+    confidences: Sequence[str] = (),
 ) -> list[TokenList]:
-    """Split raw text, or fill in place the columns that the stage writes and were not supplied."""
+    """Split raw text, or fill in place the columns that the stage writes and were not supplied.
+
+    The stage's `confidences` that are asked for are set on the words too.
+    """
     if isinstance(given, str):
         sentences = tokenize(stage, model, given)
         check_limits(sentences, "the tokenizer's output")
         return sentences
-    columns = [column for column in stage.writes if column not in supplied and column != "form"]
+    columns = [*predicted_columns(stage, supplied), *confidences]
     predicted = predict(model, [blank(sentence, stage.reads) for sentence in given], columns)
     for sentence, source in zip(given, predicted, strict=True):
         for word, values in zip(words(sentence), words(source), strict=True):
             for column in columns:
                 word[column] = values[column]
     return given
+
+
+def predicted_columns(stage: Stage, supplied: Collection[str]) -> list[str]:
+    return [column for column in stage.writes if column not in supplied and column != "form"]
 
 
 def tokenize(stage: Stage, model: Model, text: str) -> list[TokenList]:
@@ -93,12 +104,20 @@ def _unwritable(sentence: TokenList, columns: Sequence[str]) -> str | None:
                 if isinstance(value, bool) or not hasattr(value, "__index__"):
                     return f"the head of word {word['id']} is {value!r}, not an integer"
                 word["head"] = int(value)
+            elif column in CONFIDENCES:
+                if column not in word or not (value is None or _is_probability(value)):
+                    return f"the {column} of word {word['id']} is {value!r}, not from 0 to 1"
+                word[column] = None if value is None else float(value)
             elif not isinstance(value, str) or not _FIELD.fullmatch(value):
                 return (
                     f"the {column} of word {word['id']} is {value!r}; it must be text with no tab "
                     'or line break, and "_" if blank'
                 )
     return None
+
+
+def _is_probability(value: Any) -> bool:
+    return hasattr(value, "__float__") and 0 <= float(value) <= 1
 
 
 def _check_text(text: str, sentences: list[TokenList]) -> None:

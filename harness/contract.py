@@ -11,7 +11,7 @@ other column is the text in the file, with "_" for a blank.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, ClassVar, Literal, TypeVar
@@ -26,6 +26,7 @@ from ud_treebanks.sentences import from_forms, words
 __all__ = [
     "LENDER",
     "Column",
+    "Confidence",
     "Context",
     "EpochStage",
     "FitStage",
@@ -42,6 +43,15 @@ __all__ = [
 # "text" is the raw text. The stage that reads it is a tokenizer, and writes "form".
 Column = Literal["text", "form", "lemma", "upos", "xpos", "feats", "head", "deprel"]
 
+#: A stage may list these in `writes`, and set them on each word as it does columns. They are the
+#: probability that head and relation are both right, and that the UPOS is.
+Confidence = Literal["confidence", "tag_confidence"]
+#: Their names in MISC.
+CONFIDENCES: Mapping[Confidence, str] = {
+    "confidence": "Confidence",
+    "tag_confidence": "TagConfidence",
+}
+
 #: Under multi-source training, a borrowed sentence has its treebank under this key of `metadata`.
 LENDER = "borrowed_from"
 
@@ -55,6 +65,9 @@ Later = Annotated[_Value, ADDED_LATER]
 class Model:
     """A stage's trained state. One that only serves other stages overrides nothing."""
 
+    #: False makes `parse --confidence` warn that the model's confidences are not calibrated.
+    calibrated: bool = True
+
     def tokenize(self, text: str) -> list[TokenList]:
         """Split raw text into sentences, if the stage reads "text"."""
         raise NotImplementedError(f"{type(self).__name__} has no tokenize method")
@@ -62,6 +75,13 @@ class Model:
     def predict(self, sentences: list[TokenList]) -> list[TokenList]:
         """Fill the columns that the stage writes. The sentences are a copy, free to change."""
         raise NotImplementedError(f"{type(self).__name__} has no predict method")
+
+    def fill_gaps(self, sentences: list[TokenList]) -> list[TokenList] | None:
+        """As `predict`, but only where a column is None, and so as to agree with all the rest.
+
+        The given heads allow a tree. A model that cannot take constraints returns None.
+        """
+        return None
 
 
 class Learner(Model, ABC):
@@ -116,7 +136,9 @@ class Stage(BaseModel, ABC):
     #: Raise this instead when they stay good but predict otherwise. Only results are made again.
     prediction_version: ClassVar[int] = 1
     reads: ClassVar[tuple[Column, ...]] = ("form",)
-    writes: ClassVar[tuple[Column, ...]] = ("head", "deprel")
+    writes: ClassVar[tuple[Column | Confidence, ...]] = ("head", "deprel")
+    #: The confidences that a class lists in `writes` are moved here, which leaves the columns.
+    confidences: ClassVar[tuple[Confidence, ...]] = ()
     #: Names of the stages in the recipe whose models this one uses.
     needs: ClassVar[tuple[str, ...]] = ()
     #: Settings that do not shape the model, so that changing them reuses the stored one. An
@@ -129,6 +151,12 @@ class Stage(BaseModel, ABC):
     uses_seed: ClassVar[bool] = True
     #: True if `load` and its model never write in their folder, which then need not be a copy.
     loads_read_only: ClassVar[bool] = False
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **options: object) -> None:
+        if isinstance(listed := vars(cls).get("writes"), tuple | list):
+            cls.confidences = tuple(name for name in CONFIDENCES if name in listed)
+            cls.writes = tuple(name for name in listed if name not in CONFIDENCES)
 
     @abstractmethod
     def load(self, folder: Path, context: Context) -> Model:
@@ -195,6 +223,12 @@ class EpochStage(TrainedStage):
     @abstractmethod
     def load(self, folder: Path, context: Context) -> Learner:
         """The model that `Learner.save` or `Learner.export` wrote into `folder`."""
+
+    def calibrate(self, folder: Path, held_out: Iterable[tuple[Learner, list[TokenList]]]) -> None:
+        """Add to the finished model in `folder` whatever makes its confidences true to fact.
+
+        `held_out` has that model with the dev set, or else each fold's model with its fold.
+        """
 
     def add_noise(self, dev: list[TokenList], seed: int) -> None:
         """Corrupt a copy of the dev input as training input is corrupted. Called once."""

@@ -40,6 +40,9 @@ if TYPE_CHECKING:
 @click.option("--offsets", is_flag=True, help="Put each token's TokenRange=START:END in MISC.")
 @click.option("--keep-tags", is_flag=True, help="Use the lemmas and tags of a CoNLL-U file.")
 @click.option("--fill", is_flag=True, help="Keep what a CoNLL-U file has; predict only its gaps.")
+@click.option(
+    "--confidence", is_flag=True, help="Put in MISC how likely each word's arc and UPOS are right."
+)
 @options.task
 @options.release
 @options.workdir
@@ -57,7 +60,7 @@ def command(files: tuple[str, ...], output: Path | None, overwrite: bool, **aske
     """
     from ud_treebanks import conllu
 
-    how = {name: asked.pop(name) for name in ("kind", "offsets", "keep_tags", "fill")}
+    how = {name: asked.pop(name) for name in ("kind", "offsets", "keep_tags", "fill", "confidence")}
     printed = sys.stdout.buffer
     with redirect_stdout(sys.stderr):  # What a plug-in prints is not CoNLL-U.
         trained = _trained(**asked)

@@ -1,67 +1,138 @@
-"""Putting a prediction into the gaps of a partly annotated sentence."""
+"""Predicting the gaps of a partly annotated sentence, given the rest of it."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from conllu import Token, TokenList
 
+from harness.annotation import describe, predict
+from harness.contract import Model
+from harness.errors import HarnessError
 from harness.spanning import best_tree
-from ud_treebanks.sentences import words
+from ud_treebanks.sentences import copy, words
 
+TAGS = ("lemma", "upos", "xpos", "feats")
+COLUMNS = (*TAGS, "head", "deprel")
 #: UD's relation for a dependent that nothing more is known of.
 UNSPECIFIED = "dep"
 
+_CANNOT = "This system cannot predict a gap given the rest"
+_WAY_OUT = "A newly trained biaffine system, such as biaffine-chars, can."
 
-def keep_given(sentence: TokenList, given: TokenList, columns: Collection[str]) -> None:
-    """Put back what `given` has in the `columns` that a stage has just predicted."""
-    pairs = list(zip(words(sentence), words(given), strict=True))
+
+def with_gaps(sentence: TokenList) -> TokenList:
+    """A copy with None for what is not annotated, and for the fewest heads that allow no tree."""
+    result = copy(sentence)
+    own = words(result)
     # Many words have no features, so `_` is a value wherever the annotator has dealt with them.
-    has_features = any(_has(old, "feats") for _, old in pairs)
-    if "head" in columns:
-        _keep_arcs(words(sentence), words(given))
-    for word, old in pairs:
-        for column in {*columns} - {"head"}:
-            featureless = column == "feats" and has_features and _has(old, "upos")
-            unrooted = column == "deprel" and old["head"] is not None and _flips(old, word["head"])
-            if featureless or (_has(old, column) and not unrooted):
-                word[column] = old[column]
+    has_features = any(word["feats"] not in ("_", "") for word in own)
+    for word in own:
+        for column in COLUMNS:
+            is_featureless = column == "feats" and has_features and word["upos"] is not None
+            if word[column] in ("_", ""):
+                word[column] = "_" if is_featureless else None
+    scores = np.zeros((len(own), len(own) + 1))
+    for row, word in enumerate(own):
+        if word["head"] is not None:
+            scores[row, word["head"]] = 1
+    for word, head in zip(own, best_tree(scores), strict=True):
+        if word["head"] not in (None, head):
+            if 0 in (word["head"], head):
+                word["deprel"] = None
+            word["head"] = None
+    return result
 
 
 def moved_heads(sentence: TokenList, given: TokenList) -> list[int]:
-    """The words whose given heads had to go, as they allowed no tree."""
-    pairs = zip(words(sentence), words(given), strict=True)
-    return [word["id"] for word, old in pairs if old["head"] not in (None, word["head"])]
+    """The words whose heads have to go, if `given` is the sentence `with_gaps`."""
+    pairs = _pairs([sentence], [given])
+    return [word["id"] for word, kept in pairs if word["head"] != kept["head"]]
 
 
-def _has(word: Token, column: str) -> bool:
-    return word[column] not in ("_", "", None)
+@dataclass
+class GapFiller(Model):
+    """A model that predicts only the gaps that the `given` sentences have in its `columns`."""
+
+    model: Model
+    columns: Sequence[str]
+    given: list[TokenList]
+    warn: Callable[[str], None]
+
+    def predict(self, sentences: list[TokenList]) -> list[TokenList]:
+        partial = [copy(sentence) for sentence in sentences]
+        for word, given in _pairs(partial, self.given):
+            for column in COLUMNS:
+                if given[column] is not None or column in self.columns:
+                    word[column] = given[column]
+        # A plug-in's model need not derive from `Model`.
+        filled = self.model.fill_gaps(partial) if hasattr(self.model, "fill_gaps") else None
+        if filled is None:
+            filled = predict(self.model, sentences, self.columns)
+            for number, pair in enumerate(zip(filled, self.given, strict=True), 1):
+                self._reconcile(*pair, number)
+        for word, given in _pairs(filled, self.given):
+            for column in self.columns:
+                if given[column] not in (None, word[column]):
+                    raise HarnessError(f"fill_gaps changed the {column} of {word['form']!r}.")
+            if given["head"] is not None and given["deprel"] is not None:
+                word["confidence"] = None
+            if given["upos"] is not None:
+                word["tag_confidence"] = None
+        return filled
+
+    def _reconcile(self, sentence: TokenList, given: TokenList, number: int) -> None:
+        """Keep of a free prediction only what goes with the given values."""
+        pairs = list(_pairs([sentence], [given]))
+        tags = [column for column in TAGS if column in self.columns]
+        for word, known in pairs:
+            if any(known[column] not in (None, word[column]) for column in tags):
+                if any(known[column] is None and word[column] != "_" for column in tags):
+                    self.warn(f"{_CANNOT}, so where it would tag otherwise, gaps stay. {_WAY_OUT}")
+                word.update(dict.fromkeys(tags, "_"), tag_confidence=None)
+        if "head" in self.columns:
+            root = next((word["deprel"] for word, _ in pairs if word["head"] == 0), "root")
+            for (word, known), head in zip(pairs, _nearest_tree(pairs, root), strict=True):
+                if head != word["head"]:
+                    word.update(head=head, deprel=UNSPECIFIED if head else root, confidence=None)
+                    if head and known["deprel"] is None:
+                        self.warn(f"{_CANNOT}, so arcs that it would not draw get dep. {_WAY_OUT}")
+                if known["head"] is None and known["deprel"] not in (None, word["deprel"]):
+                    raise HarnessError(
+                        f"{describe(given, number)}: word {word['id']} has a relation but no head. "
+                        f"{_CANNOT}. {_WAY_OUT} Or give that head too."
+                    )
+        keep_given([sentence], [given], self.columns)
 
 
-def _flips(word: Token, head: int) -> bool:
-    """Whether this head makes a root of a dependent, or a dependent of a root."""
-    return bool((word["head"] == 0) != (head == 0))
+def keep_given(
+    sentences: list[TokenList], given: list[TokenList], columns: Collection[str]
+) -> None:
+    for word, known in _pairs(sentences, given):
+        word.update({column: known[column] for column in columns if known[column] is not None})
 
 
-def _keep_arcs(predicted: list[Token], given: list[Token]) -> None:
-    """Make the tree with the most given arcs, and of those the one with the most predicted ones."""
-    size = len(predicted)
-    root = next((word["deprel"] for word in predicted if word["head"] == 0), "root")
+def _pairs(first: list[TokenList], second: list[TokenList]) -> Iterator[tuple[Token, Token]]:
+    for one, other in zip(first, second, strict=True):
+        yield from zip(words(one), words(other), strict=True)
+
+
+def _nearest_tree(pairs: list[tuple[Token, Token]], root: str) -> list[int]:
+    """Of the trees with all given arcs, the one with the most predicted ones."""
+    size = len(pairs)
     # (words, heads). Each kind of evidence outweighs all that the weaker kinds can add up to.
     weights = (2.0 * size + 2) ** np.arange(4)
     scores = -abs(np.arange(1, size + 1)[:, None] - np.arange(size + 1)) / (2 * size)
-    for row, (word, old) in enumerate(zip(predicted, given, strict=True)):
+    for row, (word, known) in enumerate(pairs):
         if 0 <= (head := word["head"]) <= size:
             scores[row, head] += weights[1]
         if 0 < head <= size:
             # If its arc must go, the word's head's head is likely, or the arc is the other way.
             scores[head - 1, row + 1] += weights[0] / 2
-            if 0 <= (above := predicted[head - 1]["head"]) <= size:
+            if 0 <= (above := pairs[head - 1][0]["head"]) <= size:
                 scores[row, above] += weights[0] / 2
-        if _has(old, "deprel"):
-            scores[row, 0] += weights[2] if old["deprel"] == root else -weights[2]
-        if old["head"] is not None:
-            scores[row, old["head"]] += weights[3]
-    for word, head in zip(predicted, best_tree(scores), strict=True):
-        if _flips(word, head):
-            word["deprel"] = UNSPECIFIED if head else root
-        word["head"] = head
+        if known["deprel"] is not None:
+            scores[row, 0] += weights[2] if known["deprel"] == root else -weights[2]
+        if known["head"] is not None:
+            scores[row, known["head"]] += weights[3]
+    return best_tree(scores)

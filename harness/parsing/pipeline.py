@@ -1,18 +1,20 @@
 """Annotating new text with a system's models."""
 
 import logging
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence, Sized
+from collections.abc import Callable, Collection, Iterable, Iterator, Sized
 from contextlib import contextmanager
 from itertools import chain, pairwise
 from typing import Protocol, TypeVar
 
 from conllu import TokenList
 
-from harness.annotation import describe
+from harness.annotation import describe, predicted_columns
 from harness.contract import Model
+from harness.errors import HarnessError
 from harness.hardware import limited_threads
-from harness.parsing.filling import keep_given, moved_heads
+from harness.parsing.filling import GapFiller, keep_given, moved_heads, with_gaps
 from harness.parsing.lines import split_at_spaces, tokenize_lines
+from harness.parsing.marks import mark_confidence, mark_predicted, remove_marks
 from harness.recipes.system import SUPPLIED
 from harness.scoring import check_tree
 from harness.store.folder import Store
@@ -21,7 +23,7 @@ from harness.text.layout import add_required_comments, running_text
 from harness.text.spelling import Spelling, load_spellings
 from harness.text.tokens import TextToken, find_tokens
 from harness.training.model_specs import ModelSpec
-from ud_treebanks.sentences import check_limits, copy, words
+from ud_treebanks.sentences import check_limits, words
 from ud_treebanks.text import PASSAGE_SIZE
 
 log = logging.getLogger(__name__)
@@ -68,47 +70,57 @@ class Pipeline:
         return [(spec, self._load(spec)) for spec in self._specs[columns]]
 
     def parse_text(
-        self, pieces: Iterable[str], place: Place = _within_limits
+        self, pieces: Iterable[str], place: Place = _within_limits, confidence: bool = False
     ) -> Iterator[TokenList]:
         """The sentences of a raw text, which comes in pieces."""
         _, *models = self.models(SUPPLIED["raw"])
-        return self._parse_tokens(self._tokenize(pieces), models, place)
+        return self._parse_tokens(self._tokenize(pieces), models, place, confidence)
 
-    def parse_lines(self, lines: Iterable[str], place: Place) -> Iterator[TokenList]:
+    def parse_lines(
+        self, lines: Iterable[str], place: Place, confidence: bool = False
+    ) -> Iterator[TokenList]:
         """A sentence for each line."""
         # A tokenizer that also tags or parses did that for its own sentences, so it is asked again.
         models = [it for it in self.models(SUPPLIED["raw"]) if {*it[0].stage.writes} != {"form"}]
         batches = (
             tokenize_lines(batch, self._find_tokens) for batch in _batches(lines, BATCH_CHARACTERS)
         )
-        return self._parse_tokens(batches, models, place)
+        return self._parse_tokens(batches, models, place, confidence)
 
-    def parse_tokens(self, lines: Iterable[str], place: Place) -> Iterator[TokenList]:
+    def parse_tokens(
+        self, lines: Iterable[str], place: Place, confidence: bool = False
+    ) -> Iterator[TokenList]:
         """A sentence for each line, with a word for each of its tokens."""
         batches = _batches(filter(None, map(split_at_spaces, lines)), BATCH_WORDS)
-        return self._parse_tokens(batches, self.models(SUPPLIED["gold-tokens"]), place)
+        return self._parse_tokens(batches, self.models(SUPPLIED["gold-tokens"]), place, confidence)
 
     def parse_sentences(
-        self, sentences: Iterable[TokenList], keep_tags: bool = False, fill: bool = False
+        self,
+        sentences: Iterable[TokenList],
+        keep_tags: bool = False,
+        fill: bool = False,
+        confidence: bool = False,
     ) -> Iterator[TokenList]:
         """The sentences themselves, with the predicted columns replaced, or only their gaps."""
         supplied = SUPPLIED["gold-tags" if keep_tags else "gold-tokens"]
         models = self.models(supplied)
         count = 0
         for batch in _batches(sentences, BATCH_WORDS):
-            given = [copy(sentence) for sentence in batch] if fill else []
-            self._annotate(models, batch, supplied, count, given)
+            given = list(map(with_gaps, batch)) if fill else []
             for place, sentence in enumerate(batch):
-                count += 1
                 if moved := fill and moved_heads(sentence, given[place]):
                     log.warning(
                         "%s: its heads allow no tree, so that of word %s is changed.",
-                        describe(sentence, count),
+                        describe(sentence, count + place + 1),
                         " and ".join(map(str, moved)),
                     )
                 if moved or not fill:
                     self._drop_enhanced(sentence)
-                yield sentence
+                if not fill:
+                    remove_marks(sentence, keep_tags)
+            self._annotate(models, batch, supplied, count, confidence, given)
+            count += len(batch)
+            yield from batch
 
     def _load(self, spec: ModelSpec) -> Model:
         if (key := spec.output_key) not in self._loaded:
@@ -139,13 +151,13 @@ class Pipeline:
             return find_tokens(spec.stage, model, text, self._spellings[spec.output_key])
 
     def _parse_tokens(
-        self, batches: Iterable[list[TokenList]], models: Loaded, place: Place
+        self, batches: Iterable[list[TokenList]], models: Loaded, place: Place, confidence: bool
     ) -> Iterator[TokenList]:
         count = 0
         for batch in filter(None, batches):
             for sentence in batch:
                 place(sentence)
-            self._annotate(models, batch, SUPPLIED["raw"], count)
+            self._annotate(models, batch, SUPPLIED["raw"], count, confidence)
             for sentence in batch:
                 if count:
                     sentence.metadata.pop("newdoc", None)
@@ -159,18 +171,49 @@ class Pipeline:
         sentences: list[TokenList],
         supplied: Collection[str],
         before: int,
-        given: Sequence[TokenList] = (),
+        confidence: bool,
+        given: list[TokenList] | None = None,
     ) -> None:
-        """What is `given` prevails after each stage, so that the later ones read it."""
+        """With `given`, which are the sentences `with_gaps`, only those gaps are predicted."""
+        offered = self._confidences(models, supplied) if confidence else {}
         for spec, model in models:
+            columns = predicted_columns(spec.stage, supplied)
+            asked = [name for name, source in offered.items() if source is spec]
             with _predicting(spec):
-                annotate(spec.stage, model, sentences, supplied, self._spellings[spec.output_key])
-            for sentence, own in zip(sentences, given, strict=False):
-                keep_given(sentence, own, spec.stage.writes)
+                predictor = GapFiller(model, columns, given, self._warn_once) if given else model
+                spelling = self._spellings[spec.output_key]
+                annotate(spec.stage, predictor, sentences, supplied, spelling, asked)
+            if given:
+                keep_given(sentences, given, columns)  # Lemmas may have been normalised.
+        for sentence, own in zip(sentences, given or (), strict=False):
+            mark_predicted(sentence, own)
+        for sentence in sentences if confidence else ():
+            mark_confidence(sentence)
         for number, sentence in enumerate(sentences, before + 1):
             if fault := check_tree(sentence):
                 log.warning("Not all outputs are trees. %s: %s", describe(sentence, number), fault)
                 break
+
+    def _confidences(self, models: Loaded, supplied: Collection[str]) -> dict[str, ModelSpec]:
+        """The stage that gives each confidence: the last to write what it is about."""
+        offered: dict[str, ModelSpec] = {}
+        for name, column in (("confidence", "head"), ("tag_confidence", "upos")):
+            writers = [pair for pair in models if column in pair[0].stage.writes]
+            if column in supplied or not writers or name not in writers[-1][0].stage.confidences:
+                continue
+            offered[name], model = writers[-1]
+            if not getattr(model, "calibrated", True):
+                self._warn_once(
+                    "The %s is not calibrated, so its confidences rank words but are likely too "
+                    "high. It is of an earlier release, or had no held-out data.",
+                    offered[name].name,
+                )
+        if not offered:
+            raise HarnessError(
+                "This system gives no confidence. Leave out --confidence, or use a biaffine "
+                'system. A plug-in can offer one by listing "confidence" in its `writes`.'
+            )
+        return offered
 
     def _drop_enhanced(self, sentence: TokenList) -> None:
         """An enhanced graph belongs to the old tree, and would pass for part of the prediction."""

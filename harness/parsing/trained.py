@@ -49,6 +49,8 @@ class Options(TypedDict, total=False):
     keep_tags: bool
     #: Keep all that CoNLL-U has, and predict only its gaps.
     fill: bool
+    #: Put in MISC the probability that a word's head and relation are right, and that its UPOS is.
+    confidence: bool
 
 
 class TrainedSystem:
@@ -63,7 +65,9 @@ class TrainedSystem:
         sentences = self._parse(file, "the text", "text", **options)
         return [_with_comments(sentence) for sentence in sentences]
 
-    def parse_words(self, sentences: Iterable[Iterable[str]]) -> list[TokenList]:
+    def parse_words(
+        self, sentences: Iterable[Iterable[str]], *, confidence: bool = False
+    ) -> list[TokenList]:
         """Annotate sentences that are already split into words."""
         given = []
         for number, forms in enumerate(sentences, 1):
@@ -74,7 +78,7 @@ class TrainedSystem:
                 raise HarnessError(f"Sentence {number} is empty, or has an empty word.")
             add_required_comments(given[-1], str(number))
         check_limits(given, "the input")
-        return list(self._pipeline.parse_sentences(given))
+        return list(self._pipeline.parse_sentences(given, confidence=confidence))
 
     def parse_files(
         self, paths: Name | Iterable[Name], **options: Unpack[Options]
@@ -164,6 +168,7 @@ class TrainedSystem:
         offsets: bool = False,
         keep_tags: bool = False,
         fill: bool = False,
+        confidence: bool = False,
     ) -> Iterator[TokenList]:
         kind, pipeline = kind or seeming, self._pipeline
         if kind not in get_args(Kind):
@@ -172,15 +177,15 @@ class TrainedSystem:
             if offsets:
                 raise HarnessError(f"--offsets needs text, and {name} is CoNLL-U.")
             sentences = _read(file, name, fill)
-            return pipeline.parse_sentences(sentences, keep_tags, fill)
+            return pipeline.parse_sentences(sentences, keep_tags, fill, confidence)
         if keep_tags or fill:
             option = "--fill" if fill else "--keep-tags"
             raise HarnessError(f"{option} needs CoNLL-U, and {name} is raw text.")
         text = Text(file, name, offsets)
         if kind == "text":
-            return pipeline.parse_text(text.pieces(), text.place)
+            return pipeline.parse_text(text.pieces(), text.place, confidence)
         parse = pipeline.parse_lines if kind == "lines" else pipeline.parse_tokens
-        return parse(text.lines(), text.place)
+        return parse(text.lines(), text.place, confidence)
 
 
 def load_model(

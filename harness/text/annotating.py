@@ -1,6 +1,6 @@
 """Annotating a user's text or sentences with one model."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from conllu import TokenList
 
@@ -18,6 +18,7 @@ def annotate(
     given: str | list[TokenList],
     supplied: Collection[str],
     spelling: Spelling,
+    confidences: Sequence[str] = (),
 ) -> list[TokenList]:
     """As `annotation.annotate`, but for output. Training judges a model's own decisions."""
     if isinstance(given, str):
@@ -25,4 +26,4 @@ def annotate(
         check_limits(sentences, "the tokenizer's output")
         return sentences
     with spelling.applied(given, "lemma" in stage.writes and "lemma" not in supplied):
-        return annotation.annotate(stage, model, given, supplied)
+        return annotation.annotate(stage, model, given, supplied, confidences)

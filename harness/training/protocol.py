@@ -6,7 +6,7 @@ processes can therefore train towards the same models: each takes whichever part
 
 import gc
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -16,7 +16,7 @@ from conllu import TokenList
 
 from harness import hardware
 from harness.annotation import annotate
-from harness.contract import EpochStage, FitStage
+from harness.contract import Context, EpochStage, FitStage, Learner
 from harness.events import Listener
 from harness.store.folder import Store
 from harness.store.records import ModelRecord
@@ -167,10 +167,26 @@ class Trainer:
             before_saving=spec.check_unchanged,
             on_epoch=on_epoch,
         )
+        if stage.confidences and spec.part == MAIN:
+            best = folder / f"best-{state.best}"
+            stage.calibrate(best, self._held_out(spec, stage, best, dev, context))
+            state.cpu_seconds += clock.lap()[0]
         record.epochs, record.curve, record.metric = state.best, state.curve, stage.metric
         record.cpu_seconds = sum(each.cpu_seconds for each in [*done, state])
         record.wall_seconds = sum(each.wall_seconds for each in [*done, state])
         return state
+
+    def _held_out(
+        self, spec: ModelSpec, stage: EpochStage, best: Path, dev: list[TokenList], context: Context
+    ) -> Iterator[tuple[Learner, list[TokenList]]]:
+        """The trained model or those of its folds, each with sentences that it did not learn."""
+        if dev:
+            yield stage.load(best, context), dev
+        for name in fold_names(spec):
+            fold = replace(spec, part=name)
+            if self.store.model_record(fold.key):
+                learner = stage.load(self.store.model(fold.key), context)
+                yield learner, self._sentences(fold, stage.holdout)[1]
 
     def _sentences(self, spec: ModelSpec, share: float) -> tuple[list[TokenList], list[TokenList]]:
         """A model's training and dev sentences, with tags as the stage asks for them."""

@@ -17,14 +17,26 @@ from typing import Annotated, Any, Self
 from conllu import TokenList
 from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
-from harness.contract import Column, Context, FitStage, HarnessError, Model, Stage
+from harness.contract import (
+    CONFIDENCES,
+    Column,
+    Confidence,
+    Context,
+    FitStage,
+    HarnessError,
+    Later,
+    Model,
+    Stage,
+)
 from ud_systems.external.processes import run_program, short
 from ud_systems.external.restoring import inside, restored, stamps
 from ud_treebanks import conllu
 from ud_treebanks.files import blob_id, remove
 
 # Other stages fix their columns in the class. Here only the recipe knows them.
-warnings.filterwarnings("ignore", 'Field name "(reads|writes)" in "(Pretrained|Command)"')
+warnings.filterwarnings(
+    "ignore", 'Field name "(reads|writes|confidences)" in "(Pretrained|Command)"'
+)
 
 PLACEHOLDER = re.compile(r"\{(\{\w+\})\}|\{(\w+)\}")
 #: A folder that is called so, or whose flag is, is taken for one that the command writes in.
@@ -52,6 +64,8 @@ class Pretrained(Stage):
 
     reads: tuple[Column, ...] = ("form",)  # type: ignore[misc]
     writes: tuple[Column, ...] = ("head", "deprel")  # type: ignore[misc]
+    #: Those that a recipe lists in `writes`. The program gives them in MISC, as `parse` does.
+    confidences: Later[tuple[Confidence, ...]] = ()  # type: ignore[misc]
     #: Without {input} it reads standard input, and without {output} it writes standard output.
     predict: Arguments = Field(min_length=1)
     #: Paths or globs of further files that shape the model, beside those that the commands name.
@@ -63,6 +77,15 @@ class Pretrained(Stage):
 
     def model_post_init(self, context: Any) -> None:
         self._folder = context["folder"] if context else Path.cwd()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _take_confidences(cls, values: dict[str, Any]) -> dict[str, Any]:
+        listed = values.get("writes")
+        if not isinstance(listed, tuple | list) or all(name not in listed for name in CONFIDENCES):
+            return values
+        columns = [name for name in listed if name not in CONFIDENCES]
+        return values | {"writes": columns, "confidences": [n for n in CONFIDENCES if n in listed]}
 
     @model_validator(mode="after")
     def _check_predict(self) -> Self:
@@ -211,7 +234,13 @@ class Program(Model):
         return self._annotate(text, "input.txt")
 
     def predict(self, sentences: list[TokenList]) -> list[TokenList]:
-        return self._annotate(conllu.dumps(sentences), "input.conllu")
+        predicted = self._annotate(conllu.dumps(sentences), "input.conllu")
+        for key in self.stage.confidences:
+            mark = re.compile(rf"(?:^|\|){CONFIDENCES[key]}=([^|]+)")
+            for token in (token for sentence in predicted for token in sentence):
+                if found := mark.search(token["misc"]):
+                    token[key] = float(found[1])
+        return predicted
 
     def _annotate(self, content: str, name: str) -> list[TokenList]:
         stage, named = self.stage, _placeholders(self.stage.predict)
