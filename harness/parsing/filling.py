@@ -87,9 +87,11 @@ class GapFiller(Model):
         tags = [column for column in TAGS if column in self.columns]
         for word, known in pairs:
             if any(known[column] not in (None, word[column]) for column in tags):
-                if any(known[column] is None and word[column] != "_" for column in tags):
+                # The form itself is no analysis of it.
+                other = [tag for tag in tags if word[tag] not in ("_", word["form"])]
+                if any(known[tag] is None for tag in other):
                     self.warn(f"{_CANNOT}, so where it would tag otherwise, gaps stay. {_WAY_OUT}")
-                word.update(dict.fromkeys(tags, "_"), tag_confidence=None)
+                word.update(dict.fromkeys(other, "_"), tag_confidence=None)
         if "head" in self.columns:
             root = next((word["deprel"] for word, _ in pairs if word["head"] == 0), "root")
             for (word, known), head in zip(pairs, _nearest_tree(pairs, root), strict=True):
@@ -97,7 +99,8 @@ class GapFiller(Model):
                     word.update(head=head, deprel=UNSPECIFIED if head else root, confidence=None)
                     if head and known["deprel"] is None:
                         self.warn(f"{_CANNOT}, so arcs that it would not draw get dep. {_WAY_OUT}")
-                if known["head"] is None and known["deprel"] not in (None, word["deprel"]):
+                differs = "deprel" in self.columns and known["deprel"] not in (None, word["deprel"])
+                if differs and known["head"] is None:
                     raise HarnessError(
                         f"{describe(given, number)}: word {word['id']} has a relation but no head. "
                         f"{_CANNOT}. {_WAY_OUT} Or give that head too."

@@ -5,7 +5,7 @@ from statistics import fmean
 from conllu import Token, TokenList
 
 from harness.contract import CONFIDENCES
-from harness.parsing.filling import COLUMNS
+from harness.parsing.filling import COLUMNS, TAGS
 from harness.text.layout import set_comment
 from ud_treebanks.conllu import FileSentence
 from ud_treebanks.sentences import words
@@ -41,9 +41,7 @@ def mark_confidence(sentence: TokenList) -> None:
 def remove_marks(sentence: TokenList, keep_tags: bool) -> None:
     """The marks of an earlier prediction go when that is replaced."""
     for word in words(sentence):
-        tags = [
-            name for name in _mark(word, PREDICTED).split(",") if name not in ("HEAD", "DEPREL")
-        ]
+        tags = [name for name in _mark(word, PREDICTED).split(",") if name.lower() in TAGS]
         _set_mark(word, PREDICTED, ",".join(tags) if keep_tags else "")
         _set_mark(word, CONFIDENCES["confidence"], "")
         if not keep_tags:
@@ -63,5 +61,7 @@ def _mark(word: Token, name: str) -> str:
 
 def _set_mark(word: Token, name: str, value: str) -> None:
     """An empty `value` removes the mark."""
+    if value == _mark(word, name):
+        return
     marks = [m for m in word["misc"].split("|") if m != "_" and not m.startswith(f"{name}=")]
     word["misc"] = "|".join([*marks, f"{name}={value}"] if value else marks) or "_"

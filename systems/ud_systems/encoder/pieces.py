@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from harness.contract import HarnessError
-from ud_systems.encoder.transformer import MAX_CHARACTERS, Transformer
+from ud_systems.encoder.splitting import MAX_CHARACTERS, PieceEncoder
 from ud_systems.encoder.vectors import FrozenEncoder
 
 #: Windows are cut by counting pieces, so they tell nothing of where sentences end.
@@ -40,8 +40,8 @@ class PieceReader:
         return self.read(text)
 
     @cached_property
-    def transformer(self) -> Transformer:
-        if not self.frozen.transformer.tokenizer.is_fast:
+    def transformer(self) -> PieceEncoder:
+        if not self.frozen.transformer.gives_offsets:
             raise HarnessError(
                 f"{self.frozen.stage.model} cannot read raw text, as its tokenizer does not say "
                 'where its pieces lie. Set the tokenizer\'s `vectors` to "".'

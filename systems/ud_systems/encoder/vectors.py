@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from functools import cached_property
+from itertools import accumulate, chain, groupby
 from pathlib import Path
 
 import torch
@@ -12,9 +13,11 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
 from harness.contract import Context
-from ud_systems.encoder import Encoder
+from ud_systems.encoder import XLM_R, Encoder
 from ud_systems.encoder.cache import VectorCache, digest
-from ud_systems.encoder.transformer import Forms, Transformer, Window, pool
+from ud_systems.encoder.splitting import Forms, PieceEncoder, Window, pool
+from ud_systems.encoder.transformer import Transformer
+from ud_systems.encoder.xlmr import Xlmr
 from ud_systems.neural.network import Batch
 from ud_systems.neural.vectors import WordVectors
 from ud_treebanks.files import lock
@@ -24,7 +27,7 @@ STATISTICS_FILE = "statistics.safetensors"
 #: An empty file. A stored model without it is of the `Transformer`'s legacy vectors.
 WHOLE_MODEL = "matches-whole-model"
 #: Pieces in a batch: about the fewest at which a CPU multiplies at full speed.
-BATCH_PIECES = 384
+BATCH_PIECES, INT8_BATCH_PIECES = 384, 640
 #: Sentences whose vectors are in memory at once while the stage trains.
 CHUNK_SENTENCES = 1000
 
@@ -46,7 +49,9 @@ class FrozenEncoder:
         self.cache = VectorCache(context.cache / "encoder" / digest(key) if context.cache else None)
 
     @cached_property
-    def transformer(self) -> Transformer:
+    def transformer(self) -> PieceEncoder:
+        if self.precision == "int8" or (self.stage.model in XLM_R and self.device_type == "cpu"):
+            return Xlmr(self.stage, int8=self.precision == "int8")
         return Transformer(self.stage, self.legacy).to(self.context.device).eval()
 
     @contextmanager
@@ -63,30 +68,42 @@ class FrozenEncoder:
         return [found[forms] for forms in sentences]
 
     def _compute(self, sentences: list[Forms]) -> Iterable[tuple[Forms, Tensor]]:
-        """Rounding depends on a batch's shape, so a window's own length alone decides that shape.
+        splits = [self.transformer.split(forms) for forms in sentences]
+        places = [(i, j) for i, split in enumerate(splits) for j in range(len(split.windows))]
+        parts: dict[int, dict[int, Tensor]] = defaultdict(dict)
+        for number, part in self._read([splits[i].windows[j] for i, j in places]):
+            i, j = places[number]
+            parts[i][j] = part
+            if len(parts[i]) == len(splits[i].windows):
+                in_order = [part for _, part in sorted(parts.pop(i).items())]
+                vectors = pool(splits[i], in_order).half().cpu()
+                self.cache.put(sentences[i], vectors)
+                yield sentences[i], vectors
+
+    def _read(self, windows: list[Window]) -> Iterator[tuple[int, Tensor]]:
+        """Each window's number and vectors, which do not depend on what is read with it.
 
         A vector is then the same whichever job computed it, and whatever was cached at the time.
+        Sums of integers are exact. Other rounding depends on a batch's shape, so a window's own
+        length alone decides that shape.
         """
-        splits = [self.transformer.split(forms) for forms in sentences]
-        by_length: dict[int, list[tuple[int, int, Window]]] = defaultdict(list)
-        for i, split in enumerate(splits):
-            for j, window in enumerate(split.windows):
-                length = min(_padded(len(window.pieces)), self.transformer.window)
-                by_length[length].append((i, j, window))
-        parts: dict[int, dict[int, Tensor]] = defaultdict(dict)
+        if self.precision == "int8":
+            ends = accumulate(len(window.pieces) for window in windows)
+            pairs = zip(ends, windows, strict=True)
+            groups = groupby(pairs, lambda pair: pair[0] // INT8_BATCH_PIECES)
+            read = (self.transformer.read([w for _, w in group], 0) for _, group in groups)
+            yield from enumerate(chain.from_iterable(read))
+            return
+        by_length: dict[int, list[int]] = defaultdict(list)
+        for number, window in enumerate(windows):
+            by_length[min(_padded(len(window.pieces)), self.transformer.window)].append(number)
         for length, waiting in by_length.items():
             rows = max(1, BATCH_PIECES // length)
             for start in range(0, len(waiting), rows):
-                batch = waiting[start : start + rows]
-                windows = [window for _, _, window in batch]
-                read = self.transformer.read(windows + windows[:1] * (rows - len(batch)), length)
-                for (i, j, _), part in zip(batch, read, strict=False):
-                    parts[i][j] = part
-                    if len(parts[i]) == len(splits[i].windows):
-                        in_order = [part for _, part in sorted(parts.pop(i).items())]
-                        vectors = pool(splits[i], in_order).half().cpu()
-                        self.cache.put(sentences[i], vectors)
-                        yield sentences[i], vectors
+                numbers = waiting[start : start + rows]
+                batch = [windows[number] for number in numbers]
+                filler = batch[:1] * (rows - len(batch))
+                yield from zip(numbers, self.transformer.read(batch + filler, length), strict=False)
 
     def fit(self, train: list[TokenList], dev: list[TokenList], folder: Path) -> None:
         """Cache the vectors of both sets, and store the training set's mean and deviation."""
@@ -122,6 +139,10 @@ class EncoderVectors(WordVectors):
     @property
     def size(self) -> int:
         return len(self.mean)
+
+    @property
+    def commit(self) -> str:
+        return "" if self.frozen.stage.is_local else self.frozen.stage.revision
 
     def standardise(self, vectors: Tensor) -> Tensor:
         """A few of an encoder's dimensions are many times larger than the rest."""

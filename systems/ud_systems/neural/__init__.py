@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from conllu import TokenList
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
-from harness.contract import Context, EpochStage
+from harness.contract import Context, EpochStage, HarnessError
+from ud_systems.neural.vectors import WordVectors
 
 if TYPE_CHECKING:
     from ud_systems.neural.learner import NeuralLearner
@@ -60,12 +61,19 @@ class NeuralStage(EpochStage):
         return NeuralLearner(self, symbols, context)
 
     def create(self, train: list[TokenList], context: Context) -> "NeuralLearner":
-        return self.learner(self.symbols(train, context), context)
+        return self.learner(self.symbols(train, context) | _commits(context), context)
 
     def load(self, folder: Path, context: Context) -> "NeuralLearner":
         from ud_systems.neural.learner import read_symbols
 
-        learner = self.learner(read_symbols(folder), context)
+        symbols = read_symbols(folder)
+        for name, now in _commits(context).items():
+            if symbols.get(name, now) != now:
+                raise HarnessError(
+                    f"It learnt with {symbols[name][0]} as the {name}, which is now {now[0]}. "
+                    "Train with --set naming one of them as that stage's `revision`."
+                )
+        learner = self.learner(symbols, context)
         learner.restore(folder)
         return learner
 
@@ -77,3 +85,12 @@ class NeuralStage(EpochStage):
         from ud_systems.neural.network import choose_precision
 
         return choose_precision(self.dtype, device, small_products=True)
+
+
+def _commits(context: Context) -> Symbols:
+    """An encoder's stage may be lost and made again, after the hub's branch has moved."""
+    return {
+        f"commit of {name}": [model.commit]
+        for name, model in context.needs.items()
+        if isinstance(model, WordVectors) and model.commit
+    }

@@ -10,6 +10,8 @@ class Dropout(nn.Dropout):
     def forward(self, input: Tensor) -> Tensor:
         if not (self.training and self.p):
             return input
+        if input.is_mps:  # Before torch 2.13, it cannot draw all 64 bits.
+            return super().forward(input)
         drawn = input.new_empty(input.numel() // 4 + 1, dtype=torch.int64).random_(-(2**63), None)
         uniform = drawn.view(torch.int16)[: input.numel()].view(input.shape)
         kept = uniform >= int(self.p * 2**16) - 2**15

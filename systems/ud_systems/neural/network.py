@@ -71,7 +71,8 @@ def choose_precision(dtype: str, device: str, *, small_products: bool = False) -
     if dtype != "auto":
         return dtype
     if device.startswith("cuda"):
-        native = torch.cuda.is_bf16_supported(including_emulation=False)
+        with torch.cuda.device(torch.device(device)):
+            native = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
         flags = torch.cpu.get_capabilities()
         repays = not small_products if flags.get("amx_bf16") else flags.get("avx512_bf16")

@@ -18,6 +18,11 @@ class WordVectors(Model, ABC):
     @abstractmethod
     def size(self) -> int: ...
 
+    @property
+    def commit(self) -> str:
+        """That of weights which come from a hub, and are not stored with the model."""
+        return ""
+
     @abstractmethod
     def vectors(self, batch: "Batch", keep: bool) -> "Tensor":
         """(words of the batch, size), in float32. `keep` says that they will be asked for again."""

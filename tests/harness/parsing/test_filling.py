@@ -105,7 +105,7 @@ class Sure(Stage):
     def load(self, folder, context):
         return Chain()
 """
-AWK = 'BEGIN {FS=OFS="\\t"} $1+0 {$7=$1-1; $8=$7?"obj":"root"; $10="Confidence=" 1/$1} {print}'
+AWK = 'BEGIN {FS=OFS="\\t"} $1+0 {$7=$1-1; $8=$7?"obj":"root"; $10="Confidence=" 1/$1} 1'
 STAGES = {
     "python": 'stage = "sure.py:Sure"',
     "program": f"""stage = "systems.external:Pretrained"
