@@ -11,12 +11,12 @@ from conllu import TokenList
 from harness.annotation import describe, predicted_columns
 from harness.contract import Model
 from harness.errors import HarnessError
+from harness.evaluation import check_tree
 from harness.hardware import limited_threads
 from harness.parsing.filling import GapFiller, keep_given, moved_heads, with_gaps
 from harness.parsing.lines import split_at_spaces, tokenize_lines
 from harness.parsing.marks import mark_confidence, mark_predicted, remove_marks
 from harness.recipes.system import SUPPLIED
-from harness.scoring import check_tree
 from harness.store.folder import Store
 from harness.text.annotating import annotate
 from harness.text.layout import add_required_comments, running_text
@@ -127,7 +127,8 @@ class Pipeline:
             with spec.at_work(f"loading {spec.name}"):
                 # With a cache, the vectors of all that is ever parsed would pile up on the disk.
                 self._loaded[key] = spec.load(self._source.store, self._source.device, cached=False)
-            self._spellings[key] = Spelling(load_spellings(self._source.store.model(spec.key)))
+            folders = [self._source.store.model(other.key) for other in (spec, *spec.needs)]
+            self._spellings[key] = Spelling(load_spellings(*folders))
         return self._loaded[key]
 
     def _tokenize(self, pieces: Iterable[str]) -> Iterator[list[TokenList]]:
@@ -204,8 +205,8 @@ class Pipeline:
             offered[name], model = writers[-1]
             if not getattr(model, "calibrated", True):
                 self._warn_once(
-                    "The %s is not calibrated, so its confidences rank words but are likely too "
-                    "high. It is of an earlier release, or had no held-out data.",
+                    "The %s is not calibrated, so its confidences only rank words. It is of an "
+                    "earlier release, or had no held-out data.",
                     offered[name].name,
                 )
         if not offered:

@@ -12,11 +12,13 @@ from harness.evaluation import check_tree
 from harness.recipes.reading import load_recipe
 from harness.recipes.system import System
 from tests.systems.tiny import TEST, TRAIN
-from tests.systems.tiny_graph import encoder, encoder_folder, encoder_vectors
+from tests.systems.tiny_graph import biaffine, encoder, encoder_folder, encoder_vectors
+from ud_systems.encoder import COMMIT_FILE, int8
 from ud_systems.encoder.cache import VectorCache
 from ud_systems.encoder.pieces import PieceReader
 from ud_systems.encoder.transformer import Transformer
 from ud_systems.encoder.vectors import WHOLE_MODEL, FrozenEncoder, forms_of
+from ud_systems.encoder.xlmr import Xlmr
 from ud_treebanks.sentences import blank, from_forms, words
 
 BATCH = [words(sentence) for sentence in TRAIN]
@@ -199,3 +201,105 @@ def test_the_tree_stack_parser_trains_over_the_encoder():
     learner = stage.create(TRAIN, Context(needs={"lm": encoder_vectors()}))
     assert learner.train_epoch(TRAIN, 1) > learner.train_epoch(TRAIN, 2)
     assert not any(map(check_tree, learner.predict([blank(s, stage.reads) for s in TEST])))
+
+
+@pytest.fixture(scope="module")
+def small_xlmr(tmp_path_factory):
+    """A random XLM-R of three layers, in which a few dimensions are far larger than the rest."""
+    import transformers
+    from tokenizers import Tokenizer, models, pre_tokenizers, processors
+
+    special = {"bos": "<s>", "pad": "<pad>", "eos": "</s>", "unk": "<unk>"}
+    pieces = [*special.values(), *(start + c for start in ("", "▁") for c in "abcdefgh"), "▁"]
+    tokenizer = Tokenizer(models.Unigram([(piece, -1.0) for piece in pieces], 3))
+    tokenizer.pre_tokenizer = pre_tokenizers.Metaspace()
+    tokenizer.post_processor = processors.RobertaProcessing(("</s>", 2), ("<s>", 0))
+    folder = tmp_path_factory.mktemp("xlmr")
+    named = {f"{name}_token": piece for name, piece in special.items()}
+    fast = transformers.PreTrainedTokenizerFast(tokenizer_object=tokenizer, **named)
+    fast.save_pretrained(folder)
+    sizes = {"hidden_size": 64, "intermediate_size": 96, "num_attention_heads": 2}
+    config = transformers.XLMRobertaConfig(
+        vocab_size=len(pieces), num_hidden_layers=3, initializer_range=0.1, **sizes
+    )
+    torch.manual_seed(0)
+    model = transformers.XLMRobertaModel(config)
+    model.embeddings.LayerNorm.bias.data[:2] = 8
+    model.save_pretrained(folder)
+    return encoder(model=str(folder), layers=(0, 2, 3), window=20)
+
+
+SENTENCES = [("ab", "c"), ("hag", "</s>", "x", "bead"), ("fed", "a") * 9, ("d",)]
+
+
+def test_our_xlmr_gives_the_vectors_of_the_transformers_library(small_xlmr):
+    ours, theirs = Xlmr(small_xlmr, int8=False), Transformer(small_xlmr).eval()
+    for forms in SENTENCES:
+        split = ours.split(forms)
+        assert split == theirs.split(forms)
+        torch.testing.assert_close(ours.read(split.windows, 20), theirs.read(split.windows, 20))
+
+
+@pytest.mark.skipif(not int8.is_native(), reason="The processor has no VNNI")
+def test_int8_vectors_are_near_the_true_ones_whatever_is_read_with_them(small_xlmr):
+    rounded = FrozenEncoder(small_xlmr.model_copy(update={"dtype": "int8"}), Context())
+    together = rounded(SENTENCES)
+    torch.testing.assert_close(together, [rounded([s])[0] for s in SENTENCES], rtol=0, atol=0)
+    true = torch.cat(FrozenEncoder(small_xlmr, Context())(SENTENCES)).float()
+    cosines = torch.cosine_similarity(torch.cat(together) - true.mean(0), true - true.mean(0))
+    assert cosines.min() > 0.999
+
+
+@pytest.fixture
+def hub(tmp_path, monkeypatch):
+    """Adds a commit to `main` of some/encoder, in a local cache with no hub behind it."""
+    from huggingface_hub import constants
+    from safetensors.torch import load_file, save_file
+
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    repository = tmp_path / "hub" / "models--some--encoder"
+
+    def commit(letter):
+        snapshot = shutil.copytree(encoder_folder(), repository / "snapshots" / (letter * 40))
+        weights = load_file(encoder_folder() / "model.safetensors")
+        weights = {name: tensor.roll(ord(letter), 0) for name, tensor in weights.items()}
+        save_file(weights, snapshot / "model.safetensors", {"format": "pt"})
+        (repository / "refs").mkdir(exist_ok=True)
+        (repository / "refs" / "main").write_text(letter * 40)
+
+    return commit
+
+
+def test_a_model_keeps_to_the_commit_that_it_learnt_with(tmp_path, hub):
+    stage = encoder(model="some/encoder")
+
+    def fit(name, cache=None):
+        (tmp_path / name).mkdir()
+        stage.fit(TRAIN[:3], [], tmp_path / name, Context(cache=cache))
+        return load(name)
+
+    def load(name):
+        return stage.load(tmp_path / name, Context())
+
+    hub("a")
+    before = fit("first", tmp_path / "cache").vectors(BATCH[:3], False)
+    parser = biaffine(vectors="encoder")
+    parser.create(TRAIN, Context(needs={"encoder": load("first")})).export(tmp_path)
+    hub("b")
+    assert torch.equal(load("first").vectors(BATCH[:3], False), before)
+    assert fit("same work directory", tmp_path / "cache").commit == "a" * 40
+    assert not torch.equal(fit("another").vectors(BATCH[:3], False), before)
+    with pytest.raises(HarnessError, match=r"learnt with a{40}.*now b{40}"):
+        parser.load(tmp_path, Context(needs={"encoder": load("another")}))
+
+
+def test_a_model_without_a_commit_opens_unless_the_cache_leaves_a_choice(tmp_path, hub):
+    stage = encoder(model="some/encoder")
+    hub("a")
+    stage.fit(TRAIN[:3], [], tmp_path, Context())
+    (tmp_path / COMMIT_FILE).unlink()
+    assert stage.load(tmp_path, Context()).commit == "a" * 40
+    hub("b")
+    with pytest.raises(HarnessError, match="does not record which commit"):
+        stage.load(tmp_path, Context())
