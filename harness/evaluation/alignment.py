@@ -66,18 +66,14 @@ def align(gold: Columns, system: Columns, scoring: Scoring) -> Alignment:
     require_same_text(gold, system)
     partners = np.full(gold.words, UNALIGNED)
     gold_tokens, system_tokens = _same_tokens(gold, system)
-    shifts = np.zeros(len(gold.token_rows), np.int64)
-    shifts[gold_tokens] = system.token_words[system_tokens] - gold.token_words[gold_tokens]
-    settled = np.flatnonzero(np.isin(gold.token_of_word, gold_tokens, kind="table"))
-    partners[settled] = settled + shifts[gold.token_of_word[settled]]
+    partners[_words_of(gold, gold_tokens)] = _words_of(system, system_tokens)
 
     # Between those tokens, words can be aligned only where one side has a multiword token.
-    gold_gaps, gold_has_multiword = _gaps(gold, gold_tokens)
-    system_gaps, system_has_multiword = _gaps(system, system_tokens)
-    searched = gold_has_multiword | system_has_multiword
-    if searched.any():
+    sides = (gold, gold_tokens), (system, system_tokens)
+    searched = np.union1d(*(_gaps_with_multiwords(*side) for side in sides))
+    if len(searched):
         cursors = _Cursor(gold), _Cursor(system)
-        gaps = zip(gold_gaps[searched].tolist(), system_gaps[searched].tolist(), strict=True)
+        gaps = zip(*(_gap_bounds(*side, searched) for side in sides), strict=True)
         pairs = chain.from_iterable(_pairs(*cursors, *gap) for gap in gaps)
         gold_words, system_words = np.array(list(pairs), np.int64).reshape(-1, 2).T
         partners[gold_words] = system_words
@@ -112,11 +108,23 @@ def _same_tokens(gold: Columns, system: Columns) -> tuple[Ints, Ints]:
     return np.flatnonzero(sure), places[sure]
 
 
-def _gaps(side: Columns, tokens: Ints) -> tuple[Ints, Flags]:
-    """The words round these tokens as [gaps, 2] bounds, and which gaps hold a multiword token."""
-    bounds = np.stack([np.append(0, tokens + 1), np.append(tokens, len(side.token_rows))], axis=1)
-    multiwords = np.append(0, np.cumsum(side.is_multiword))[bounds]
-    return side.token_words[bounds], multiwords[:, 1] > multiwords[:, 0]
+def _words_of(side: Columns, tokens: Ints) -> Ints:
+    chosen = np.zeros(len(side.token_rows), bool)
+    chosen[tokens] = True
+    return np.flatnonzero(np.repeat(chosen, np.diff(side.token_words)))
+
+
+def _gaps_with_multiwords(side: Columns, tokens: Ints) -> Ints:
+    """The gaps that hold a multiword token. Gap i ends where `tokens[i]` begins."""
+    others = side.is_multiword.copy()
+    others[tokens] = False
+    return np.searchsorted(tokens, np.flatnonzero(others))
+
+
+def _gap_bounds(side: Columns, tokens: Ints, gaps: Ints) -> Iterator[tuple[int, int]]:
+    """The first word of each gap, and the word after its last."""
+    starts, ends = np.append(0, tokens + 1)[gaps], np.append(tokens, len(side.token_rows))[gaps]
+    return zip(side.token_words[starts].tolist(), side.token_words[ends].tolist(), strict=True)
 
 
 class _Cursor:
@@ -150,7 +158,7 @@ class _Cursor:
 
 
 def _pairs(
-    gold: _Cursor, system: _Cursor, gold_gap: list[int], system_gap: list[int]
+    gold: _Cursor, system: _Cursor, gold_gap: tuple[int, int], system_gap: tuple[int, int]
 ) -> Iterator[tuple[int, int]]:
     """The official search, over the words of one gap."""
     (gold.word, gold_end), (system.word, system_end) = gold_gap, system_gap

@@ -58,7 +58,7 @@ class Columns:
         #: [sentences + 1]: each sentence's first word, then the number of words.
         self.first_words: Ints = np.searchsorted(self.word_rows, first_rows)
         self.sentence_of_word: Ints = np.repeat(np.arange(self.sentences), self.lengths)
-        self._columns: dict[tuple[str, object], Column] = {}
+        self._reduced: dict[tuple[str, object], Column] = {}
 
     @property
     def lengths(self) -> Ints:
@@ -71,11 +71,13 @@ class Columns:
         return np.arange(self.words) - self.first_words[self.sentence_of_word] + 1
 
     def column(self, name: str, reduce: Callable[[str], str] | None = None) -> Column:
-        """[words]: a column, or what `reduce` makes of it. Gold keeps it for many outputs."""
-        if (name, reduce) not in self._columns:
-            column = self.rows[name].take(self.word_rows)
-            self._columns[name, reduce] = column.map(reduce) if reduce else column
-        return self._columns[name, reduce]
+        """[words]: a column, or what `reduce` makes of it, which gold keeps for many outputs."""
+        if reduce is None:
+            column = self.rows[name]
+            return column if self.words == len(column.codes) else column.take(self.word_rows)
+        if (name, reduce) not in self._reduced:
+            self._reduced[name, reduce] = self.column(name).map(reduce)
+        return self._reduced[name, reduce]
 
     @cached_property
     def heads(self) -> Ints:
@@ -107,7 +109,7 @@ class Columns:
 
     @cached_property
     def _tokens(self) -> tuple[Ints, Ints]:
-        """[tokens] twice: the row of each surface token, and its number of words."""
+        """`token_rows` and `token_words`."""
         sizes = self.rows["id"].numbers(_words_spanned)
         ranges = np.flatnonzero(self.rows["id"].flags(lambda text: "-" in text))
         first_words = np.searchsorted(self.word_rows, ranges)
@@ -116,20 +118,21 @@ class Columns:
         is_part = np.cumsum(opened - closed)[:-1] > 0
         sizes[self.word_rows[is_part]] = 0
         rows = np.flatnonzero(sizes)
-        return rows, sizes[rows]
+        return rows, np.append(0, np.cumsum(sizes[rows]))
 
     @property
     def token_rows(self) -> Ints:
+        """[tokens]: the row of each surface token."""
         return self._tokens[0]
 
-    @cached_property
+    @property
     def token_words(self) -> Ints:
         """[tokens + 1]: each surface token's first word, then the number of words."""
-        return np.append(0, np.cumsum(self._tokens[1]))
+        return self._tokens[1]
 
-    @cached_property
+    @property
     def token_of_word(self) -> Ints:
-        return np.repeat(np.arange(len(self.token_rows)), self._tokens[1])
+        return np.repeat(np.arange(len(self.token_rows)), np.diff(self.token_words))
 
     @cached_property
     def is_multiword(self) -> Flags:

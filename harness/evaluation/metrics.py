@@ -105,7 +105,7 @@ def span_counts(alignment: Alignment) -> dict[str, Ints]:
         starts = gold_bounds[:-1][correct], gold_bounds[:-1], system_bounds[:-1]
         # A span counts under the gold sentence in which it starts.
         before = [np.searchsorted(spans, gold.sentence_bounds) for spans in starts]
-        return np.diff(np.stack(before, axis=1), axis=0)
+        return np.asarray(np.diff(np.stack(before, axis=1), axis=0), np.int64)
 
     return {
         "Tokens": counts(gold.token_bounds, system.token_bounds),

@@ -189,3 +189,13 @@ def test_metrics_that_a_task_gains_are_scored(contest):
     contest.run("rescore")
     result = next(it for it in contest.store.results() if it.treebank == "xx_mine")
     assert (result.task_metrics, result.counts["ELAS"].recall) == (["ELAS"], 50)
+
+
+def test_a_submission_with_repeated_edges_is_invalid_and_counts_zero(contest):
+    contest.file.write_text(contest.file.read_text().replace('"LAS", "UAS"', '"ELAS"'))
+    contest.gold.write_text(contest.edited("deps", "0:root"))
+    folder = contest.submit("greedy", xx_mine=contest.edited("deps", "0:root|0:root"))
+    contest.run("task", "export", contest.file, "-o", contest.export)
+    assert "twice" in contest.run("task", "validate", contest.export, folder, status=1).output
+    contest.import_teams(status=1)
+    assert contest.las() == {"greedy": 0}
