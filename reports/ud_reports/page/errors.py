@@ -81,13 +81,12 @@ def errors_data(systems: Systems, code: str, errors: TreebankErrors) -> dict[str
 
 
 def _rows(frame: pd.DataFrame) -> list[list[object]]:
-    columns = [frame.columns[0], "gold", "system", "precision", "recall", "f1"]
+    key, *_ = names = frame.columns.tolist()
+    rows = (dict(zip(names, row, strict=True)) for row in frame.to_numpy().tolist())
     return [
-        [key, gold, *(f"{score:.2f}" for score in scores)]
-        for key, gold, system, *scores in zip(
-            *(frame[column].tolist() for column in columns), strict=True
-        )
-        if gold or system
+        [row[key], row["gold"], *(f"{row[name]:.2f}" for name in ("precision", "recall", "f1"))]
+        for row in rows
+        if row["gold"] or row["system"]
     ]
 
 

@@ -113,12 +113,13 @@ class Systems:
         each = runs.groupby("label", sort=False)
         self.records = {str(label): own.to_dict("records") for label, own in each}
         self.treebanks = {str(label): Codes(own["treebank"]) for label, own in each}
+        self.runs_on = cache(lambda label, codes: on(self.records[label], set(codes)))
         self.score = cache(self._score)
         self.small_print = cache(self._small_print)
         self.mismatches = cache(lambda codes: mismatches(runs[runs["treebank"].isin(codes)]))
 
     def _score(self, metric: str, label: str, codes: Codes) -> Score:
-        return summarise(on(self.records[label], set(codes)), metric)
+        return summarise(self.runs_on(label, codes), metric)
 
     def _small_print(self, labels: tuple[str, ...], codes: Codes) -> tuple[list[str], str]:
         """The notes and the signature of some systems on some treebanks."""
@@ -131,9 +132,7 @@ class Systems:
 
     def gap(self, metric: str, a: str, b: str, codes: Codes) -> Gap:
         scores = self.score(metric, a, codes), self.score(metric, b, codes)
-        contrast = Contrast(
-            on(self.records[a], set(codes)), on(self.records[b], set(codes)), metric
-        )
+        contrast = Contrast(self.runs_on(a, codes), self.runs_on(b, codes), metric)
         return Gap(*scores, self.test(metric, a, b, codes), contrast)
 
     def averaged(self, codes: Codes) -> Codes:
