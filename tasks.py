@@ -6,16 +6,16 @@ from pathlib import Path
 
 from invoke import Context, Exit, task
 
-from harness.engine.supervisor import job_environment
+from harness.execution.supervisor import job_environment
 from harness.recipes import built_in
 from harness.recipes.overrides import print_value
 from harness.recipes.reading import load_recipe
 from harness.recipes.system import System
-from harness.runs.identity import system_id
-from harness.runs.migration import has_outputs, is_of, recorded_data
-from harness.runs.results import Result, read_results
-from harness.runs.workdir import Workdir
 from harness.training.model_specs import model_specs
+from harness.workdir.identity import system_id
+from harness.workdir.migration import has_outputs, is_of, recorded_data
+from harness.workdir.results import Result, read_results
+from harness.workdir.workdir import Workdir
 from ud_reports import RECORDED
 from ud_treebanks.listing import pinned
 from ud_treebanks.task_definitions import task_name

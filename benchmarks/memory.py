@@ -7,7 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.measure import HARNESS, count_words, harness, own_treebank, read, row
-from harness.runs.workdir import Workdir
+from harness.workdir.workdir import Workdir
 from ud_treebanks import conllu
 
 # A child's peak starts from its parent's, so a small process stands between.

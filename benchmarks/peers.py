@@ -14,8 +14,8 @@ from ufal import udpipe
 import harness
 from benchmarks.measure import count_words, path, read, row, seconds, stage_of
 from harness.contract import Context
-from harness.parsing.pipeline import Pipeline
-from harness.parsing.stored import StoredSystem
+from harness.inference.pipeline import Pipeline
+from harness.inference.stored import StoredSystem
 from harness.recipes.system import SUPPLIED
 from ud_systems.udpipe import UDPipeModel
 from ud_treebanks import conllu

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from harness.errors import HarnessError
-from ud_treebanks.files import aside
+from ud_treebanks.files import atomic_write
 
 #: In a work directory: the SHA-256 of each output that `write_outputs` wrote, one to a line.
 WRITTEN = "written.sha256"
@@ -44,7 +44,7 @@ def write_outputs(outputs: Mapping[Path, bytes], overwrite: bool, workdir: Path)
         if path.exists() and not path.is_file():
             path.write_bytes(content)  # A pipe or a device, which cannot be renamed over.
         else:
-            with aside(path.resolve()) as temporary:
+            with atomic_write(path.resolve()) as temporary:
                 temporary.write_bytes(content)
 
 

@@ -48,5 +48,5 @@ def inline(monkeypatch):
         except Exception as error:
             return cause(error)
 
-    monkeypatch.setattr("harness.engine.scheduler.run_in_child", run)
+    monkeypatch.setattr("harness.execution.scheduler.run_in_child", run)
     monkeypatch.setattr("harness.hardware.cores", lambda: 1)

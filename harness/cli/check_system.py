@@ -34,9 +34,9 @@ def command(
     SYSTEM is a name or a recipe's path. The work directory is left alone. The exit status is 1 if
     there is an error; warnings do not change it.
     """
-    from harness.check.supervision import check_system
-    from harness.check.trial import Finding
-    from harness.engine.plan import Experiment
+    from harness.inference.check.supervision import check_system
+    from harness.inference.check.trial import Finding
+    from harness.training.plan import Experiment
 
     names = [name for name in (argument, system) if name]
     if len(names) != 1 or names == ["all"]:

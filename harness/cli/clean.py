@@ -19,8 +19,8 @@ def command(workdir: Path, **asked: bool) -> None:
     """Delete the models that no result needs. Data is always kept, and results unless --older."""
     from rich.filesize import decimal
 
-    from harness.runs.cleaning import clean
-    from harness.runs.workdir import Workdir
+    from harness.workdir.cleaning import clean
+    from harness.workdir.workdir import Workdir
 
     store = Workdir(workdir)
     sizes = clean(store, **asked)

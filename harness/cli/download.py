@@ -24,7 +24,7 @@ from ud_treebanks.errors import DataError
 @options.workdir
 def command(**asked: Any) -> None:
     """Fetch and verify the files that `run-all` needs with the same options; print their paths."""
-    from harness.tasks.data import download
+    from harness.shared_task.data import download
 
     done = download(**asked)
     if done.official_runs:

@@ -10,7 +10,7 @@ import click
 from harness.cli import options
 
 if TYPE_CHECKING:
-    from harness.runs.results import Result
+    from harness.workdir.results import Result
 
 
 @click.command("import-runs")
@@ -63,9 +63,9 @@ def command(workdir: Path, format: str, **given: Any) -> None:
     PATH is a folder or archive of one system's <code>.conllu files, or the official archive of the
     2018 test runs. A missing or invalid output is stored as failed, and counts 0.
     """
-    from harness.runs.results import flat_frame
-    from harness.runs.workdir import Workdir
-    from harness.tasks.importing import OptionError, import_runs
+    from harness.shared_task.importing import OptionError, import_runs
+    from harness.workdir.results import flat_frame
+    from harness.workdir.workdir import Workdir
     from ud_reports.comparison import comparison
     from ud_reports.render import render
 

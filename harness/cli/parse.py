@@ -11,7 +11,7 @@ from click.core import ParameterSource
 from harness.cli import options
 
 if TYPE_CHECKING:
-    from harness.parsing.trained import TrainedSystem
+    from harness.inference.trained import TrainedSystem
 
 
 @click.command("parse")
@@ -75,9 +75,9 @@ def command(files: tuple[str, ...], output: Path | None, overwrite: bool, **aske
 def _trained(
     model: str | None, system: str | None, settings: dict[str, str], device: str, **run: Any
 ) -> "TrainedSystem":
-    from harness.parsing.pipeline import Pipeline
-    from harness.parsing.stored import StoredSystem
-    from harness.parsing.trained import TrainedSystem, load_model
+    from harness.inference.pipeline import Pipeline
+    from harness.inference.stored import StoredSystem
+    from harness.inference.trained import TrainedSystem, load_model
 
     if model:
         source = click.get_current_context().get_parameter_source

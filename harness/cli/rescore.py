@@ -8,7 +8,7 @@ import click
 from harness.cli import options
 
 if TYPE_CHECKING:
-    from harness.tasks.rescoring import Change
+    from harness.shared_task.rescoring import Change
 
 
 @click.command("rescore")
@@ -37,7 +37,7 @@ def command(
     The data is sought where it was last found, unless the options say otherwise. A result that
     must be run or imported again is named, and left out of every table until then.
     """
-    from harness.tasks.rescoring import rescore
+    from harness.shared_task.rescoring import rescore
 
     done = rescore(
         task=task,

@@ -7,8 +7,8 @@ import click
 from harness.cli import options
 
 if TYPE_CHECKING:
-    from harness.engine.experiment import Experiment
-    from harness.experiments.running import Compute, Outcome
+    from harness.api.running import Compute, Outcome
+    from harness.training.experiment import Experiment
 
 
 @click.command("run-all")
@@ -44,7 +44,7 @@ def command(dry_run: bool, format: str, **asked: Any) -> None:
     Running it again goes on from the last finished epoch, and reuses all that is done. The default
     systems are treestack, kirnap17, pointer and udpipe.
     """
-    from harness.experiments import running
+    from harness.api import running
 
     experiment, compute = read_options(asked)
     outcome = running.dry_run(experiment) if dry_run else running.run_all(experiment, compute)
@@ -52,8 +52,8 @@ def command(dry_run: bool, format: str, **asked: Any) -> None:
 
 
 def read_options(asked: dict[str, Any]) -> tuple["Experiment", "Compute"]:
-    from harness.engine.experiment import Experiment
-    from harness.experiments.running import Compute
+    from harness.api.running import Compute
+    from harness.training.experiment import Experiment
 
     compute = Compute(asked.pop("jobs"), asked.pop("device"), asked.pop("scheduler"))
     return Experiment(**asked), compute

@@ -25,7 +25,7 @@ def command(file: Path, output: Path, overwrite: bool) -> None:
     sentence stay together. Under 20,000 words, all is test. Up to 110,000, test has at least 10,000
     words and dev a tenth of the rest. Above that, dev and test have a tenth each.
     """
-    from harness.tasks.data import split_file
+    from harness.shared_task.data import split_file
 
     written = split_file(file, output, overwrite=overwrite)
     for part in written.values():

@@ -27,8 +27,8 @@ def command(
 
     Stages that a setting does not change are trained once. Repeat the command to resume it.
     """
-    from harness.experiments import running
-    from harness.experiments.sweeping import grid_values, ranking_metric, sweep
+    from harness.api import running
+    from harness.api.sweeping import grid_values, ranking_metric, sweep
 
     asked["grid"] = {key: grid_values(typed) for key, typed in grid.items()}
     experiment, compute = read_options(asked | {"split": "dev"} if dry_run else asked)

@@ -32,7 +32,7 @@ def export(
 
     FILE is a task file, or the name of a built-in task.
     """
-    from harness.tasks.export import METADATA, export_task
+    from harness.shared_task.export import METADATA, export_task
 
     written = export_task(task, output, overwrite=overwrite, sources=sources, workdir=workdir)
     for path in [METADATA, *written.paths]:
@@ -47,7 +47,7 @@ def validate(folder: str, submission: str) -> None:
 
     DIR is the task's export. SUBMISSION is a folder or archive of <code>.conllu files.
     """
-    from harness.tasks.validation import validate_submission
+    from harness.shared_task.validation import validate_submission
 
     faults = validate_submission(folder, submission)
     for fault in (fault for own in faults.values() for fault in own):

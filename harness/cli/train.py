@@ -55,8 +55,8 @@ def command(output: Path, overwrite: bool, all_data: bool, scores: bool, **asked
     It shares the work directory's models with `run-all`, and resumes like any run. Use the folder
     with `harness parse --model`.
     """
-    from harness.experiments.training import train
-    from harness.parsing.manifest import CARD
+    from harness.api.training import train
+    from harness.inference.manifest import CARD
 
     train(*read_options(asked), output, all_data=all_data, scores=scores, overwrite=overwrite)
     click.echo((output.expanduser() / CARD).read_text(encoding="utf-8"), nl=False)

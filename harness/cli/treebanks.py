@@ -18,7 +18,7 @@ from harness.cli import options
 @options.format()
 def command(format: str, **asked: Any) -> None:
     """List the treebanks of a task, with the parent of each that has no training set."""
-    from harness.tasks.data import list_treebanks
+    from harness.shared_task.data import list_treebanks
 
     records = list_treebanks(**asked)
     if format == "json":

@@ -11,7 +11,7 @@ from functools import cache
 from importlib.util import find_spec, resolve_name
 from pathlib import Path
 
-from harness.store.files import digest
+from harness.files import digest
 
 CONFIRMED = Path(__file__).with_name("confirmed.txt")
 

@@ -11,9 +11,9 @@ from typing import Self
 
 from harness.contract import Stage
 from harness.errors import HarnessError
+from harness.files import digest
 from harness.recipes import built_in
 from harness.recipes.sources import Sources, files_under
-from harness.store.files import digest
 from ud_treebanks.files import blob_id
 
 #: A larger file is not held in memory. A job ends with an error if it has changed.

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from harness.store.files import plain
+from harness.files import plain
 
 _NEXT_KEY = re.compile(r" [^\s=]+=")
 

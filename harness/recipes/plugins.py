@@ -15,11 +15,11 @@ from pathlib import Path
 from harness.contract import Stage
 from harness.errors import HarnessError
 from harness.events import blame
+from harness.files import digest
 from harness.recipes.code import Code
 from harness.recipes.isolation import PLUG_IN_FILE, Namespace, active
 from harness.recipes.reading import ALIASES, Entry
 from harness.recipes.sources import OUR_PACKAGES, Sources, files_under, root_of
-from harness.store.files import digest
 
 #: The recipe's key for files that shape a plug-in's model, where the harness cannot find them.
 FILES = "files"

@@ -12,6 +12,7 @@ from harness.contract import Column, EpochStage, Stage, TrainedStage
 from harness.errors import HarnessError
 from harness.evaluation.counts import Scoring
 from harness.events import blame
+from harness.files import plain
 from harness.recipes.code import Code
 from harness.recipes.isolation import active
 from harness.recipes.multi_source import MULTI_SOURCE, MultiSource
@@ -26,7 +27,6 @@ from harness.recipes.plugins import (
     with_inherited,
 )
 from harness.recipes.reading import Entry, Recipe, choices, explain
-from harness.store.files import plain
 
 Settings = TypeVar("Settings", bound=BaseModel)
 

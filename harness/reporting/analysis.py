@@ -5,7 +5,7 @@ import pandas as pd
 from harness.evaluation import breakdowns
 from harness.evaluation.examples import differences
 from harness.reporting.outputs import Outputs
-from harness.runs.workdir import Workdir
+from harness.workdir.workdir import Workdir
 from ud_reports.figures.errors import Errors
 
 SENTENCES = 3

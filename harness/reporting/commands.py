@@ -4,9 +4,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from harness.recipes.overrides import print_value
-from harness.runs.origins import Origin, located
-from harness.runs.results import Result, is_quick
-from harness.runs.workdir import Workdir, usual_workdir
+from harness.workdir.origins import Origin, located
+from harness.workdir.results import Result, is_quick
+from harness.workdir.workdir import Workdir, usual_workdir
 from ud_reports.significance import RunCommand
 from ud_treebanks.task_definitions import DEFAULT_RELEASE, task_name
 

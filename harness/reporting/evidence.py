@@ -14,8 +14,8 @@ from harness.evaluation import Columns, Evaluation, breakdowns
 from harness.evaluation.examples import Drawings, disputed, mistakes
 from harness.evaluation.statistics import ALPHA, RESAMPLES, Sample, paired
 from harness.reporting.outputs import Outputs
-from harness.runs.results import Result
-from harness.runs.workdir import Workdir
+from harness.workdir.results import Result
+from harness.workdir.workdir import Workdir
 from ud_reports.page.errors import SystemErrors, pack_errors
 from ud_reports.page.systems import Codes, Evidence, Interval, Tested, TreebankErrors, main_metrics
 

@@ -7,8 +7,8 @@ from harness.errors import HarnessError
 from harness.evaluation.counts import METRICS_OF
 from harness.recipes.reading import choices
 from harness.reporting.request import BadRequest, Request
-from harness.runs.results import Result
-from harness.runs.selection import Selection
+from harness.workdir.results import Result
+from harness.workdir.selection import Selection
 from ud_reports.tables import listed
 from ud_treebanks.task_definitions import DEFAULT_RELEASE, task_name
 

@@ -11,9 +11,9 @@ from harness.errors import HarnessError
 from harness.evaluation import Evaluation
 from harness.evaluation.counts import Ints
 from harness.evaluation.statistics import RESAMPLES, Comparison, Sample, paired, samples
-from harness.runs.evaluations import DamagedOutputError, evaluation_of
-from harness.runs.results import Result
-from harness.runs.workdir import Workdir
+from harness.workdir.evaluations import DamagedOutputError, evaluation_of
+from harness.workdir.results import Result
+from harness.workdir.workdir import Workdir
 
 log = logging.getLogger(__name__)
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pandas as pd
 
 from harness.reporting.evidence import study
-from harness.runs.workdir import Workdir
+from harness.workdir.workdir import Workdir
 from ud_reports.overview import overview
 from ud_reports.page.systems import Evidence
 from ud_reports.tables import Table

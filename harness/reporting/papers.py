@@ -6,8 +6,8 @@ from functools import partial
 
 from harness.reporting.options import OF_TABLE, objections
 from harness.reporting.request import BadRequest, Request
-from harness.runs.results import is_quick
-from harness.runs.selection import Selection
+from harness.workdir.results import is_quick
+from harness.workdir.selection import Selection
 from ud_reports.papers import TABLES, PaperTable
 from ud_reports.papers.cells import Cells, Scope, Size
 from ud_reports.tables import Table

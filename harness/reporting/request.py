@@ -11,11 +11,11 @@ from harness.errors import HarnessError
 from harness.evaluation.counts import METRICS_OF, Scoring
 from harness.recipes.reading import choices
 from harness.reporting.commands import run_command
-from harness.runs.origins import recall
-from harness.runs.results import Result, flat_frame, read_results
-from harness.runs.run import Input
-from harness.runs.selection import Selection
-from harness.runs.workdir import Workdir, usual_workdir
+from harness.workdir.origins import recall
+from harness.workdir.results import Result, flat_frame, read_results
+from harness.workdir.run import Input
+from harness.workdir.selection import Selection
+from harness.workdir.workdir import Workdir, usual_workdir
 from ud_reports import RECORDED
 from ud_treebanks.catalogue import Treebank, catalogue, matches, select
 from ud_treebanks.task_definitions import DEFAULT_RELEASE, resolve
@@ -166,10 +166,10 @@ class Request:
 
     def train(self, release: str, **asked: Any) -> None:
         """Run an experiment. Only this needs the engine, which does not work on Windows."""
-        from harness.engine.compute import Compute
-        from harness.engine.experiment import Experiment
-        from harness.engine.plan import Plan
-        from harness.engine.scheduler import execute
+        from harness.execution.compute import Compute
+        from harness.execution.scheduler import execute
+        from harness.training.experiment import Experiment
+        from harness.training.plan import Plan
 
         shared = Experiment(sources=self.sources, workdir=self.workdir, seeds=self.seeds)
         plan = Plan(replace(shared, release=release, quick=self.quick, **asked))

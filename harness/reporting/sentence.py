@@ -6,13 +6,13 @@ from conllu import TokenList
 from matplotlib.figure import Figure
 
 from harness.errors import HarnessError
-from harness.parsing.pipeline import Pipeline
-from harness.parsing.stored import StoredSystem
+from harness.inference.pipeline import Pipeline
+from harness.inference.stored import StoredSystem
 from harness.recipes.overrides import print_value
 from harness.recipes.system import SUPPLIED
 from harness.reporting.request import BadRequest, Request
-from harness.runs.results import Result, is_quick
-from harness.runs.selection import Selection, latest_or_named
+from harness.workdir.results import Result, is_quick
+from harness.workdir.selection import Selection, latest_or_named
 from ud_reports.figures.style import Drawing
 from ud_reports.figures.trees import head_probabilities, trees
 from ud_treebanks import conllu

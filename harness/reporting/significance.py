@@ -10,8 +10,8 @@ from harness.errors import HarnessError
 from harness.evaluation.statistics import ALPHA, Comparison, holm, resamples_for
 from harness.recipes.reading import choices, system_name
 from harness.reporting.outputs import Outputs, Side
-from harness.runs.results import Result
-from harness.runs.selection import Selection, latest_or_named
+from harness.workdir.results import Result
+from harness.workdir.selection import Selection, latest_or_named
 from ud_reports.identity import Record
 from ud_reports.runs import by_conditions
 from ud_reports.significance import Contrast, Verdicts

@@ -14,7 +14,7 @@ from harness.recipes.reading import choices
 from harness.reporting.outputs import Outputs
 from harness.reporting.request import BadRequest, Request
 from harness.reporting.significance import Bootstrap, runs_of
-from harness.runs.selection import Selection
+from harness.workdir.selection import Selection
 from ud_reports import breakdowns, experiments, published
 from ud_reports.comparison import comparison
 from ud_reports.identity import CONDITIONS

@@ -9,12 +9,12 @@ from pathlib import Path
 from conllu import TokenList
 from pydantic import BaseModel, ValidationError
 
+from harness import files
 from harness.contract import Context, EpochStage
 from harness.errors import HarnessError
-from harness.store import files
-from harness.store.records import Epoch
 from harness.training.stopping import DevSet, has_stalled
-from ud_treebanks.files import aside, remove
+from harness.workdir.records import Epoch
+from ud_treebanks.files import atomic_write, remove
 
 
 class Stopwatch:
@@ -69,7 +69,7 @@ class Checkpoint(BaseModel):
 
     def keep(self, folder: Path, write: Callable[[Path], None]) -> None:
         """Write a subfolder named "<kind>-<epoch>", to replace the last one of its kind."""
-        with aside(folder) as draft:
+        with atomic_write(folder) as draft:
             draft.mkdir()
             write(draft)
         self.drop(folder.name.partition("-")[0])

@@ -17,13 +17,13 @@ from typing import Any
 from harness.contract import ADDED_LATER, Context, EpochStage, Model, Stage
 from harness.errors import HarnessError
 from harness.events import Listener, blame
+from harness.files import digest, plain
 from harness.recipes.code import Code
 from harness.recipes.isolation import Namespace, active
 from harness.recipes.system import System
-from harness.store.files import digest, plain
-from harness.store.folder import Store
-from harness.store.records import ModelRecord
 from harness.training.training_sets import TrainingData
+from harness.workdir.models import Store
+from harness.workdir.records import ModelRecord
 
 #: The training of the model itself, as against that of one of its folds.
 MAIN = "main"

@@ -18,12 +18,12 @@ from harness import hardware
 from harness.annotation import annotate
 from harness.contract import Context, EpochStage, FitStage, Learner
 from harness.events import Listener
-from harness.store.folder import Store
-from harness.store.records import ModelRecord
 from harness.text.spelling import save_spellings
 from harness.training.epochs import Checkpoint, Stopwatch, train_epochs
 from harness.training.examples import read_examples
 from harness.training.model_specs import MAIN, ModelSpec
+from harness.workdir.models import Store
+from harness.workdir.records import ModelRecord
 from ud_treebanks.conllu import line_of
 from ud_treebanks.files import remove
 from ud_treebanks.sentences import blank, copy, words

@@ -10,9 +10,9 @@ import pytest
 from click.testing import CliRunner
 
 from harness.cli import main
-from harness.engine.plan import Experiment, Plan
 from harness.events import Listener
-from harness.runs.workdir import Workdir
+from harness.training.plan import Experiment, Plan
+from harness.workdir.workdir import Workdir
 
 TOY = """
 [stages.tokenizer]

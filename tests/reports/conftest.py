@@ -3,7 +3,7 @@ import pytest
 from click.testing import CliRunner
 
 from harness.cli import main
-from harness.runs.results import Result
+from harness.workdir.results import Result
 from ud_reports import published
 
 

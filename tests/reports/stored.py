@@ -3,8 +3,8 @@
 import random
 
 from harness.evaluation import score
-from harness.runs.results import Result
-from harness.runs.workdir import Workdir
+from harness.workdir.results import Result
+from harness.workdir.workdir import Workdir
 from ud_reports import published
 from ud_treebanks import conllu
 from ud_treebanks.sentences import from_forms, words

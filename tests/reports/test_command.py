@@ -74,7 +74,7 @@ def test_a_release_without_published_figures_names_the_nearest(harness):
 
 def test_reports_do_not_import_the_engine():
     modules = ", ".join(f"harness.reporting.{it}" for it in ("contents", "differences", "listing"))
-    code = f"import sys, {modules}; sys.exit('harness.engine' in sys.modules)"
+    code = f"import sys, {modules}; sys.exit('harness.execution' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
 
 

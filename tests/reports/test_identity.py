@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness.runs.selection import SHORT_ID
+from harness.workdir.selection import SHORT_ID
 from ud_reports import identity
 from ud_reports.comparison import comparison
 from ud_reports.runs import conditions, signature, summarise, tidy

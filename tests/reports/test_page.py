@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 from harness.reporting.page import report_page
-from harness.runs.workdir import Workdir
+from harness.workdir.workdir import Workdir
 from tests.reports.stored import FORMS, add
 from ud_reports.figures import scores
 from ud_reports.leaderboard import leaderboard

@@ -2,7 +2,7 @@ from typing import get_args
 
 import pytest
 
-from harness.runs.run import Input
+from harness.workdir.run import Input
 from ud_treebanks import task_file
 from ud_treebanks.errors import DataError
 from ud_treebanks.task_definitions import resolve, task_name

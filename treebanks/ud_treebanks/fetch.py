@@ -12,7 +12,7 @@ from conllu.models import TokenList
 
 from ud_treebanks import archives, conllu, demo, discovery, first_use
 from ud_treebanks.errors import DataError, RateLimited
-from ud_treebanks.files import aside, blob_id, has_blob_id, keep_if_edited, lock
+from ud_treebanks.files import atomic_write, blob_id, has_blob_id, keep_if_edited, lock
 from ud_treebanks.listing import listed
 from ud_treebanks.releases import DEFAULT_RELEASE, facts
 from ud_treebanks.sentences import check_limits
@@ -220,7 +220,7 @@ class Library:
             path = self._place(treebank, file.name)
             with lock(path):
                 if not has_blob_id(path, file.sha1):  # Another run may just have fetched it.
-                    with aside(path, locked=True) as partial:
+                    with atomic_write(path, locked=True) as partial:
                         self._servers.file(treebank, file, partial)
                         keep_if_edited(path, file.sha1)
         return [DataFile(self._place(treebank, file.name), file.sha1, True) for file in wanted]
@@ -250,7 +250,7 @@ class Library:
     def _keep(self, original: Path, path: Path, sha1: str) -> None:
         """Copy a file in, so that later runs need no source."""
         if not has_blob_id(path, sha1):
-            with lock(path), aside(path, locked=True) as partial:
+            with lock(path), atomic_write(path, locked=True) as partial:
                 shutil.copyfile(original, partial)
                 keep_if_edited(path, sha1)
 
@@ -286,7 +286,7 @@ class Library:
 def _write(path: Path, content: bytes) -> tuple[Path, str]:
     """Make sure that a file has this content. Returns its path and blob id."""
     if not path.is_file() or path.read_bytes() != content:
-        with lock(path), aside(path, locked=True) as partial:
+        with lock(path), atomic_write(path, locked=True) as partial:
             partial.write_bytes(content)
             keep_if_edited(path, blob_id(partial))
     return path, blob_id(path)

@@ -80,7 +80,7 @@ def lock(path: Path) -> "FileLock":
 
 
 @contextmanager
-def aside(path: Path, locked: bool = False) -> Iterator[Path]:
+def atomic_write(path: Path, locked: bool = False) -> Iterator[Path]:
     """A temporary name for a file or folder, which replaces `path` if the block succeeds.
 
     If the caller holds the path's `lock`, the name is fixed, and what a kill left there is cleared.

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ud_treebanks import conllu, discovery
 from ud_treebanks.errors import DataError
-from ud_treebanks.files import aside, blob_id, keep_if_edited
+from ud_treebanks.files import atomic_write, blob_id, keep_if_edited
 from ud_treebanks.treebank import Treebank
 
 _RECORD = "first-use.json"
@@ -58,9 +58,9 @@ def keep(treebank: Treebank, splits: discovery.Splits, place: Path, mirrors: lis
         )
     for path in paths:
         keep_if_edited(place / path.name, blob_id(path))
-        with aside(place / path.name, locked=True) as partial:
+        with atomic_write(place / path.name, locked=True) as partial:
             shutil.copyfile(path, partial)
     # The record comes last, since it says that all is here.
-    with aside(place / _RECORD, locked=True) as partial:
+    with atomic_write(place / _RECORD, locked=True) as partial:
         partial.write_text(json.dumps(asdict(record), indent=2), encoding="utf-8")
     return record

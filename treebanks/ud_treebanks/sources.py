@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ud_treebanks import archives, discovery
 from ud_treebanks.errors import DataError
-from ud_treebanks.files import aside, blob_id, lock
+from ud_treebanks.files import atomic_write, blob_id, lock
 from ud_treebanks.releases import built_in, facts
 
 LINDAT = "https://lindat.mff.cuni.cz/repository/server/api/core/bitstreams/handle"
@@ -75,7 +75,7 @@ class Sources:
         if not target.is_dir():
             with lock(target):
                 if not target.is_dir():
-                    with aside(target, locked=True) as partial:
+                    with atomic_write(target, locked=True) as partial:
                         _unpack(name, partial)
         return target
 

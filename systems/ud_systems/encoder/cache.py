@@ -1,6 +1,6 @@
 """Sentences' vectors on disk, a file each.
 
-A file is written aside and renamed, and needs no lock: whoever writes it writes the same.
+A file is written atomically, and needs no lock: whoever writes it writes the same.
 """
 
 import hashlib

@@ -6,7 +6,7 @@ from pathlib import Path
 from harness.contract import HarnessError
 from ud_systems.encoder import XLM_R, Encoder
 from ud_systems.encoder.cache import digest
-from ud_treebanks.files import aside, lock
+from ud_treebanks.files import atomic_write, lock
 
 
 def fetch(stage: Encoder, name: str) -> Path:
@@ -33,7 +33,7 @@ def commit_to_train(stage: Encoder, cache: Path | None) -> str:
     note = cache / "encoder" / f"commit-{digest([stage.model, stage.revision])}"
     with lock(note):
         if not note.exists():
-            with aside(note) as temporary:
+            with atomic_write(note) as temporary:
                 temporary.write_text(_current_commit(stage), encoding="ascii")
     return note.read_text(encoding="ascii")
 

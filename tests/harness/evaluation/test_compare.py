@@ -9,9 +9,9 @@ from click.testing import CliRunner
 
 from harness.cli import main
 from harness.reporting import differences
-from harness.runs.recording import record_prediction
-from harness.runs.results import Result
-from harness.runs.workdir import Workdir
+from harness.workdir.recording import record_prediction
+from harness.workdir.results import Result
+from harness.workdir.workdir import Workdir
 from ud_treebanks import conllu, demo
 from ud_treebanks.catalogue import select
 from ud_treebanks.fetch import Library

@@ -14,7 +14,7 @@ from harness.recipes import built_in
 # Prints what tells results apart, and the key of each model, for the systems that are named.
 PLAN = """
 import json, sys
-from harness.engine.plan import Experiment, Plan
+from harness.training.plan import Experiment, Plan
 jobs = Plan(Experiment(sys.argv[1:], ["demo_big"], release="demo"), fetch=False).runs
 assert "torch" not in sys.modules
 keys = {job.draft.system: {"id": job.draft.system_id} for job in jobs}
@@ -63,7 +63,7 @@ def test_a_released_model_does_not_run_with_edited_code(tmp_path):
     shutil.copytree(Path(ud_systems.__file__).parent, tmp_path / "ud_systems")
     with (tmp_path / "ud_systems" / "trees.py").open("a") as file:
         file.write("EDITED = True\n")
-    with tarfile.open(Path(__file__).parents[1] / "runs" / "9ed43b9.tar.xz") as archive:
+    with tarfile.open(Path(__file__).parents[1] / "workdir" / "9ed43b9.tar.xz") as archive:
         archive.extractall(tmp_path, filter="data")
     runs = json.loads((tmp_path / "expected.json").read_text())["runs"]
     [run] = [run for run in runs if run["name"] == "udpipe"]

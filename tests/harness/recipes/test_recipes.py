@@ -7,11 +7,11 @@ import sys
 
 import pytest
 
-from harness.engine.plan import Experiment, Plan
 from harness.errors import HarnessError
 from harness.recipes.plugins import find_code
 from harness.recipes.reading import Entry, installed, load_recipe
 from harness.recipes.system import System
+from harness.training.plan import Experiment, Plan
 
 
 def keys(lab, **asked):

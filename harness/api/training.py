@@ -1,0 +1,136 @@
+"""Training one model to hand on."""
+
+import logging
+from collections.abc import Iterator
+from pathlib import Path
+
+from harness import hardware
+from harness.errors import HarnessError
+from harness.execution.compute import Compute
+from harness.execution.progress import Display
+from harness.execution.scheduler import dispatch, execute, migrate, usable_devices
+from harness.files import digest
+from harness.inference.exporting import check_destination, export
+from harness.inference.manifest import Evaluation, Manifest, Source, pathless
+from harness.training.experiment import Experiment
+from harness.training.job import Job
+from harness.training.plan import Plan
+from harness.workdir.results import Result
+
+log = logging.getLogger(__name__)
+
+
+def train(
+    experiment: Experiment,
+    compute: Compute,
+    output: Path | str,
+    *,
+    all_data: bool = False,
+    scores: bool = True,
+    overwrite: bool = False,
+) -> Manifest:
+    """Train what the work directory lacks of one system, and write its model folder.
+
+    The card's scores are those of the run that `run-all` makes with the same options. Without
+    `scores` that run is not made, and they are given only if it is stored.
+    """
+    hardware.require_posix()
+    hardware.check_device(compute.device)
+    one_each = experiment.systems and experiment.treebanks and len({*experiment.seeds}) < 2
+    plan = Plan(experiment, every_system=True) if one_each else None
+    if not plan or len(plan.systems) != 1 or len(plan.treebanks) != 1:
+        raise HarnessError("A model is of one system, one treebank and one seed. Name just those.")
+    folder = Path(output).expanduser().resolve()
+    check_destination(folder, plan.store, overwrite)
+    job = plan.training(all_data)
+    plan.store.create()
+    with plan.store.in_use():
+        migrate(plan)
+        if job.missing():
+            _train(plan, job, compute)
+        result = _result(plan, compute, scores)
+        manifest = Manifest(
+            system=job.draft.system,
+            description=job.system.recipe.description,
+            seed=job.draft.seed,
+            quick=job.draft.quick,
+            overrides=pathless(job.draft.settings),
+            data=list(_sources(plan, job, all_data)),
+            evaluation=_evaluation(result, job) if result else None,
+        )
+        return export(manifest, job.system, job.specs.values(), plan.store, folder, overwrite)
+
+
+def _train(plan: Plan, job: Job, compute: Compute) -> None:
+    """Run the job as `execute` would, but store no result: it is no run, even if it fails."""
+    keys = [spec.key for spec in job.specs.values()]
+    [run] = plan.runs
+    # Models that no result will name stay reserved, so that `clean` spares them.
+    shared = isinstance(run, Job) and keys == [spec.key for spec in run.specs.values()]
+    own = {} if shared else {"treebank_id": digest(keys)}
+    plan.store.reserve(job.draft.model_copy(update=own), keys)
+    outcomes: list[Result | str] = []
+
+    def finish(job: Job, outcome: Result | str) -> None:
+        outcomes.append(outcome)
+
+    with Display(1, compute.quiet) as display:
+        dispatch([job], compute, usable_devices(plan, compute), display, finish)
+    if isinstance(outcomes[0], str):
+        raise HarnessError(f"{outcomes[0]}\n  Its log is {plan.store.log(job.draft)}")
+
+
+def _result(plan: Plan, compute: Compute, run: bool) -> Result | None:
+    """A model that has been trained is worth having even if it cannot be scored."""
+    [job] = plan.runs
+    if not run:
+        return job.stored() if isinstance(job, Job) else None
+    if isinstance(job, Job):
+        [job] = execute(plan, compute)
+    if job.status != "ok":
+        log.warning("The card has no scores, since scoring failed: %s", job.error)
+        return None
+    return job
+
+
+def _evaluation(result: Result, job: Job) -> Evaluation | None:
+    seen = {sha1 for it in result.stages.values() for ids in it.data.values() for sha1 in ids}
+    if result.data["test"] in seen:
+        log.warning("The card has no scores, since the test file is also a training or dev file.")
+        return None
+    scored = {name: record.key for name, record in result.stages.items()}
+    return Evaluation(
+        of_this_model=scored == {name: spec.key for name, spec in job.specs.items()},
+        treebank=result.treebank,
+        trained_on=result.model_treebank,
+        split=result.split,
+        folds=result.folds,
+        input=result.input,
+        scoring=result.scoring,
+        scores={metric: counts.f1 for metric, counts in result.counts.items()},
+        notes=pathless(result.notes),
+    )
+
+
+def _sources(plan: Plan, job: Job, all_data: bool) -> Iterator[Source]:
+    """Each treebank that a stage trained on, the model's own first."""
+    known, [part] = plan.known(), job.parts
+    uses: dict[str, list[str]] = {}
+    owner = job.draft.parent or job.draft.treebank
+    for data in sorted(part.data.values(), key=lambda data: data.treebank != owner):
+        if data.train:
+            whole = data.treebank == owner and (all_data or known[owner].unsplit)
+            size = (data.words - sum(it.words for it in data.borrowed)) // data.repeat
+            use = f"{'all of it' if whole else 'training set'}, {size:,} words"
+            uses.setdefault(data.treebank, []).append(use + "; dev set to stop on" * bool(data.dev))
+    for sample in (it for data in part.data.values() for it in data.borrowed):
+        uses.setdefault(sample.treebank, []).append(f"lent about {sample.words:,} words")
+    for code, own in uses.items():
+        treebank = known[code]
+        yield Source(
+            treebank=code,
+            language=treebank.language,
+            release="" if treebank.path else treebank.release,
+            licence=treebank.licence,
+            use="; ".join(dict.fromkeys(own)),
+        )

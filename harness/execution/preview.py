@@ -1,0 +1,74 @@
+"""What `--dry-run` shows: each run's remaining work, and what that will cost."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from harness.execution.estimates import Estimator
+from harness.execution.progress import label
+from harness.training.job import Job
+from harness.training.model_specs import ModelSpec
+from harness.training.plan import Plan, draft_of
+from harness.training.protocol import fold_names
+from harness.workdir.results import Result
+
+
+def preview(plan: Plan, known: Iterable[Result]) -> tuple[list[dict[str, Any]], list[str]]:
+    """A row for each run, and notes. A model that several runs share is counted once."""
+    estimator = Estimator(known)
+    rows: dict[str, dict[str, Any]] = {}
+    counted: set[str] = set()
+    notes = []
+    jobs = [run for run in plan.runs if isinstance(run, Job)]
+    for job in sorted(jobs, key=lambda job: job.on_parent):
+        missing = [spec for spec in job.missing() if spec.data]
+        new = [spec for spec in missing if spec.key not in counted]
+        counted.update(spec.key for spec in new)
+        costs = [estimator.cost(spec, job) for spec in new]
+        cached = [name for name, spec in job.specs.items() if spec.data and spec not in missing]
+        rows[job.draft.identity] = _row(job.draft, "done" if job.stored() else "to do") | {
+            "models of": _origin(job.draft),
+            "cached": ", ".join(cached),
+            "to train": ", ".join(_training(spec, job) for spec in new),
+            "CPU hours": _total([cost.cpu_seconds for cost in costs], 3600),
+            "memory GB": estimator.memory(job) / 1e9,
+            "disk GB": _total([cost.disk for cost in costs], 1e9),
+        }
+    for run in plan.runs:
+        if isinstance(run, Result):
+            rows[run.identity] = _row(run, "cannot run")
+            notes.append(f"{label(run)}: {run.error}")
+    hours, disk = (
+        [row.get(column, 0) for row in rows.values()] for column in ("CPU hours", "disk GB")
+    )
+    notes.append(
+        f"{len(counted)} models to train: {'at least' if None in hours else 'about'} "
+        f"{sum(filter(None, hours)):.1f} CPU hours and {sum(filter(None, disk)):.1f} GB of disk. "
+        "Estimates are scaled from stored and bundled results; a blank has none to go by."
+    )
+    order = [draft_of(run).identity for run in plan.runs]
+    return [rows[name] for name in order], notes
+
+
+def _row(run: Result, state: str) -> dict[str, Any]:
+    changes = {"overrides": run.overrides} if run.overrides else {}
+    return {
+        "system": run.system,
+        "treebank": run.treebank,
+        "seed": run.seed,
+        "state": state,
+    } | changes
+
+
+def _origin(run: Result) -> str:
+    lenders = ", ".join(run.sources) if len(run.sources) <= 3 else f"{len(run.sources)} treebanks"
+    return f"{run.model_treebank} + {lenders}" if lenders else run.model_treebank or ""
+
+
+def _training(spec: ModelSpec, job: Job) -> str:
+    remarks = ["5 folds"] if fold_names(spec) else []
+    remarks += ["begun"] if job.store.training(spec.key).exists() else []
+    return f"{spec.name} ({', '.join(remarks)})" if remarks else spec.name
+
+
+def _total(values: list[float | None], unit: float) -> float | None:
+    return None if None in values else sum(filter(None, values)) / unit

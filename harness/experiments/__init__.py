@@ -1,1 +1,0 @@
-"""Whole experiments, as the commands and the API offer them: runs, sweeps, transfer."""

@@ -1,1 +1,0 @@
-"""Models on disk: their keys, files, records and locks."""

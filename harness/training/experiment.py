@@ -1,0 +1,40 @@
+"""What the user asked for. The command line and the API both make one of these."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from harness.evaluation.counts import Scoring
+from harness.workdir.run import Input
+
+DEFAULT_SYSTEMS = ("treestack", "kirnap17", "pointer", "udpipe")
+DEFAULT_FOLDS = 10
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """The options of `run-all` that say what to run. Each empty one takes its default."""
+
+    systems: Sequence[str | Path] = ()
+    treebanks: Sequence[str] = ()
+    release: str | None = None
+    input: Input | None = None
+    scoring: Scoring | None = None
+    sources: Sequence[str] = ()
+    workdir: Path | str = "harness-work"
+    parents: Mapping[str, str] = field(default_factory=dict)
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    seeds: Sequence[int] = ()
+    quick: bool = False
+    task: str | Path | None = None
+    split: Literal["test", "dev"] = "test"
+    train_words: Sequence[int] = ()
+    folds: int | None = None
+    language: str | None = None
+    #: Settings with several values each. Every combination is run.
+    grid: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+    #: Whether each treebank is parsed by the models of each one that has a training set.
+    transfer: bool = False
+    #: Whether comparison.md is replaced even if it was edited.
+    overwrite: bool = False

@@ -1,0 +1,79 @@
+"""Noticing that a model has trained on the sentences that it is scored on."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from unicodedata import normalize
+
+from conllu import TokenList
+
+from harness.errors import HarnessError
+from harness.training.training_sets import TrainingData
+from harness.workdir.run import Run
+from ud_treebanks.copies import copy_key
+from ud_treebanks.fetch import read_files
+from ud_treebanks.sentences import words
+from ud_treebanks.text import raw_text
+
+#: Shorter sentences, such as "Thank you very much .", recur by nature.
+MIN_WORDS = 6
+#: Real treebanks repeat a few longer ones too. Above this share of the words, it moves a score.
+MAX_SHARE = 0.02
+
+
+def overlap_notes(
+    parts: Sequence[tuple[list[TokenList], Iterable[TrainingData]]], run: Run
+) -> list[str]:
+    """A note, if too many of the scored sentences of `parts` occur in their models' data."""
+    repeated, total, places = [], 0, {}
+    for scored, training in parts:
+        seen = _seen(training, run)
+        for sentence in scored:
+            size = len(words(sentence))
+            total += size
+            if place := seen.get(copy_key(sentence)):
+                repeated.append(size)
+                places[place] = True
+    # Where most sentences are short, as in a field corpus, a copied file must still show.
+    counted = [n for n in repeated if n >= MIN_WORDS or sum(repeated) > total / 2]
+    if sum(counted) <= MAX_SHARE * total:
+        return []
+    return [
+        f"{len(repeated)} of the {sum(len(scored) for scored, _ in parts)} sentences scored on "
+        f"{run.treebank} ({sum(repeated) / total:.0%} of the words) also occur in "
+        f"{' and '.join(places)}. This overlap makes the score too high."
+    ]
+
+
+def refuse_test_text(corpus: Path, scored: list[TokenList]) -> None:
+    """Refuse a file to train on, such as a language model's corpus, that has the scored text."""
+    long = [sentence for sentence in scored if len(words(sentence)) >= MIN_WORDS] or scored
+    # Each search reads the whole corpus, so an evenly spread sample stands for the rest.
+    sample = long[:: 1 + len(long) // 100]
+    text = _squeezed(corpus.read_text(encoding="utf-8", errors="replace"))
+    found = sum(_squeezed(raw_text([sentence])) in text for sentence in sample)
+    if found > MAX_SHARE * len(sample):
+        raise HarnessError(
+            f"{corpus} holds about {found / len(sample):.0%} of the sentences that are to be "
+            "scored, so a model would have trained on them. Take them out of that file."
+        )
+
+
+def _squeezed(text: str) -> str:
+    return "".join(normalize("NFC", text).split())
+
+
+def _seen(training: Iterable[TrainingData], run: Run) -> dict[str, str]:
+    """Where each sentence that shaped the models came from."""
+    seen: dict[str, str] = {}
+    for data in {repr(data.hashes): data for data in training}.values():
+        sets = {
+            f"the training set of {sample.treebank}": sample.draw(
+                read_files(sample.files), run.seed
+            )
+            for sample in data.borrowed
+        }
+        if run.split != "dev":
+            sets[f"the dev set of {data.treebank}"] = read_files(data.dev)
+        sets[f"the training set of {data.treebank}"] = read_files(data.train)
+        seen |= {copy_key(sentence): place for place, own in sets.items() for sentence in own}
+    return seen

@@ -1,0 +1,50 @@
+"""The digests that tell a system, or a treebank of the user's own, from its namesakes."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from harness.files import digest
+from harness.recipes.system import System
+from harness.training.model_specs import model_specs
+from harness.training.training_sets import TrainingData
+from ud_treebanks import discovery
+from ud_treebanks.catalogue import Treebank
+from ud_treebanks.errors import DataError
+from ud_treebanks.fetch import Library
+from ud_treebanks.files import blob_id
+from ud_treebanks.treebank import SPLITS
+
+TRAINING_SPLITS = ("train", "dev")
+
+
+def treebank_id(library: Library, treebank: Treebank, splits: Iterable[str] = SPLITS) -> str:
+    """The content of a treebank of the user's own. A release's is known by its code alone."""
+    if not treebank.path:
+        return ""
+    return digest([[file.sha1 for file in library.files(treebank, split)] for split in splits])
+
+
+def system_id(system: System, used: list[str], release: str) -> str:
+    """The resolved recipe and code of the `used` stages, and the user's data that they borrow."""
+    stages = {
+        name: [spec.output_key, spec.stage.reads, spec.stage.writes]
+        for name, spec in model_specs(system, used, {}, 1).items()
+    }
+    policy = system.multi_source
+    borrowing = policy and policy.model_dump() | {
+        "stages": sorted({*policy.stages} & {*used}),
+        "pool": sorted(map(_lender_id, policy.patterns(release))),
+    }
+    if borrowing and system.if_borrowing.keys() & {*used}:
+        loans = dict.fromkeys(system.if_borrowing, TrainingData("", {"borrowed": []}))
+        borrowing["models"] = [it.output_key for it in model_specs(system, used, loans, 1).values()]
+    return digest([list(stages.items()), borrowing, system.recipe.own])
+
+
+def _lender_id(pattern: str) -> str:
+    """The content of a pool's folder, and any other pattern as it is."""
+    with suppress(DataError, OSError):
+        train = discovery.in_folder(Path(pattern).expanduser()).get("train", [])
+        return digest([blob_id(path) for path in train])
+    return pattern

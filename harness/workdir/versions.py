@@ -1,0 +1,141 @@
+"""Which of a run's versions is current: the one that a command came to last."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from functools import cache, partial
+from operator import attrgetter
+
+from harness.errors import HarnessError
+from harness.workdir.identity import TRAINING_SPLITS, treebank_id
+from harness.workdir.origins import Origin, located, recall
+from harness.workdir.recording import now
+from harness.workdir.results import Result
+from harness.workdir.selection import is_made_by
+from harness.workdir.workdir import Workdir
+from ud_treebanks.catalogue import select
+from ud_treebanks.errors import DataError
+from ud_treebanks.fetch import Library
+from ud_treebanks.files import blob_id
+from ud_treebanks.treebank import SPLITS
+
+log = logging.getLogger(__name__)
+
+
+def make_current(store: Workdir, result: Result, earlier: Sequence[Result]) -> Result:
+    """Record that a stored result, just found intact, has been asked for again."""
+    overtaken = any(
+        (other.finished or "") > (result.finished or "") and _are_versions(result, other)
+        for other in earlier
+    )
+    if overtaken or result.outdated or not result.prediction_hash:
+        result.finished = now() if overtaken else result.finished
+        with store.hold(result.name):
+            result.prediction_hash = blob_id(store.prediction(result))
+            store.add_result(result)
+    return result
+
+
+def _are_versions(first: Result, second: Result) -> bool:
+    """Whether they have different systems, treebanks or parents under one name."""
+    return (
+        (first.system == second.system and first.system_id != second.system_id)
+        or (first.treebank == second.treebank and first.treebank_id != second.treebank_id)
+        or (first.parent == second.parent and first.parent_id != second.parent_id)
+    )
+
+
+def outdate_others(store: Workdir, results: Iterable[Result]) -> None:
+    """Keep out of the tables what would stand beside these results, but came from other data.
+
+    The content of a release's treebank, or of a parent that the rules chose, is in no identity.
+    """
+    place = attrgetter("task", "treebank", "treebank_id", "split", "folds")
+    fresh = defaultdict(list)
+    for result in results:
+        if result.status == "ok":
+            fresh[place(result)].append(result)
+    for other in store.all_results():
+        if other.status != "ok" or other.outdated:
+            continue
+        reasons = (_conflict(result, other) for result in fresh[place(other)])
+        if reason := next(filter(None, reasons), None):
+            store.mark_outdated(other, reason)
+            log.warning(
+                "%s on %s, seed %d, is outdated: %s. Run `harness rescore`.",
+                *(other.system, other.treebank, other.seed, reason),
+            )
+
+
+def _conflict(result: Result, other: Result) -> str | None:
+    if other.gold_source != result.gold_source:
+        return "its gold file has changed"
+    if _files_read(other) != _files_read(result) and _differ_only_in_seed(result, other):
+        return "its input or training data has changed"
+    return None
+
+
+def _differ_only_in_seed(first: Result, second: Result) -> bool:
+    return first.identity == second.model_copy(update={"seed": first.seed}).identity
+
+
+def _files_read(result: Result) -> set[str]:
+    """The blob ids that no seed can change, of the input and the training data."""
+    splits = ["borrowed"] if result.train_limit or result.folds else [*TRAINING_SPLITS, "borrowed"]
+    official = {result.data.get("input", "")} if result.input.startswith("official") else set()
+    return official | {
+        entry.partition(":")[0]
+        for record in result.stages.values()
+        for split in splits
+        for entry in record.data.get(split, [])
+    }
+
+
+def superseded(store: Workdir, results: Sequence[Result]) -> list[Result]:
+    """Those with a later success under the same names and conditions.
+
+    One is spared if its recipe and treebanks are on disk as they were when it ran: they may have
+    been put back, or be others that share their names.
+    """
+    origin_of = cache(partial(recall, store))
+    successes = [result for result in results if result.status == "ok" and not result.outdated]
+    latest = {result.name: result for result in sorted(successes, key=_finished)}
+    found = []
+    for result in results:
+        current = latest.get(result.name, result)
+        if current is result:
+            continue
+        is_older = _finished(result) <= _finished(current)
+        if result.identity == current.identity or (
+            is_older and not _is_on_disk(store, origin_of(result.task), result, current)
+        ):
+            found.append(result)
+    return found
+
+
+def _finished(result: Result) -> str:
+    return result.finished or ""
+
+
+def _is_on_disk(store: Workdir, origin: Origin, result: Result, current: Result) -> bool:
+    """Whether all in which a result differs from the current one is still, or again, there."""
+    paths = origin.paths | origin.runs.get(result.identity, {})
+
+    def content(code: str, splits: Sequence[str]) -> str | None:
+        with suppress(KeyError, HarnessError, DataError, OSError):
+            [treebank] = select(result.release, [str(located(store, paths[code]))], (), store.data)
+            return treebank_id(Library(store.data, download=False), treebank, splits)
+        return None
+
+    def has_system() -> bool:
+        recipes = [located(store, path) for path in origin.all_recipes]
+        named = [str(path) for path in recipes if path.stem == result.system]
+        return any(is_made_by(system, result) for system in [*named, result.system])
+
+    splits = TRAINING_SPLITS if result.split == "dev" else SPLITS
+    return (
+        result.treebank_id in (current.treebank_id, content(result.treebank, splits))
+        and result.parent_id in (current.parent_id, content(result.parent, TRAINING_SPLITS))
+        and (result.system_id == current.system_id or has_system())
+    )
