@@ -1,10 +1,11 @@
 """Scoring an output against gold, and all that follows from the aligned words."""
 
 from harness.evaluation.columns import Columns
-from harness.evaluation.counts import METRICS, Counts, Rules, Scores, Scoring
+from harness.evaluation.counts import Counts, Rules, Scores
 from harness.evaluation.scoring import evaluate, read_valid, score, score_files
 from harness.evaluation.trees import check_tree
 from harness.evaluation.words import Evaluation
+from ud_treebanks.conditions import METRICS, Scoring
 
 __all__ = [
     "METRICS",

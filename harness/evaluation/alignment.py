@@ -7,9 +7,10 @@ from itertools import chain
 import numpy as np
 
 from harness.evaluation.columns import ROOT, SPACES, Columns
-from harness.evaluation.counts import Flags, Ints, Scoring
+from harness.evaluation.counts import Flags, Ints
 from harness.evaluation.mismatch import require_same_text, require_same_words
 from harness.evaluation.subsequence import common_subsequence
+from ud_treebanks.conditions import Scoring
 
 UNALIGNED = -2
 

@@ -2,25 +2,15 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from harness.errors import HarnessError
+from ud_treebanks.conditions import ENHANCED, METRICS_OF, Scoring
 
-Scoring = Literal["conll18", "attachment"]
 Ints = NDArray[np.int64]
 Flags = NDArray[np.bool_]
-
-METRICS = (
-    *("Tokens", "Sentences", "Words", "UPOS", "XPOS", "UFeats", "AllTags", "Lemmas"),
-    *("UAS", "LAS", "CLAS", "MLAS", "BLEX"),
-)
-#: The metrics that each scoring gives.
-METRICS_OF = {"conll18": METRICS, "attachment": ("LA", "UAS", "LAS")}
-#: The metrics of the enhanced graph, which are given on request.
-ENHANCED = ("ELAS", "EULAS")
 
 
 def asks_enhanced(metrics: Iterable[str]) -> bool:

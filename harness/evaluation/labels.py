@@ -3,8 +3,9 @@
 from collections import Counter
 
 from harness.evaluation.columns import ROOT, Columns
-from harness.evaluation.counts import Flags, Scoring
+from harness.evaluation.counts import Flags
 from harness.evaluation.logs import log
+from ud_treebanks.conditions import Scoring
 from ud_treebanks.relations import UNIVERSAL, universal
 
 

@@ -13,8 +13,9 @@ import numpy as np
 from conllu import Token, TokenList
 
 from harness.evaluation.columns import SPACES, Columns
-from harness.evaluation.counts import ENHANCED, Ints, Rules, Scores, Scoring
+from harness.evaluation.counts import Ints, Rules, Scores
 from harness.evaluation.salvage import Attempt, attempts
+from ud_treebanks.conditions import ENHANCED, Scoring
 from ud_treebanks.sentences import from_forms, surface_tokens, words
 
 _PREFIX = 40  # Characters by which a sentence's possible places in the gold text are looked up.

@@ -7,8 +7,9 @@ import numpy as np
 
 from harness.evaluation.alignment import Alignment, same_spans
 from harness.evaluation.columns import Columns
-from harness.evaluation.counts import Flags, Ints, Scoring
+from harness.evaluation.counts import Flags, Ints
 from harness.evaluation.enhanced import without_subtypes
+from ud_treebanks.conditions import Scoring
 from ud_treebanks.relations import UNIVERSAL, universal
 
 FUNCTION_RELATIONS = frozenset({"aux", "case", "cc", "clf", "cop", "det", "mark"})

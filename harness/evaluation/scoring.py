@@ -9,13 +9,14 @@ from conllu import TokenList
 from harness.errors import HarnessError
 from harness.evaluation.alignment import align
 from harness.evaluation.columns import Columns
-from harness.evaluation.counts import Rules, Scores, Scoring
+from harness.evaluation.counts import Rules, Scores
 from harness.evaluation.labels import warn_about_labels
 from harness.evaluation.lenient import repair
 from harness.evaluation.logs import log
 from harness.evaluation.reading import from_bytes, from_sentences, read_content
 from harness.evaluation.words import Evaluation
 from ud_treebanks import conllu
+from ud_treebanks.conditions import Scoring
 from ud_treebanks.errors import DataError
 
 #: The path of a CoNLL-U file, or its sentences.

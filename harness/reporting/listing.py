@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 from harness.reporting.request import Request
+from ud_treebanks.conditions import HEADLINE
 
 _SHOWN = ["release", "input", "scoring", "seed", "quick", "status", "epochs"]
 
@@ -24,7 +25,7 @@ def document(records: list[dict[str, Any]], format: str) -> str:
 
     from ud_reports.identity import named
     from ud_reports.render import render
-    from ud_reports.runs import HEADLINE, is_other_task, mismatches
+    from ud_reports.runs import is_other_task, mismatches
     from ud_reports.tables import Table
 
     frame = pd.DataFrame(records, dtype=object)

@@ -11,8 +11,6 @@ from ud_reports import published
 from ud_reports.identity import CONDITIONS, Record
 from ud_reports.published.rivals import Rivals
 from ud_reports.runs import (
-    HEADLINE,
-    INPUTS,
     by_conditions,
     caveats,
     conditions,
@@ -30,6 +28,7 @@ from ud_reports.runs import (
 )
 from ud_reports.significance import Contrast, Test, limits, p_value, seed_commands
 from ud_reports.tables import Mark, Row, Score, Table, frame_of
+from ud_treebanks.conditions import HEADLINE, INPUTS
 
 #: A row of a leaderboard is a system with its overrides and its input.
 ENTRY = ["label", "input"]

@@ -16,13 +16,10 @@ from ud_reports import published
 from ud_reports.identity import CONDITIONS, Record, named
 from ud_reports.published.rivals import as_published
 from ud_reports.tables import MEASURED, Mark, Score
+from ud_treebanks.conditions import HEADLINE
 
 #: A frame, or its records: they are much faster where a table has hundreds of cells.
 Runs = pd.DataFrame | list[Record]
-
-HEADLINE = {"conll18": ("LAS", "MLAS", "BLEX"), "attachment": ("LA", "UAS", "LAS")}
-#: From the nearest to raw text to the furthest.
-INPUTS = ["raw", "official-tokens", "official-tags", "gold-tokens", "gold-tags"]
 
 CROSS_VALIDATED = Mark("c", "cross-validated", "cross-validated, not scored on a test set.")
 DEV = Mark("d", "dev", "scored on development data: for tuning, not for reporting.")

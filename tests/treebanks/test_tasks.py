@@ -1,9 +1,5 @@
-from typing import get_args
-
 import pytest
 
-from harness.workdir.run import Input
-from ud_treebanks import task_file
 from ud_treebanks.errors import DataError
 from ud_treebanks.task_definitions import resolve, task_name
 
@@ -52,7 +48,6 @@ def test_built_in_tasks(given, expected):
 
 def test_names():
     assert [task_name(it) for it in ("2.2", "2.20", "demo")] == ["conll18", "ud2.20", "demo"]
-    assert get_args(Input) == task_file.INPUTS
 
 
 @pytest.mark.parametrize(

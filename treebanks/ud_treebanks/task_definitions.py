@@ -7,11 +7,12 @@ from difflib import get_close_matches
 from pathlib import Path
 
 from ud_treebanks.catalogue import catalogue, choose, matches
+from ud_treebanks.conditions import TASK_METRICS
 from ud_treebanks.errors import DataError
 from ud_treebanks.kin import in_language
 from ud_treebanks.listing import listed, pinned
 from ud_treebanks.releases import DEFAULT_RELEASE, built_in, check_release, facts
-from ud_treebanks.task_file import METRICS, TaskFile, default_scoring
+from ud_treebanks.task_file import TaskFile, default_scoring
 from ud_treebanks.treebank import Treebank
 
 __all__ = ["DEFAULT_RELEASE", "Task", "resolve", "task_name"]
@@ -140,7 +141,7 @@ def resolve(task: str | Path | None = None, release: str | None = None) -> Task:
 def _of_release(release: str) -> Task:
     check_release(release)
     scoring = default_scoring(release)
-    metrics = METRICS[scoring][:3]
+    metrics = TASK_METRICS[scoring]
     return Task(task_name(release), release, scoring, metrics, published=facts(release).published)
 
 

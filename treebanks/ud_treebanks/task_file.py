@@ -17,18 +17,9 @@ from pydantic import (
     model_validator,
 )
 
+from ud_treebanks.conditions import ENHANCED, INPUTS, METRICS_OF, SCORINGS, TASK_METRICS
 from ud_treebanks.errors import DataError
 from ud_treebanks.releases import DEFAULT_RELEASE, check_release
-
-INPUTS = ("raw", "official-tokens", "official-tags", "gold-tokens", "gold-tags")
-#: The metrics of each scoring. The first three are a task's unless it names others.
-METRICS = {
-    "conll18": (
-        "LAS", "MLAS", "BLEX", "UAS", "CLAS", "Tokens", "Sentences", "Words", "UPOS", "XPOS",
-        "UFeats", "AllTags", "Lemmas", "ELAS", "EULAS",
-    ),
-    "attachment": ("LAS", "UAS", "LA", "ELAS", "EULAS"),
-}  # fmt: skip
 
 _Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 #: A single name may stand without brackets.
@@ -56,7 +47,7 @@ class TaskFile(BaseModel):
     )
     treebanks: _Names = Field(description=_LIST)
     input: str | None = Field(None, description=f"must be one of {', '.join(INPUTS)}")
-    scoring: str = Field("", description=f"must be one of {', '.join(METRICS)}")
+    scoring: str = Field("", description=f"must be one of {', '.join(SCORINGS)}")
     metrics: _Names = Field((), description=_LIST)
     groups: dict[str, _Names] = Field({}, description=_LIST)
     languages: dict[str, str] = Field({}, description="must be a language in quotes")
@@ -110,15 +101,16 @@ class TaskFile(BaseModel):
     @model_validator(mode="after")
     def _resolve_choices(self) -> Self:
         check_release(self.release)
-        self.scoring = _one_of("scoring", self.scoring or default_scoring(self.release), METRICS)
+        self.scoring = _one_of("scoring", self.scoring or default_scoring(self.release), SCORINGS)
         if self.input is not None:
             self.input = _one_of("input", self.input, INPUTS)
             if self.scoring == "attachment" and not self.input.startswith("gold"):
                 raise DataError(
                     f"attachment scoring compares gold words, so input cannot be {self.input}"
                 )
-        known = METRICS[self.scoring]
-        metrics = [_one_of("metric", metric, known) for metric in self.metrics or known[:3]]
+        known = [*METRICS_OF[self.scoring], *ENHANCED]
+        named = self.metrics or TASK_METRICS[self.scoring]
+        metrics = [_one_of("metric", metric, known) for metric in named]
         self.metrics = tuple(dict.fromkeys(metrics))
         return self
 

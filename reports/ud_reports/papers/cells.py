@@ -12,16 +12,9 @@ import pandas as pd
 
 from ud_reports import published
 from ud_reports.identity import print_settings
-from ud_reports.runs import (
-    GOLD,
-    INPUTS,
-    mismatches,
-    published_signature,
-    remarks,
-    signature,
-    summarise,
-)
+from ud_reports.runs import GOLD, mismatches, published_signature, remarks, signature, summarise
 from ud_reports.tables import MISSING, Row, Score, Table, frame_of
+from ud_treebanks.conditions import INPUTS
 
 PUBLISHED = "published"
 #: A command that would name more treebanks than this repeats the user's own choice instead.
@@ -123,7 +116,7 @@ class Cells:
     def _inputs(self, need: Need) -> list[str]:
         if need.input != "raw":
             return [need.input]
-        return [self.scope.input] if self.scope.input else INPUTS
+        return [self.scope.input] if self.scope.input else list(INPUTS)
 
     def _ranked(
         self, need: Need, treebank: str, fits: Fits, any_parent: bool = False

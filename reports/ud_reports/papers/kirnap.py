@@ -9,8 +9,9 @@ import pandas as pd
 
 from ud_reports import published
 from ud_reports.papers.cells import PUBLISHED, Cells, Fits, Need, comparable, score
-from ud_reports.runs import HEADLINE, has_rank_in_task, in_task
+from ud_reports.runs import has_rank_in_task, in_task
 from ud_reports.tables import MEASURED, Mark, Row, Score, Table
+from ud_treebanks.conditions import HEADLINE
 
 PAPER = "Kırnap et al. (2018)"
 TREESTACK = Need("treestack")
