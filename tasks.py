@@ -11,9 +11,9 @@ from harness.recipes import built_in
 from harness.recipes.overrides import print_value
 from harness.recipes.reading import load_recipe
 from harness.recipes.system import System
-from harness.training.model_specs import model_specs
 from harness.workdir.identity import system_id
 from harness.workdir.migration import has_outputs, is_of, recorded_data
+from harness.workdir.model_specs import model_specs
 from harness.workdir.results import Result, read_results
 from harness.workdir.workdir import Workdir
 from ud_reports import RECORDED

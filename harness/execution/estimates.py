@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from harness.training.job import Job
-from harness.training.model_specs import ModelSpec
 from harness.training.protocol import FOLDS, fold_names
+from harness.workdir.model_specs import ModelSpec
 from harness.workdir.records import ModelRecord
 from harness.workdir.results import Result
 

@@ -6,9 +6,9 @@ from typing import Any
 from harness.execution.estimates import Estimator
 from harness.execution.progress import label
 from harness.training.job import Job
-from harness.training.model_specs import ModelSpec
 from harness.training.plan import Plan, draft_of
 from harness.training.protocol import fold_names
+from harness.workdir.model_specs import ModelSpec
 from harness.workdir.results import Result
 
 

@@ -11,10 +11,10 @@ from rich.table import Column
 
 from harness.events import Listener
 from harness.workdir.results import Result
-from harness.workdir.run import Run
+from harness.workdir.run import RunSpec
 
 
-def label(run: Run) -> str:
+def label(run: RunSpec) -> str:
     details = [
         run.split * (run.split == "dev"),
         run.overrides,
@@ -50,7 +50,7 @@ class Display:
             self.bars.stop()
 
     @contextmanager
-    def job(self, run: Run) -> Iterator[Listener]:
+    def job(self, run: RunSpec) -> Iterator[Listener]:
         bar = _Bar(self, label(run))
         try:
             yield bar

@@ -19,10 +19,10 @@ from harness.text.annotating import annotate
 from harness.text.layout import number_sentences
 from harness.text.spelling import Spelling, training_spellings
 from harness.training.epochs import Stopwatch
-from harness.training.model_specs import MAIN, ModelSpec, model_specs
 from harness.training.overlap import overlap_notes, refuse_test_text
 from harness.training.parts import Part
 from harness.training.protocol import Trainer, folds_left
+from harness.workdir.model_specs import MAIN, ModelSpec, model_specs
 from harness.workdir.recording import is_intact, record_prediction
 from harness.workdir.results import Result
 from harness.workdir.workdir import Workdir, has_content
@@ -50,6 +50,10 @@ class Job:
     def __getstate__(self) -> dict[str, Any]:
         # A plug-in's classes cannot be pickled. The other process makes the same ones anew.
         return {name: vars(self)[name] for name in self.__dataclass_fields__}
+
+    @property
+    def run_spec(self) -> Result:
+        return self.draft
 
     @property
     def running(self) -> list[str]:

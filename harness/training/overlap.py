@@ -7,8 +7,8 @@ from unicodedata import normalize
 from conllu import TokenList
 
 from harness.errors import HarnessError
-from harness.training.training_sets import TrainingData
-from harness.workdir.run import Run
+from harness.workdir.run import RunSpec
+from harness.workdir.training_data import TrainingData
 from ud_treebanks.copies import copy_key
 from ud_treebanks.fetch import read_files
 from ud_treebanks.sentences import words
@@ -21,7 +21,7 @@ MAX_SHARE = 0.02
 
 
 def overlap_notes(
-    parts: Sequence[tuple[list[TokenList], Iterable[TrainingData]]], run: Run
+    parts: Sequence[tuple[list[TokenList], Iterable[TrainingData]]], run: RunSpec
 ) -> list[str]:
     """A note, if too many of the scored sentences of `parts` occur in their models' data."""
     repeated, total, places = [], 0, {}
@@ -62,7 +62,7 @@ def _squeezed(text: str) -> str:
     return "".join(normalize("NFC", text).split())
 
 
-def _seen(training: Iterable[TrainingData], run: Run) -> dict[str, str]:
+def _seen(training: Iterable[TrainingData], run: RunSpec) -> dict[str, str]:
     """Where each sentence that shaped the models came from."""
     seen: dict[str, str] = {}
     for data in {repr(data.hashes): data for data in training}.values():

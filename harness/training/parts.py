@@ -9,10 +9,10 @@ from pathlib import Path
 from conllu import TokenList
 
 from harness.errors import HarnessError
-from harness.training.model_specs import MAIN
 from harness.training.protocol import FOLD_NAMES, FOLDS
-from harness.training.training_sets import TrainingData, borrowed_hashes
-from harness.workdir.run import Run
+from harness.workdir.model_specs import MAIN
+from harness.workdir.run import RunSpec
+from harness.workdir.training_data import TrainingData, borrowed_hashes
 from ud_treebanks import conllu
 from ud_treebanks.catalogue import Treebank
 from ud_treebanks.copies import copy_key, has_copies, originals
@@ -124,7 +124,7 @@ class Designer:
 
     def design(
         self,
-        run: Run,
+        run: RunSpec,
         treebank: Treebank,
         source: Treebank,
         choose: Callable[[Treebank], Mapping[str, TrainingData]],
@@ -147,7 +147,7 @@ class Designer:
         return self._training_set(run, treebank, data)
 
     def _training_set(
-        self, run: Run, treebank: Treebank, data: Mapping[str, TrainingData]
+        self, run: RunSpec, treebank: Treebank, data: Mapping[str, TrainingData]
     ) -> Design:
         """In place of a dev set: the protocol's folds, or all of it if no model has seen it."""
         if run.train_limit and not run.parent:
@@ -173,7 +173,10 @@ class Designer:
         return made
 
     def _cross_validation(
-        self, run: Run, treebank: Treebank, choose: Callable[[Treebank], Mapping[str, TrainingData]]
+        self,
+        run: RunSpec,
+        treebank: Treebank,
+        choose: Callable[[Treebank], Mapping[str, TrainingData]],
     ) -> Design:
         assert run.folds
         files = self.library.files(treebank, "test")
@@ -193,7 +196,7 @@ class Designer:
     def _cut(
         self,
         whole: Treebank,
-        run: Run,
+        run: RunSpec,
         train: list[TokenList],
         dev: list[DataFile],
         origin: list[DataFile],
@@ -209,7 +212,7 @@ class Designer:
         return made
 
     def _held_out(
-        self, run: Run, files: list[DataFile], every: list[TokenList], parts: list[Part]
+        self, run: RunSpec, files: list[DataFile], every: list[TokenList], parts: list[Part]
     ) -> Design:
         """The design that scores these parts of `every`, less any sentence with no full tree."""
         held = [[place for place in part.sentences if _is_parsed(every[place])] for part in parts]

@@ -19,10 +19,11 @@ from harness.recipes.system import System, check_settings
 from harness.training.experiment import DEFAULT_FOLDS, DEFAULT_SYSTEMS, Experiment
 from harness.training.job import Job
 from harness.training.parts import Designer, Part
-from harness.training.training_sets import TrainingData, TrainingSetChooser
+from harness.training.training_sets import TrainingSetChooser
 from harness.workdir.identity import TRAINING_SPLITS, system_id, treebank_id
 from harness.workdir.results import Result, is_quick
 from harness.workdir.run import Input
+from harness.workdir.training_data import TrainingData
 from harness.workdir.workdir import Workdir
 from ud_treebanks.catalogue import Treebank
 from ud_treebanks.errors import DataError

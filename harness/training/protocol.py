@@ -21,7 +21,7 @@ from harness.events import Listener
 from harness.text.spelling import save_spellings
 from harness.training.epochs import Checkpoint, Stopwatch, train_epochs
 from harness.training.examples import read_examples
-from harness.training.model_specs import MAIN, ModelSpec
+from harness.workdir.model_specs import MAIN, ModelSpec
 from harness.workdir.models import Store
 from harness.workdir.records import ModelRecord
 from ud_treebanks.conllu import line_of

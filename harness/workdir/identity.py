@@ -4,10 +4,14 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from harness.errors import HarnessError
 from harness.files import digest
+from harness.recipes.overrides import print_value
+from harness.recipes.reading import load_recipe
 from harness.recipes.system import System
-from harness.training.model_specs import model_specs
-from harness.training.training_sets import TrainingData
+from harness.workdir.model_specs import model_specs
+from harness.workdir.results import Result
+from harness.workdir.training_data import TrainingData
 from ud_treebanks import discovery
 from ud_treebanks.catalogue import Treebank
 from ud_treebanks.errors import DataError
@@ -40,6 +44,18 @@ def system_id(system: System, used: list[str], release: str) -> str:
         loans = dict.fromkeys(system.if_borrowing, TrainingData("", {"borrowed": []}))
         borrowing["models"] = [it.output_key for it in model_specs(system, used, loans, 1).values()]
     return digest([list(stages.items()), borrowing, system.recipe.own])
+
+
+def is_made_by(given: str, run: Result) -> bool:
+    """Whether a recipe or an installed system, as it now is, is the version that made a result."""
+    if not run.system_id:
+        return False
+    with suppress(HarnessError):
+        system = System(
+            load_recipe(given), {k: print_value(v) for k, v in run.settings.items()}, run.quick
+        )
+        return run.system_id == system_id(system, system.used(run.input, run.scoring), run.release)
+    return False
 
 
 def _lender_id(pattern: str) -> str:

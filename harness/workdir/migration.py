@@ -15,11 +15,11 @@ from pathlib import Path
 from harness.errors import HarnessError
 from harness.files import digest, plain
 from harness.recipes.system import SUPPLIED, System
-from harness.training.model_specs import MAIN, OTHER_CODE, ModelSpec, model_specs, unset_later
-from harness.training.training_sets import TrainingData
+from harness.workdir.model_specs import MAIN, OTHER_CODE, ModelSpec, model_specs, unset_later
 from harness.workdir.models import Store
 from harness.workdir.records import ModelRecord
 from harness.workdir.results import Result
+from harness.workdir.training_data import TrainingData
 from harness.workdir.workdir import Workdir
 from ud_treebanks.files import atomic_write
 

@@ -12,7 +12,7 @@ from pydantic import ConfigDict, Field, ValidationError
 from harness.evaluation.counts import METRICS_OF, Counts
 from harness.files import digest
 from harness.workdir.records import ModelRecord
-from harness.workdir.run import FIRST_FIELDS, Run
+from harness.workdir.run import FIRST_FIELDS, RunSpec
 from ud_treebanks.listing import pinned
 from ud_treebanks.task_definitions import DEFAULT_RELEASE
 
@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 VERSION = metadata.version("ud-harness")
 
 
-class Result(Run):
+class Result(RunSpec):
     """A run's counts and provenance. It names no path, so it can be copied anywhere."""
 
     # A job fills the result in as it goes.
@@ -136,7 +136,11 @@ class Result(Run):
             "sources": self.sources,
             "test_hash": self.gold_source,
             "settings_hash": self.settings_hash,
-            **{name: getattr(self, name) for name in Run.model_fields if name not in FIRST_FIELDS},
+            **{
+                name: getattr(self, name)
+                for name in RunSpec.model_fields
+                if name not in FIRST_FIELDS
+            },
             **{name: getattr(self, name) for name in later.split()},
             "system_id": self.version_id,
             "trained_words": parser.words if parser else None,

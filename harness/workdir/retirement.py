@@ -12,8 +12,8 @@ from harness import files
 from harness.contract import TrainedStage
 from harness.training.epochs import Checkpoint
 from harness.training.gaps import find_gaps
-from harness.training.model_specs import MAIN, ModelSpec
 from harness.workdir.migration import first_key
+from harness.workdir.model_specs import MAIN, ModelSpec
 from harness.workdir.models import Store
 from harness.workdir.results import Result
 from harness.workdir.workdir import Workdir

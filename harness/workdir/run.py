@@ -18,7 +18,7 @@ FIRST_FIELDS = ("system", "overrides", "release", "treebank", "input", "scoring"
 _LATER_FIELDS = {"split", "folds", "lenient"}
 
 
-class Run(BaseModel):
+class RunSpec(BaseModel):
     """A system on a treebank, under all the conditions that its score depends on."""
 
     model_config = ConfigDict(frozen=True, protected_namespaces=())
@@ -74,7 +74,7 @@ class Run(BaseModel):
     @property
     def identity(self) -> str:
         """Equal for two records exactly if they are of the same run."""
-        return digest(self.model_dump(include={*Run.model_fields} - {"overrides"}))
+        return digest(self.model_dump(include={*RunSpec.model_fields} - {"overrides"}))
 
     @property
     def prefix(self) -> str:

@@ -1,16 +1,14 @@
 """Choosing stored results. Every command does it here."""
 
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from fnmatch import fnmatch
 
 from harness.errors import HarnessError
 from harness.files import digest
-from harness.recipes.overrides import parse_overrides, print_value
-from harness.recipes.reading import load_recipe, system_name
-from harness.recipes.system import System
-from harness.workdir.identity import system_id
+from harness.recipes.overrides import parse_overrides
+from harness.recipes.reading import system_name
+from harness.workdir.identity import is_made_by
 from harness.workdir.results import Result
 from ud_treebanks.discovery import treebank_code
 from ud_treebanks.patterns import names
@@ -105,15 +103,3 @@ def _conditions(run: Result) -> str:
 
 def _describes(given: str, run: Result) -> bool:
     return given.endswith(".toml") and is_made_by(given, run)
-
-
-def is_made_by(given: str, run: Result) -> bool:
-    """Whether a recipe or an installed system, as it now is, is the version that made a result."""
-    if not run.system_id:
-        return False
-    with suppress(HarnessError):
-        system = System(
-            load_recipe(given), {k: print_value(v) for k, v in run.settings.items()}, run.quick
-        )
-        return run.system_id == system_id(system, system.used(run.input, run.scoring), run.release)
-    return False

@@ -8,11 +8,10 @@ from functools import cache, partial
 from operator import attrgetter
 
 from harness.errors import HarnessError
-from harness.workdir.identity import TRAINING_SPLITS, treebank_id
+from harness.workdir.identity import TRAINING_SPLITS, is_made_by, treebank_id
 from harness.workdir.origins import Origin, located, recall
 from harness.workdir.recording import now
 from harness.workdir.results import Result
-from harness.workdir.selection import is_made_by
 from harness.workdir.workdir import Workdir
 from ud_treebanks.catalogue import select
 from ud_treebanks.errors import DataError

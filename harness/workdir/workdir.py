@@ -12,8 +12,10 @@ from harness import files
 from harness.errors import HarnessError
 from harness.workdir.corrections import corrected
 from harness.workdir.models import Store
+from harness.workdir.query import Query
 from harness.workdir.results import Result, read_result, read_results
-from harness.workdir.run import Run
+from harness.workdir.run import RunSpec
+from ud_reports import RECORDED
 from ud_treebanks.files import atomic_write, blob_id, remove
 
 log = logging.getLogger(__name__)
@@ -29,11 +31,25 @@ def has_content(path: Path, sha1: str | None) -> bool:
 
 
 class Workdir(Store):
-    def reserve(self, run: Run, keys: list[str]) -> None:
+    is_bundled = False
+
+    @classmethod
+    def bundled(cls) -> "Workdir":
+        """The results that ship with the package. They have no models or predictions."""
+        store = cls(RECORDED)
+        store.is_bundled = True
+        return store
+
+    def select(self, query: Query) -> list[Result]:
+        if self.is_bundled:
+            return query.apply(read_results(self.folder))
+        return query.apply(self.all_results() if query.outdated else self.results())
+
+    def reserve(self, run: RunSpec, keys: list[str]) -> None:
         """Record that a run with no result yet needs these models."""
         files.write_text(self._reservation(run), json.dumps(keys))
 
-    def log(self, run: Run) -> Path:
+    def log(self, run: RunSpec) -> Path:
         return self.folder / "logs" / f"{run.name}.log"
 
     def prediction(self, result: Result) -> Path:
@@ -61,7 +77,7 @@ class Workdir(Store):
                 if not has_content(path, sha1):
                     raise HarnessError(f"{path} is missing or has been changed")
 
-    def result(self, run: Run) -> Result | None:
+    def result(self, run: RunSpec) -> Result | None:
         """The run's result. It is an outdated one only if there is no other."""
         same = (other for other in self._near(run) if other.identity == run.identity)
         return next((corrected(self, result) for result in same), None)
@@ -131,7 +147,9 @@ class Workdir(Store):
 
     def flat(self, result: Result) -> dict[str, Any]:
         """A result's flat record, with the path of its prediction."""
-        return result.flat(self.prediction(result) if result.status == "ok" else None)
+        return result.flat(
+            self.prediction(result) if result.status == "ok" and not self.is_bundled else None
+        )
 
     def _stem(self, result: Result) -> str:
         """The name of a result's files: the run's, with a suffix if a namesake has that."""
@@ -144,7 +162,7 @@ class Workdir(Store):
             result.stem = same[0] if same else free
         return result.stem
 
-    def _near(self, run: Run) -> list[Result]:
+    def _near(self, run: RunSpec) -> list[Result]:
         return sorted(self._read(f"{run.prefix}--*"), key=lambda result: bool(result.outdated))
 
     def _read(self, pattern: str) -> list[Result]:
@@ -157,7 +175,7 @@ class Workdir(Store):
     def _outdated_file(self, stem: str) -> Path:
         return self.folder / "outdated" / f"{stem}.txt"
 
-    def _reservation(self, run: Run) -> Path:
+    def _reservation(self, run: RunSpec) -> Path:
         return self.folder / "unfinished" / f"{run.name}-{run.identity[:10]}.json"
 
     def _file(self, stem: str) -> Path:
