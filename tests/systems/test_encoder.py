@@ -16,6 +16,7 @@ from tests.systems.tiny_graph import biaffine, encoder, encoder_folder, encoder_
 from ud_systems.encoder import COMMIT_FILE, int8
 from ud_systems.encoder.cache import VectorCache
 from ud_systems.encoder.pieces import PieceReader
+from ud_systems.encoder.splitting import REACH, Reading
 from ud_systems.encoder.transformer import Transformer
 from ud_systems.encoder.vectors import WHOLE_MODEL, FrozenEncoder, forms_of
 from ud_systems.encoder.xlmr import Xlmr
@@ -166,8 +167,8 @@ def test_readers_never_see_half_of_a_file_that_others_write(tmp_path):
 
     def write_and_read(_):
         cache = VectorCache(tmp_path)
-        cache.put(("a",), vectors)
-        return torch.equal(cache.get(("a",)), vectors)
+        cache.put(("a",), Reading(vectors))
+        return torch.equal(cache.get(("a",)).vectors, vectors)
 
     with ThreadPoolExecutor(4) as pool:
         assert all(pool.map(write_and_read, range(100)))
@@ -226,7 +227,7 @@ def small_xlmr(tmp_path_factory):
     model = transformers.XLMRobertaModel(config)
     model.embeddings.LayerNorm.bias.data[:2] = 8
     model.save_pretrained(folder)
-    return encoder(model=str(folder), layers=(0, 2, 3), window=20)
+    return encoder(model=str(folder), layers=(0, 2, 3), attention_layers=(1, 3), window=20)
 
 
 SENTENCES = [("ab", "c"), ("hag", "</s>", "x", "bead"), ("fed", "a") * 9, ("d",)]
@@ -303,3 +304,38 @@ def test_a_model_without_a_commit_opens_unless_the_cache_leaves_a_choice(tmp_pat
     hub("b")
     with pytest.raises(HarnessError, match="does not record which commit"):
         stage.load(tmp_path, Context())
+
+
+def test_ends_and_attention_are_those_of_each_words_pieces():
+    from transformers import AutoModel, AutoTokenizer
+
+    forms = ("the", "a", "hat", *"abcdefghijklmnopqrstuvwx")
+    encoded = AutoTokenizer.from_pretrained(encoder_folder())(" ".join(forms), return_tensors="pt")
+    model = AutoModel.from_pretrained(encoder_folder(), attn_implementation="eager")
+    output = model(**encoded, output_hidden_states=True, output_attentions=True)
+    owners = encoded.word_ids()
+    pieces = [[p for p, owner in enumerate(owners) if owner == i] for i in range(len(forms))]
+    ends = [output.hidden_states[1][0, [own[0], own[-1]]].flatten() for own in pieces]
+    attention = [
+        output.attentions[2][0][:, own][:, :, other].sum(2).mean(1)
+        for i, own in enumerate(pieces)
+        for j, other in enumerate(pieces)
+        if abs(i - j) <= REACH
+    ]
+    stage = encoder(layers=(1,), pooling="ends", attention_layers=(3,))
+    [found] = FrozenEncoder(stage, Context()).readings([forms])
+    torch.testing.assert_close(found.vectors, torch.stack(ends).half())
+    expected = torch.stack(attention).sqrt()
+    torch.testing.assert_close(found.attention / 255, expected, rtol=0, atol=0.002)
+
+
+def test_a_word_that_two_windows_share_attends_in_both():
+    transformer = Transformer(encoder(attention_layers=(1,), window=12)).eval()
+    split = transformer.split(("abc", "defgh", "i", "jklm", "no"))
+    # Each piece attends to itself alone.
+    parts = [
+        Reading(torch.ones(w.wanted.stop - w.wanted.start, 1), torch.eye(len(w.pieces))[None])
+        for w in split.windows
+    ]
+    assert len(parts) == 3
+    torch.testing.assert_close(transformer.word_attention(split, parts).view(5, 5), torch.eye(5))

@@ -6,7 +6,13 @@ import torch
 from harness.contract import Context
 from harness.evaluation import check_tree
 from tests.systems import tiny
-from tests.systems.tiny_graph import biaffine, encoder_vectors, fast_pointer, pointer
+from tests.systems.tiny_graph import (
+    attending_encoder,
+    biaffine,
+    encoder_vectors,
+    fast_pointer,
+    pointer,
+)
 from ud_treebanks.conllu import dumps
 from ud_treebanks.sentences import blank, from_forms, words
 
@@ -20,6 +26,7 @@ STAGES = {
     "biaffine": biaffine(
         vectors="encoder", affix_size=8, whole_vector_dropout=0.1, vector_dropout=0.2
     ),
+    "biaffine-large": biaffine(vectors="encoder", pair_size=8, lemma_size=8, read_tokens=True),
     "biaffine-tuned": biaffine(vectors="encoder", tune_encoder=True, averaging=True),
 }
 
@@ -30,7 +37,8 @@ def stages(*names):
 
 
 def context(stage):
-    return Context(needs={name: encoder_vectors() for name in stage.needs})
+    source = attending_encoder if getattr(stage, "pair_size", 0) else encoder_vectors
+    return Context(needs={name: source() for name in stage.needs})
 
 
 def trained(stage, epochs):
@@ -85,7 +93,7 @@ def test_bfloat16_computes_nearly_the_same_loss(stage):
     assert losses[1] == pytest.approx(losses[0], rel=0.05)
 
 
-@stages("pointer", "biaffine")
+@stages("pointer", "biaffine", "biaffine-large")
 def test_odd_sentences_become_trees(stage):
     odd = (["_"], ["☃" * 5000, "a" * 5000, "x y", "\u200b"], ["la"] * 1000)
     for sentence in trained(stage, 1).predict([from_forms(forms) for forms in odd]):

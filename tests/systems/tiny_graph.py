@@ -70,7 +70,12 @@ def encoder(**settings):
 
 
 @cache
-def encoder_vectors():
-    stage, context = encoder(), Context(cache=scratch() / "cache")
-    stage.fit(TRAIN, [], scratch(), context)
-    return stage.load(scratch(), context)
+def encoder_vectors(**settings):
+    stage, context = encoder(**settings), Context(cache=scratch() / "cache")
+    folder = Path(tempfile.mkdtemp(dir=scratch()))
+    stage.fit(TRAIN, [], folder, context)
+    return stage.load(folder, context)
+
+
+def attending_encoder():
+    return encoder_vectors(pooling="ends", attention_layers=(2, 3))

@@ -1,11 +1,14 @@
 """A biaffine parser (Dozat and Manning 2017) that also tags and lemmatises, in one network."""
 
+from collections.abc import Iterable
+from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from conllu import TokenList
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
-from harness.contract import Context, Later
+from harness.contract import Context, Later, Learner
+from ud_systems.biaffine.tokens import forms_from_tokens
 from ud_systems.neural import NeuralStage, Rate, Symbols
 from ud_treebanks.sentences import words
 
@@ -17,7 +20,7 @@ if TYPE_CHECKING:
 class Biaffine(NeuralStage):
     """Character filters and two BiLSTM layers: tags from the first, the tree from both."""
 
-    writes = ("lemma", "upos", "xpos", "feats", "head", "deprel")
+    writes = ("lemma", "upos", "xpos", "feats", "head", "deprel", "confidence", "tag_confidence")
     learns_from_gaps = True
 
     #: The name of a stage, an encoder or a language model, whose vectors are added to the input.
@@ -36,6 +39,12 @@ class Biaffine(NeuralStage):
     tag_size: PositiveInt = 128
     arc_size: PositiveInt = 128
     label_size: PositiveInt = 128
+    #: Of the vector of a word and a head that comes from the encoder's attention; 0 for none.
+    pair_size: Later[NonNegativeInt] = 0
+    #: Of the features of a candidate lemma. At 0, lemmas are a choice among edit rules.
+    lemma_size: Later[NonNegativeInt] = 0
+    #: Where a multiword token's words have no forms, read the token's.
+    read_tokens: Later[bool] = False
     dropout: Rate = 0.33
     #: The share of training words whose spelling is hidden.
     word_dropout: Rate = 0.05
@@ -66,7 +75,8 @@ class Biaffine(NeuralStage):
     def symbols(self, train: list[TokenList], context: Context) -> Symbols:
         from ud_systems.biaffine.network import collect_symbols
 
-        return collect_symbols(self, [word for sentence in train for word in words(sentence)])
+        with forms_from_tokens(train if self.read_tokens else []):
+            return collect_symbols(self, list(map(words, train)))
 
     def network(self, symbols: Symbols, context: Context) -> "Network":
         from ud_systems.biaffine.network import BiaffineNetwork
@@ -77,3 +87,8 @@ class Biaffine(NeuralStage):
         from ud_systems.biaffine.learner import BiaffineLearner
 
         return BiaffineLearner(self, symbols, context)
+
+    def calibrate(self, folder: Path, held_out: Iterable[tuple[Learner, list[TokenList]]]) -> None:
+        from ud_systems.biaffine.learner import calibrate
+
+        calibrate(held_out).save(folder)

@@ -1,21 +1,26 @@
 """The biaffine network: input, BiLSTMs, arcs and labels."""
 
-from itertools import accumulate
+from collections.abc import Sequence
+from itertools import accumulate, compress
+from typing import NamedTuple
 
 import torch
-from conllu import Token
 from torch import Tensor, nn
 
 from harness.contract import Context, HarnessError
 from ud_systems.biaffine import Biaffine
 from ud_systems.biaffine.affixes import Affixes, affix_symbols
+from ud_systems.biaffine.agreement import agreement_symbols
+from ud_systems.biaffine.attention import Pairs
+from ud_systems.biaffine.lexicon import lexicon_symbols
 from ud_systems.biaffine.tagger import Tagger, tag_symbols
+from ud_systems.biaffine.tokens import CONTINUED
 from ud_systems.encoder.vectors import EncoderVectors, TunedEncoder
 from ud_systems.neural import Symbols
 from ud_systems.neural.directions import BiLSTM, Directions
 from ud_systems.neural.dropout import Dropout
 from ud_systems.neural.network import Batch, Network, cross_entropy, gather, indices
-from ud_systems.neural.spanning import best_trees, relation_symbols, tree_relations
+from ud_systems.neural.spanning import relation_symbols
 from ud_systems.neural.spelling import Spelling, character_symbols
 from ud_systems.neural.vectors import WordVectors
 
@@ -24,12 +29,30 @@ FILTER_WIDTH = 4
 MAX_DISTANCE = 10
 
 
-def collect_symbols(stage: Biaffine, words: list[Token]) -> Symbols:
+def collect_symbols(stage: Biaffine, sentences: Batch) -> Symbols:
+    words = [word for sentence in sentences for word in sentence]
     forms = [word["form"] for word in words]
-    symbols = (
-        {"characters": character_symbols(forms)} | relation_symbols(words) | tag_symbols(words)
-    )
-    return symbols | {"affixes": affix_symbols(forms)} if stage.affix_size else symbols
+    symbols = {"characters": character_symbols(forms)} | relation_symbols(words)
+    symbols |= tag_symbols(words) | agreement_symbols(words)
+    if stage.affix_size:
+        symbols["affixes"] = affix_symbols(forms)
+    if stage.lemma_size:
+        symbols["lexicon"] = lexicon_symbols(sentences)
+    return symbols
+
+
+class Scores(NamedTuple):
+    """What the network makes of a batch, whose words lie end to end."""
+
+    #: Each word's state for tagging, and its state for parsing.
+    tagging: Tensor
+    states: Tensor
+    #: (words, longest + 1 heads), root first.
+    arcs: Tensor
+    #: The row of the first word of each word's sentence.
+    starts: list[int]
+    #: The vectors and rows that `Pairs` gives, if the network has it.
+    pairs: Sequence[Tensor] = ()
 
 
 class Reader(nn.Module):
@@ -58,18 +81,29 @@ class Reader(nn.Module):
             if not isinstance(self.source, EncoderVectors):
                 raise HarnessError("tune_encoder needs `vectors` to name an encoder stage")
             self.encoder = TunedEncoder(self.source)
+        self.reads_attention = stage.pair_size > 0
 
-    def forward(self, batch: Batch) -> Tensor:
+    def forward(self, batch: Batch) -> tuple[Tensor, Tensor | None]:
+        """The words' vectors, and the encoder's attention between them if the network reads it."""
         forms = [word["form"] for sentence in batch for word in sentence]
         types, rows = self.spelling(forms)
         read = gather(self.from_spelling(types), rows)
         read = self.word_dropout(read + self.affixes(forms) if self.affixes else read)
+        attention = None
         if self.source:
-            encoder = self.encoder
-            vectors = encoder(batch) if encoder else self.source.vectors(batch, self.training)
+            vectors, attention = self._encode(self.source, batch)
             read = read + self.whole_dropout(self.from_source(self.dropout(vectors)))
-        normal: Tensor = self.norm(read.to(self.norm.weight.dtype))
-        return normal
+        return self.norm(read.to(self.norm.weight.dtype)), attention
+
+    def _encode(self, source: WordVectors, batch: Batch) -> tuple[Tensor, Tensor | None]:
+        if self.encoder:
+            return self.encoder(batch), None
+        if not (self.reads_attention and isinstance(source, EncoderVectors)):
+            return source.vectors(batch, self.training), None
+        # The words of one token share its vector and its attention.
+        is_new = [[not word["form"].startswith(CONTINUED) for word in s] for s in batch]
+        tokens = [list(compress(*pair)) for pair in zip(batch, is_new, strict=True)]
+        return source.with_attention(tokens, [[*accumulate(new, initial=-1)][1:] for new in is_new])
 
 
 class ArcScorer(nn.Module):
@@ -117,7 +151,7 @@ class BiaffineNetwork(Network):
         self.upper = BiLSTM(size, stage.hidden_size)
         self.dropout = Dropout(stage.dropout)
         self.to_tags = nn.Sequential(nn.Linear(stage.word_size + size, stage.tag_size), nn.ReLU())
-        self.tagger = Tagger(stage.tag_size, symbols)
+        self.tagger = Tagger(stage.tag_size, symbols, stage.lemma_size)
         self.arcs = ArcScorer(size, stage.arc_size, stage.dropout)
         self.labeller = nn.Sequential(
             nn.Linear(2 * size, stage.label_size),
@@ -125,41 +159,49 @@ class BiaffineNetwork(Network):
             self.dropout,
             nn.Linear(stage.label_size, len(self.relations)),
         )
+        self.pairs: Pairs | None = None
+        if stage.pair_size:
+            source = self.reader.source
+            if stage.tune_encoder or not (isinstance(source, EncoderVectors) and source.heads):
+                raise HarnessError(
+                    "pair_size needs a frozen encoder with `attention_layers`. Else set it to 0."
+                )
+            self.pairs = Pairs(source.heads, stage.pair_size, size, stage.label_size)
 
-    def encode(self, batch: Batch) -> tuple[Tensor, Tensor]:
-        """Each word's state for tagging, and its state for parsing."""
-        plan = Directions(list(map(len, batch)))
-        read = self.dropout(self.reader(batch))
+    def score(self, batch: Batch) -> Scores:
+        lengths = list(map(len, batch))
+        plan = Directions(lengths)
+        read, attention = self.reader(batch)
+        read = self.dropout(read)
         lower = self.dropout(self.lower(read, plan))
-        upper = lower + self.dropout(self.upper(lower, plan))
-        return self.to_tags(torch.cat([read, lower], dim=1)), upper
+        states = lower + self.dropout(self.upper(lower, plan))
+        tagging, arcs = self.to_tags(torch.cat([read, lower], dim=1)), self.arcs(states, lengths)
+        firsts = accumulate(lengths, initial=0)
+        starts = [start for start, size in zip(firsts, lengths, strict=False) for _ in range(size)]
+        if not self.pairs:
+            return Scores(tagging, states, arcs, starts)
+        attended, *pairs = self.pairs(attention, states, lengths)
+        return Scores(tagging, states, arcs + attended, starts, pairs)
 
-    def label(self, states: Tensor, heads: list[list[int]]) -> Tensor:
-        """The logits of each word's relation to its head. The root's vector is zero."""
-        starts = accumulate(map(len, heads), initial=0)
-        rows = [h and start + h for some, start in zip(heads, starts, strict=False) for h in some]
-        with_root = nn.functional.pad(states, (0, 0, 1, 0))
-        logits: Tensor = self.labeller(torch.cat([states, gather(with_root, rows)], dim=1))
+    def label(self, scores: Scores, rows: list[int], heads: list[int]) -> Tensor:
+        """The logits of the relation of each word in `rows` to its head. The root's vector is 0."""
+        above = [head and scores.starts[row] + head for row, head in zip(rows, heads, strict=True)]
+        with_root = nn.functional.pad(scores.states, (0, 0, 1, 0))
+        hidden = self.labeller[0](
+            torch.cat([gather(scores.states, rows), gather(with_root, above)], dim=1)
+        )
+        if self.pairs:
+            vectors, numbers = scores.pairs
+            hidden = hidden + self.pairs.to_label(vectors.index_select(0, numbers[rows, heads]))
+        logits: Tensor = self.labeller[1:](hidden)
         return logits
 
     def loss(self, batch: Batch) -> Tensor:
-        words = [word for sentence in batch for word in sentence]
-        tagging, states = self.encode(batch)
-        arcs = self.arcs(states, list(map(len, batch)))
-        labels = self.label(states, [[word["head"] or 0 for word in s] for s in batch])
+        words, scores = [word for sentence in batch for word in sentence], self.score(batch)
         heads = [word["head"] for word in words]
+        labels = self.label(scores, list(range(len(words))), [head or 0 for head in heads])
         # A relation is learnt only where its head is annotated too.
         numbers = self.relation_numbers
         relations = [None if w["head"] is None else numbers.get(w["deprel"]) for w in words]
-        loss = self.tagger.loss(tagging, words) + cross_entropy(arcs, heads)
+        loss = self.tagger.loss(scores.tagging, words) + cross_entropy(scores.arcs, heads)
         return (loss + cross_entropy(labels, relations)) / len(words)
-
-    def annotate(self, batch: Batch) -> None:
-        words, lengths = [word for sentence in batch for word in sentence], list(map(len, batch))
-        tagging, states = self.encode(batch)
-        self.tagger.annotate(tagging, words)
-        trees = best_trees(self.arcs(states, lengths), lengths)
-        heads = [head for tree in trees for head in tree]
-        relations = tree_relations(self.label(states, trees), heads, self.symbols)
-        for word, head, relation in zip(words, heads, relations.tolist(), strict=True):
-            word["head"], word["deprel"] = head, self.relations[relation]

@@ -4,14 +4,13 @@ import torch
 from conllu import Token
 from torch import Tensor, nn
 
+from ud_systems.biaffine.lexicon import LemmaRanker, Lexicon
 from ud_systems.neural import Symbols
 from ud_systems.neural.lemmas import Lemmatizer, edit_rule
 from ud_systems.neural.network import cross_entropy
 from ud_systems.neural.vocabulary import frequent
 
 COLUMNS = ("upos", "xpos", "feats")
-#: The lemmatizer scores all words for any rule that fits one of them, so it takes few at a time.
-LEMMA_WORDS = 256
 
 
 def tag_symbols(words: list[Token]) -> Symbols:
@@ -30,7 +29,7 @@ class Tagger(nn.Module):
 
     membership: Tensor  # (features, values of FEATS)
 
-    def __init__(self, size: int, symbols: Symbols) -> None:
+    def __init__(self, size: int, symbols: Symbols, lemma_size: int = 0) -> None:
         super().__init__()
         self.values = [symbols[column] for column in COLUMNS]
         self.numbers = [{value: i for i, value in enumerate(values)} for values in self.values]
@@ -40,7 +39,11 @@ class Tagger(nn.Module):
         self.register_buffer("membership", torch.tensor(membership), persistent=False)
         self.sizes = [*map(len, self.values), len(features)]
         self.output = nn.Linear(size, sum(self.sizes))
-        self.lemmatizer = Lemmatizer(size, symbols["rules"])
+        self.lemmatizer: Lemmatizer | LemmaRanker = (
+            LemmaRanker(size, lemma_size, Lexicon(symbols["lexicon"], symbols["rules"]))
+            if lemma_size
+            else Lemmatizer(size, symbols["rules"])
+        )
 
     def forward(self, states: Tensor) -> list[Tensor]:
         """The logits of each of `COLUMNS`."""
@@ -53,11 +56,3 @@ class Tagger(nn.Module):
         for column, numbers, logits in zip(COLUMNS, self.numbers, self(states), strict=True):
             loss = loss + cross_entropy(logits, [numbers.get(word[column]) for word in words])
         return loss
-
-    def annotate(self, states: Tensor, words: list[Token]) -> None:
-        for column, values, logits in zip(COLUMNS, self.values, self(states), strict=True):
-            for word, number in zip(words, logits.argmax(1).tolist(), strict=True):
-                word[column] = values[number]
-        for start in range(0, len(words), LEMMA_WORDS):
-            some = slice(start, start + LEMMA_WORDS)
-            self.lemmatizer.annotate(states[some], words[some])

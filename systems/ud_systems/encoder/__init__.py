@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Literal, Self
 
 from conllu import TokenList
-from pydantic import Field, NonNegativeInt
+from pydantic import Field, NonNegativeInt, PositiveInt
 
-from harness.contract import Context, FitStage, HarnessError, Model
+from harness.contract import Context, FitStage, HarnessError, Later, Model
 from ud_treebanks.files import blob_id
 
 COMMIT_FILE = "commit"
@@ -34,6 +34,10 @@ class Encoder(FitStage):
     revision: str = "main"
     #: The layers to average; 0 is the embeddings. Layers above them are never run.
     layers: tuple[NonNegativeInt, ...] = Field(default=(6, 7, 8, 9), min_length=1)
+    #: A word's vector is the mean of its pieces', or its first and last piece's side by side.
+    pooling: Later[Literal["mean", "ends"]] = "mean"
+    #: The layers whose attention between nearby words is served too.
+    attention_layers: Later[tuple[PositiveInt, ...]] = ()
     #: The most pieces that the encoder reads at once, if its own limit is not lower.
     window: int = Field(default=512, ge=8)
     #: "auto" is bfloat16, or for XLM-R int8, where the processor has it; else float32.
@@ -48,10 +52,15 @@ class Encoder(FitStage):
     def is_local(self) -> bool:
         return Path(self.source).is_dir()
 
+    @property
+    def depth(self) -> int:
+        """The number of layers that are run."""
+        return max(self.layers + self.attention_layers)
+
     def check_depth(self, depth: int) -> None:
-        if max(self.layers) > depth:
+        if self.depth > depth:
             raise HarnessError(
-                f"{self.model} has no layer {max(self.layers)}. "
+                f"{self.model} has no layer {self.depth}. "
                 f"Set the encoder's layers to some of 0 to {depth}."
             )
 

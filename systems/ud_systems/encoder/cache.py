@@ -10,7 +10,8 @@ from pathlib import Path
 
 import safetensors.torch
 from safetensors import SafetensorError
-from torch import Tensor
+
+from ud_systems.encoder.splitting import Reading
 
 
 def digest(value: object) -> str:
@@ -23,23 +24,24 @@ class VectorCache:
     def __init__(self, folder: Path | None) -> None:
         self.folder = folder
 
-    def get(self, forms: tuple[str, ...]) -> Tensor | None:
+    def get(self, forms: tuple[str, ...]) -> Reading | None:
         """The vectors, unless they are missing or cut short."""
         if self.folder is None:
             return None
         try:
-            return safetensors.torch.load(_path(self.folder, forms).read_bytes())["vectors"]
+            return Reading(**safetensors.torch.load(_path(self.folder, forms).read_bytes()))
         except (FileNotFoundError, SafetensorError):
             return None
 
-    def put(self, forms: tuple[str, ...], vectors: Tensor) -> None:
+    def put(self, forms: tuple[str, ...], reading: Reading) -> None:
         if self.folder is None:
             return
         path = _path(self.folder, forms)
         path.parent.mkdir(parents=True, exist_ok=True)
         partial = path.with_name(f".{uuid.uuid4().hex}.partial")
+        tensors = {name: part for name, part in reading._asdict().items() if part is not None}
         try:
-            partial.write_bytes(safetensors.torch.save({"vectors": vectors}))
+            partial.write_bytes(safetensors.torch.save(tensors))
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)

@@ -32,7 +32,8 @@ class PieceReader:
     def __init__(self, frozen: FrozenEncoder, layer: int) -> None:
         stage = frozen.stage
         lower = {"layers": (min(layer, max(stage.layers)),), "window": min(stage.window, WINDOW)}
-        self.frozen = FrozenEncoder(stage.model_copy(update=lower), frozen.context)
+        plain = stage.model_copy(update=lower | {"attention_layers": ()})
+        self.frozen = FrozenEncoder(plain, frozen.context)
         # The dev text comes again after every epoch.
         self.read = lru_cache(maxsize=1)(self._read)
 
@@ -65,6 +66,6 @@ class PieceReader:
             for start in range(0, len(windows), WINDOWS_AT_ONCE):
                 batch = windows[start : start + WINDOWS_AT_ONCE]
                 read = transformer.read(batch, max(len(window.pieces) for window in batch))
-                parts.append(torch.cat(read).half().cpu())
+                parts.append(torch.cat([reading.vectors for reading in read]).half().cpu())
         owners = np.searchsorted(starts, np.arange(len(text)), "right") - 1
         return Pieces(torch.cat(parts), torch.from_numpy(owners.clip(0)))

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from harness.contract import HarnessError
 from ud_systems.encoder import Encoder
 from ud_systems.encoder.hub import fetch
-from ud_systems.encoder.splitting import Forms, PieceEncoder, Window, pool
+from ud_systems.encoder.splitting import Forms, PieceEncoder, Reading, Window, pool
 from ud_systems.neural.network import indices
 
 # In the name of a module that is part of a layer, such as "encoder.layer.3.output".
@@ -29,20 +29,22 @@ class Transformer(nn.Module, PieceEncoder):
         import transformers  # It takes seconds, and a parser fed from the cache never needs it.
 
         super().__init__()
-        self.layers = stage.layers
+        self.stage = stage
         # It would list every weight of the layers that we leave out.
         transformers.logging.set_verbosity_error()  # type: ignore[no-untyped-call]
         transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
         try:
             config = _load(transformers.AutoConfig, stage)
             stage.check_depth(config.num_hidden_layers)
-            depth, config.num_hidden_layers = config.num_hidden_layers, max(1, *stage.layers)
+            depth, config.num_hidden_layers = config.num_hidden_layers, max(1, stage.depth)
             self.tokenizer = _load(
                 transformers.AutoTokenizer, stage, add_prefix_space=True, split_special_tokens=True
             )
             # Loading may draw unused weights, in the midst of a parser's seeded epoch.
             with torch.random.fork_rng(devices=[]):
-                model = _load(transformers.AutoModel, stage, config=config)
+                # The faster ways of attending do not give their weights.
+                how = {"attn_implementation": "eager"} if stage.attention_layers else {}
+                model = _load(transformers.AutoModel, stage, config=config, **how)
         except (OSError, ValueError) as error:
             raise HarnessError(f"Cannot load the encoder {stage.model}: {error}") from error
         # The config of a T5 that was saved without its decoder does not say what it was.
@@ -88,21 +90,37 @@ class Transformer(nn.Module, PieceEncoder):
             spaced, add_special_tokens=False, return_offsets_mapping=return_offsets_mapping
         )
 
-    def read(self, windows: Sequence[Window], length: int) -> list[Tensor]:
+    def read(self, windows: Sequence[Window], length: int) -> list[Reading]:
         like, pad = next(self.parameters()), self.tokenizer.pad_token_id or 0
         pieces = indices([w.pieces + [pad] * (length - len(w.pieces)) for w in windows], like)
         sizes = indices([len(window.pieces) for window in windows], like)
         mask = torch.arange(length, device=like.device) < sizes[:, None]
-        states = self.model(pieces, attention_mask=mask, output_hidden_states=True).hidden_states
-        mean = torch.stack([states[layer].float() for layer in self.layers]).mean(0)
-        return [row[window.wanted] for row, window in zip(mean, windows, strict=True)]
+        attending = self.stage.attention_layers
+        output = self.model(
+            pieces,
+            attention_mask=mask,
+            output_hidden_states=True,
+            output_attentions=bool(attending),
+        )
+        mean = torch.stack([output.hidden_states[n].float() for n in self.stage.layers]).mean(0)
+        readings = []
+        for row, window in enumerate(windows):
+            size = len(window.pieces)
+            heads = [output.attentions[n - 1][row, :, :size, :size] for n in sorted({*attending})]
+            readings.append(Reading(mean[row, window.wanted], torch.cat(heads) if heads else None))
+        return readings
 
     def forward(self, sentences: Sequence[Forms]) -> Tensor:
         """(words, size) for all the sentences, read as one batch."""
         splits = [self.split(forms) for forms in sentences]
         windows = [window for split in splits for window in split.windows]
         parts = iter(self.read(windows, max(len(window.pieces) for window in windows)))
-        return torch.cat([pool(split, list(islice(parts, len(split.windows)))) for split in splits])
+        return torch.cat(
+            [
+                pool(split, [*islice(parts, len(split.windows))], self.stage.pooling)
+                for split in splits
+            ]
+        )
 
 
 def _load(kind: Any, stage: Encoder, **options: Any) -> Any:

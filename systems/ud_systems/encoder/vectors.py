@@ -15,7 +15,7 @@ from torch import Tensor, nn
 from harness.contract import Context
 from ud_systems.encoder import XLM_R, Encoder
 from ud_systems.encoder.cache import VectorCache, digest
-from ud_systems.encoder.splitting import Forms, PieceEncoder, Window, pool
+from ud_systems.encoder.splitting import Forms, PieceEncoder, Reading, Window, nearby, pool
 from ud_systems.encoder.transformer import Transformer
 from ud_systems.encoder.xlmr import Xlmr
 from ud_systems.neural.network import Batch
@@ -46,6 +46,8 @@ class FrozenEncoder:
         model = stage.fingerprint() or [stage.model, stage.revision]
         key = [stage.version, model, stage.layers, stage.window, self.device_type, self.precision]
         key += [] if legacy else [WHOLE_MODEL]
+        if stage.attention_layers or stage.pooling != "mean":
+            key += [stage.attention_layers, stage.pooling]
         self.cache = VectorCache(context.cache / "encoder" / digest(key) if context.cache else None)
 
     @cached_property
@@ -61,26 +63,33 @@ class FrozenEncoder:
             yield
 
     def __call__(self, sentences: Sequence[Forms]) -> list[Tensor]:
+        return [reading.vectors for reading in self.readings(sentences)]
+
+    def readings(self, sentences: Sequence[Forms]) -> list[Reading]:
+        """Attention is kept as its square root, in a byte."""
         found = {forms: v for forms in sentences if (v := self.cache.get(forms)) is not None}
         if missing := [forms for forms in dict.fromkeys(sentences) if forms not in found]:
             with self.inference():
                 found.update(self._compute(missing))
         return [found[forms] for forms in sentences]
 
-    def _compute(self, sentences: list[Forms]) -> Iterable[tuple[Forms, Tensor]]:
+    def _compute(self, sentences: list[Forms]) -> Iterable[tuple[Forms, Reading]]:
         splits = [self.transformer.split(forms) for forms in sentences]
         places = [(i, j) for i, split in enumerate(splits) for j in range(len(split.windows))]
-        parts: dict[int, dict[int, Tensor]] = defaultdict(dict)
+        parts: dict[int, dict[int, Reading]] = defaultdict(dict)
         for number, part in self._read([splits[i].windows[j] for i, j in places]):
             i, j = places[number]
             parts[i][j] = part
             if len(parts[i]) == len(splits[i].windows):
                 in_order = [part for _, part in sorted(parts.pop(i).items())]
-                vectors = pool(splits[i], in_order).half().cpu()
-                self.cache.put(sentences[i], vectors)
-                yield sentences[i], vectors
+                reading = Reading(pool(splits[i], in_order, self.stage.pooling).half().cpu())
+                if self.stage.attention_layers:
+                    roots = self.transformer.word_attention(splits[i], in_order).clamp(0, 1).sqrt()
+                    reading = reading._replace(attention=(roots * 255).round().byte().cpu())
+                self.cache.put(sentences[i], reading)
+                yield sentences[i], reading
 
-    def _read(self, windows: list[Window]) -> Iterator[tuple[int, Tensor]]:
+    def _read(self, windows: list[Window]) -> Iterator[tuple[int, Reading]]:
         """Each window's number and vectors, which do not depend on what is read with it.
 
         A vector is then the same whichever job computed it, and whatever was cached at the time.
@@ -108,20 +117,40 @@ class FrozenEncoder:
     def fit(self, train: list[TokenList], dev: list[TokenList], folder: Path) -> None:
         """Cache the vectors of both sets, and store the training set's mean and deviation."""
         sentences = forms_of([words(sentence) for sentence in train + dev])
-        count, sums = 0, []
+        vectors, attention = Moments(), Moments()
         # Another seed or system with this data waits, and then finds the work done.
         with lock(self.cache.folder / digest(sentences)) if self.cache.folder else nullcontext():
             for start in range(0, len(sentences), CHUNK_SENTENCES):
-                chunk = self(sentences[start : start + CHUNK_SENTENCES])
+                chunk = self.readings(sentences[start : start + CHUNK_SENTENCES])
                 if trained := chunk[: max(0, len(train) - start)]:
-                    vectors = torch.cat(trained).double()
-                    count += len(vectors)
-                    sums.append(torch.stack([vectors.sum(0), vectors.square_().sum(0)]))
+                    vectors.add(torch.cat([reading.vectors for reading in trained]))
+                for reading in trained:
+                    if reading.attention is not None:
+                        attention.add(reading.attention)
                 self.context.progress((start + len(chunk)) / len(sentences))
-        mean, square = torch.stack(sums).sum(0) / count
-        deviation = (square - mean.square()).clamp(min=1e-6).sqrt()
-        save_file({"mean": mean.float(), "deviation": deviation.float()}, folder / STATISTICS_FILE)
+        stored = vectors.statistics()
+        if attention.count:
+            stored |= {f"attention_{name}": value for name, value in attention.statistics().items()}
+        save_file(stored, folder / STATISTICS_FILE)
         (folder / WHOLE_MODEL).touch()
+
+
+class Moments:
+    """The mean and deviation of each column, over all the rows that are added."""
+
+    def __init__(self) -> None:
+        self.count = 0
+        self.sums: Tensor | float = 0.0
+
+    def add(self, rows: Tensor) -> None:
+        rows = rows.double()
+        self.count += len(rows)
+        self.sums += torch.stack([rows.sum(0), rows.square_().sum(0)])
+
+    def statistics(self) -> dict[str, Tensor]:
+        mean, square = torch.as_tensor(self.sums) / self.count
+        deviation = (square - mean.square()).clamp(min=1e-6).sqrt()
+        return {"mean": mean.float(), "deviation": deviation.float()}
 
 
 def _padded(length: int) -> int:
@@ -135,10 +164,20 @@ class EncoderVectors(WordVectors):
         self.frozen = FrozenEncoder(stage, context, legacy=not (folder / WHOLE_MODEL).exists())
         stored = load_file(folder / STATISTICS_FILE, device=context.device)
         self.mean, self.deviation = stored["mean"].clone(), stored["deviation"].clone()
+        #: The number of heads whose attention is served.
+        self.heads = len(stored.get("attention_mean", ()))
+        if self.heads:
+            # A head that hardly varied in training must not be blown up.
+            self.attention_scale = 1 / stored["attention_deviation"].clamp(min=1)
+            self.attention_shift = -stored["attention_mean"] * self.attention_scale
 
     @property
     def size(self) -> int:
         return len(self.mean)
+
+    @property
+    def piece_size(self) -> int:
+        return self.size // 2 if self.frozen.stage.pooling == "ends" else self.size
 
     @property
     def commit(self) -> str:
@@ -153,6 +192,24 @@ class EncoderVectors(WordVectors):
         sentences = self.frozen(forms_of(batch))
         # Widened first, since autocast to bfloat16 refuses to join half-precision tensors.
         return self.standardise(torch.cat([vectors.float() for vectors in sentences]))
+
+    def with_attention(self, batch: Batch, places: list[list[int]]) -> tuple[Tensor, Tensor]:
+        """The vectors of each sentence's words at its `places`, and attention (pairs, heads).
+
+        A place may be repeated, but none skipped.
+        """
+        vectors, attention = [], []
+        for (rows, pairs), own in zip(self.frozen.readings(forms_of(batch)), places, strict=True):
+            assert pairs is not None
+            if len(own) > len(rows):
+                near = nearby(len(rows), rows.device)
+                numbers = (near.flatten().cumsum(0).view(near.shape) - 1)[own][:, own]
+                rows, pairs = rows[own], pairs[numbers[nearby(len(own), rows.device)]]
+            vectors.append(rows.float())
+            attention.append(pairs)
+        joined = torch.cat(attention).to(self.mean)
+        standardised = torch.addcmul(self.attention_shift, joined, self.attention_scale, out=joined)
+        return self.standardise(torch.cat(vectors)), standardised
 
 
 class TunedEncoder(nn.Module):

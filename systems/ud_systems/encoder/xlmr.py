@@ -19,7 +19,7 @@ from harness.contract import HarnessError
 from ud_systems.encoder import Encoder
 from ud_systems.encoder.hub import fetch
 from ud_systems.encoder.int8 import Int8Linear
-from ud_systems.encoder.splitting import PieceEncoder, Window
+from ud_systems.encoder.splitting import PieceEncoder, Reading, Window
 
 #: The special pieces, and the position of a window's first piece.
 OPENING, PADDING, CLOSING, UNKNOWN = range(4)
@@ -51,14 +51,23 @@ class Layer:
         self.norms = part("attention.output.LayerNorm"), part("output.LayerNorm")
         self.heads, self.epsilon = config["num_attention_heads"], config["layer_norm_eps"]
 
-    def __call__(self, states: Tensor, sizes: list[int]) -> Tensor:
-        """`states` is (pieces, size). Rows after the windows' `sizes` are padding."""
-        # (3 roles, 1, heads, pieces, a head's size)
+    def __call__(
+        self, states: Tensor, sizes: list[int], attention: list[Tensor] | None = None
+    ) -> Tensor:
+        """`states` is (pieces, size). Rows after the windows' `sizes` are padding.
+
+        Each window's weights (heads, pieces, pieces) are added to `attention`, if it is given.
+        """
+        # (1, pieces, 3 roles, heads, a head's size)
         roles = self.linear["roles"](states).view(1, len(states), 3, self.heads, -1)
         attended, start = torch.zeros_like(states).view(len(states), self.heads, -1), 0
         for size in sizes:
             queries, keys, values = roles[:, start : start + size].permute(2, 0, 3, 1, 4)
-            mixed = functional.scaled_dot_product_attention(queries, keys, values)
+            if attention is None:
+                mixed = functional.scaled_dot_product_attention(queries, keys, values)
+            else:
+                attention.append((queries @ keys.mT * keys.size(3) ** -0.5)[0].softmax(2))
+                mixed = attention[-1] @ values
             attended[start : start + size] = mixed[0].transpose(0, 1)
             start += size
         states = self._norm(0, states + self.linear["attended"](attended.flatten(1)))
@@ -136,7 +145,7 @@ class Xlmr(PieceEncoder):
             raise HarnessError(f"Cannot load the encoder {stage.model}: {error}") from error
         config = self.weights.config
         stage.check_depth(config["num_hidden_layers"])
-        self.wanted_layers = stage.layers
+        self.stage = stage
         self.window = min(stage.window, config["max_position_embeddings"] - FIRST_POSITION)
         self.opening, self.closing, self.unknown = [OPENING], [CLOSING], UNKNOWN
         self.marks = set(self.weights.tokenizer.get_added_tokens_decoder()) - {UNKNOWN}
@@ -146,16 +155,25 @@ class Xlmr(PieceEncoder):
         offsets = [word.offsets for word in encoded] if return_offsets_mapping else None
         return {"input_ids": [word.ids for word in encoded], "offset_mapping": offsets}
 
-    def read(self, windows: Sequence[Window], length: int) -> list[Tensor]:
+    def read(self, windows: Sequence[Window], length: int) -> list[Reading]:
         sizes = [len(window.pieces) for window in windows]
         states = self.weights.embed([window.pieces for window in windows])
         # Each new shape of a product takes time to prepare, so int8 is padded a little too.
         padding = -len(states) % 32 if self.weights.int8 else len(windows) * length - len(states)
         states = functional.pad(states, (0, 0, 0, padding))
-        total = states * self.wanted_layers.count(0)
-        for number, layer in enumerate(self.weights.layers(max(self.wanted_layers)), 1):
-            states = layer(states, sizes)
-            if number in self.wanted_layers:
-                total.add_(states, alpha=self.wanted_layers.count(number))
-        means = (total[: sum(sizes)] / len(self.wanted_layers)).split_with_sizes(sizes)
-        return [mean[window.wanted] for mean, window in zip(means, windows, strict=True)]
+        wanted = self.stage.layers
+        total = states * wanted.count(0)
+        attention: list[Tensor] = []
+        for number, layer in enumerate(self.weights.layers(self.stage.depth), 1):
+            states = layer(
+                states, sizes, attention if number in self.stage.attention_layers else None
+            )
+            if number in wanted:
+                total.add_(states, alpha=wanted.count(number))
+        means = (total[: sum(sizes)] / len(wanted)).split_with_sizes(sizes)
+        return [
+            Reading(
+                mean[window.wanted], torch.cat(attention[i :: len(sizes)]) if attention else None
+            )
+            for i, (mean, window) in enumerate(zip(means, windows, strict=True))
+        ]

@@ -15,7 +15,7 @@ from ud_systems.neural.network import cross_entropy, gather
 
 
 class Rule(NamedTuple):
-    """Set the case, then replace a prefix and a suffix. Case "blank" gives no lemma."""
+    """Set the case, then replace a prefix and a suffix. Case "blank" gives the new prefix alone."""
 
     case: str
     old_prefix: str = ""
@@ -29,7 +29,7 @@ class Rule(NamedTuple):
     def apply(self, form: str) -> str | None:
         """The lemma, or None if the rule does not fit the form."""
         if self.case == "blank":
-            return "_"
+            return self.new_prefix or "_"
         form = form.lower() if self.case == "lower" else form
         start, end = len(self.old_prefix), len(form) - len(self.old_suffix)
         if start > end or not (form.startswith(self.old_prefix) and form.endswith(self.old_suffix)):
@@ -47,11 +47,10 @@ def edit_rule(form: str, lemma: str) -> str:
     return str(Rule(case, form[:i], lemma[:j], form[i + size :], lemma[j + size :]))
 
 
-class Lemmatizer(nn.Module):
-    """A softmax over the rules that fit a word's form."""
+class EditRules:
+    """Knows rules by their numbers, and finds the `candidates` that fit a form."""
 
-    def __init__(self, input_size: int, rules: list[str]) -> None:
-        super().__init__()
+    def __init__(self, rules: list[str]) -> None:
         # Copying the form always fits, so every word has a candidate.
         self.numbers = {
             rule: i for i, rule in enumerate(dict.fromkeys([str(Rule("keep")), *rules]))
@@ -63,7 +62,6 @@ class Lemmatizer(nn.Module):
             self.by_ends[rule.case, rule.old_suffix].setdefault(rule.old_prefix, []).append(number)
         self.prefixes = {r.old_prefix[:n] for r in self.rules for n in range(len(r.old_prefix) + 1)}
         self.suffixes = {r.old_suffix[n:] for r in self.rules for n in range(len(r.old_suffix) + 1)}
-        self.output = nn.Linear(input_size, len(self.rules))
         self.candidates = lru_cache(maxsize=2**16)(self._candidates)
 
     def _candidates(self, form: str) -> list[int]:
@@ -84,6 +82,15 @@ class Lemmatizer(nn.Module):
                 end -= 1
         return sorted(found)
 
+
+class Lemmatizer(nn.Module, EditRules):
+    """A softmax over the rules that fit a word's form."""
+
+    def __init__(self, input_size: int, rules: list[str]) -> None:
+        nn.Module.__init__(self)
+        EditRules.__init__(self, rules)
+        self.output = nn.Linear(input_size, len(self.rules))
+
     def forward(self, states: Tensor, words: list[Token]) -> tuple[Tensor, list[int]]:
         """Logits (words, rules that fit any of them), and the numbers of those rules, sorted."""
         fitting = [self.candidates(word["form"]) for word in words]
@@ -102,6 +109,12 @@ class Lemmatizer(nn.Module):
         columns = {number: column for column, number in enumerate(numbers)}
         rules = (None if w["lemma"] is None else edit_rule(w["form"], w["lemma"]) for w in words)
         return cross_entropy(logits, [columns[self.numbers[r]] if r else None for r in rules])
+
+    def choices(self, state: Tensor, word: Token) -> dict[str, float]:
+        """The logit of each lemma that one word may have."""
+        logits, numbers = self(state[None], [word])
+        ranked = sorted(zip(logits[0].tolist(), numbers, strict=True))
+        return {self.rules[number].apply(word["form"]) or "_": logit for logit, number in ranked}
 
     def annotate(self, states: Tensor, words: list[Token]) -> None:
         logits, numbers = self(states, words)

@@ -32,6 +32,11 @@ def relation_symbols(words: Iterable[Token]) -> Symbols:
 
 def tree_relations(logits: Tensor, heads: list[int], symbols: Symbols) -> Tensor:
     """Each word's best relation among those that its head allows, as a position in "relations"."""
+    return fitting_relations(logits, heads, symbols).argmax(1)
+
+
+def fitting_relations(logits: Tensor, heads: list[int], symbols: Symbols) -> Tensor:
+    """The logits, with -inf for a root's relation under a word, and for any other at the root."""
     relations = symbols["relations"]
     # A model stored without these two lists follows UD.
     kinds = (
@@ -40,4 +45,4 @@ def tree_relations(logits: Tensor, heads: list[int], symbols: Symbols) -> Tensor
     )
     allowed = indices([[relation in kind for relation in relations] for kind in kinds], logits)
     fitting = allowed.bool()[indices([head == 0 for head in heads], logits)]
-    return logits.masked_fill(~fitting, -torch.inf).argmax(1)
+    return logits.masked_fill(~fitting, -torch.inf)

@@ -13,7 +13,7 @@ from pydantic import (
     model_validator,
 )
 
-from harness.contract import Context, HarnessError
+from harness.contract import Context, HarnessError, Later
 from ud_systems.neural import NeuralStage, Rate, Symbols
 
 if TYPE_CHECKING:
@@ -38,6 +38,8 @@ class Segmenter(NeuralStage):
     encoded_characters: PositiveInt = 150_000
     #: Leave to ICU's dictionaries any script without spaces that training did not see.
     icu: bool = False
+    #: Where a treebank's multiword tokens have words without forms, split new tokens into such too.
+    blank_words: Later[bool] = False
 
     character_size: PositiveInt = 32
     token_size: PositiveInt = 48
@@ -83,7 +85,7 @@ class Segmenter(NeuralStage):
     def symbols(self, train: list[TokenList], context: Context) -> Symbols:
         from ud_systems.segmenter.examples import collect_symbols
 
-        return collect_symbols(train)
+        return collect_symbols(train, self.blank_words)
 
     def network(self, symbols: Symbols, context: Context) -> "Network":
         from ud_systems.segmenter.network import SegmenterNetwork

@@ -35,7 +35,7 @@ class GoldToken(NamedTuple):
 class GoldText:
     """Runs of sentences in a fixed random order, so that any part of the text is a fair sample."""
 
-    def __init__(self, train: list[TokenList]) -> None:
+    def __init__(self, train: list[TokenList], blank_words: bool = False) -> None:
         runs = [train[i : i + RUN_SENTENCES] for i in range(0, len(train), RUN_SENTENCES)]
         random.Random(0).shuffle(runs)
         sentences = [sentence for run in runs for sentence in run]
@@ -45,7 +45,9 @@ class GoldText:
         self.tokens = [
             token
             for sentence in sentences
-            for token in _gold_tokens(sentence, sentence.metadata.get(LENDER, "") * has_own)
+            for token in _gold_tokens(
+                sentence, sentence.metadata.get(LENDER, "") * has_own, blank_words
+            )
         ]
         places = np.flatnonzero(~find_all(self.text, " " + PARAGRAPH))
         sizes = np.array([len(token.form) - token.form.count(" ") for token in self.tokens])
@@ -53,13 +55,13 @@ class GoldText:
         self.spans: list[Span] = list(zip(starts.tolist(), ends.tolist(), strict=True))
 
 
-def _gold_tokens(sentence: TokenList, lender: str) -> Iterator[GoldToken]:
+def _gold_tokens(sentence: TokenList, lender: str, blank_words: bool) -> Iterator[GoldToken]:
     every = words(sentence)
     tokens = [token for token in surface_tokens(sentence) if token["form"].strip()]
     for token in tokens:
         number, form = token["id"], " ".join(token["form"].split())
         own = [token] if isinstance(number, int) else every[number[0] - 1 : number[2]]
-        rule = rule_of(form, [word["form"] for word in own])
+        rule = rule_of(form, [word["form"] for word in own], blank_words)
         yield GoldToken(form, token is tokens[-1], rule, own[0]["upos"], _relation(own[0]), lender)
 
 
@@ -67,8 +69,8 @@ def _relation(word: Token) -> str:
     return str(word["deprel"]).partition(":")[0] + "<>"[(word["head"] or 0) > word["id"]]
 
 
-def collect_symbols(train: list[TokenList]) -> Symbols:
-    gold = GoldText(train)
+def collect_symbols(train: list[TokenList], blank_words: bool) -> Symbols:
+    gold = GoldText(train, blank_words)
     features = {**character_features(gold.text), **token_features(gold.text, gold.spans)}
     forms = [token.form for token in gold.tokens]
     return {

@@ -37,7 +37,7 @@ class SegmenterLearner(NeuralLearner):
 
     def training_batches(self, train: list[TokenList], rng: random.Random) -> list[Any]:
         if not self.prepared or self.prepared[0] is not train:
-            self.prepared = train, self.network.lesson(GoldText(train))
+            self.prepared = train, self.network.lesson(GoldText(train, self.stage.blank_words))
         stage, lesson = self.stage, self.prepared[1]
         count = len(lesson.forms) // (stage.batch_size * TOKENS)
         count = max(stage.min_batches, min(stage.max_batches, count))

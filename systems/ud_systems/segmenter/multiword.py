@@ -17,8 +17,11 @@ MIN_FORMS = 2
 MAX_CHARACTERS = 100
 
 
-def rule_of(form: str, words: Sequence[str]) -> str:
+def rule_of(form: str, words: Sequence[str], blank_words: bool = False) -> str:
+    """With `blank_words`, words that have no forms come from a rule that fits any token."""
     splits = len(words) > 1 and len(form) <= MAX_CHARACTERS
+    if splits and blank_words and set(words) == {"_"}:
+        return str(Rule("blank", new_prefix=BETWEEN.join(words)))
     return edit_rule(form, BETWEEN.join(words)) if splits else WHOLE
 
 

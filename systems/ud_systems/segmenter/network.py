@@ -52,7 +52,7 @@ class SegmenterNetwork(Network):
             source = context.needs[stage.vectors]
             if not isinstance(source, EncoderVectors):
                 raise HarnessError(f"`vectors` must name an encoder, which {stage.vectors} is not.")
-            self.encoder, size = PieceReader(source.frozen, stage.encoder_layer), source.size
+            self.encoder, size = PieceReader(source.frozen, stage.encoder_layer), source.piece_size
         self.mean, self.deviation = nn.Buffer(torch.zeros(size)), nn.Buffer(torch.ones(size))
         self.characters = Tagger(
             features.CHARACTER_FEATURES,
