@@ -15,6 +15,8 @@ from ud_treebanks.relations import universal
 LINKED = [*(("upos", other) for other in ("xpos", "feats", "lemma", "deprel")), ("xpos", "feats")]
 #: What a logit loses for each disagreement: more than any network prefers one value by.
 PENALTY = 1000.0
+#: Where a given XPOS and UPOS are at odds, the features follow the UPOS.
+XPOS_WEIGHT = 0.04
 
 
 def values_of(word: Token) -> dict[str, str]:
@@ -59,7 +61,8 @@ class Agreement:
         total = torch.zeros(len(self.values[column]))
         for other, value in given.items():
             if (column, other) in LINKED or (other, column) in LINKED:
-                total += self._against(column, other, value)
+                weight = 1 if "upos" in (column, other) else XPOS_WEIGHT
+                total += weight * self._against(column, other, value)
         return total * PENALTY
 
     def allows_lemma(self, word: Token, lemma: str) -> bool:

@@ -40,8 +40,9 @@ class Transformer(nn.Module, PieceEncoder):
             self.tokenizer = _load(
                 transformers.AutoTokenizer, stage, add_prefix_space=True, split_special_tokens=True
             )
-            # Loading may draw unused weights, in the midst of a parser's seeded epoch.
+            # Loading draws the weights that a file lacks, in the midst of a parser's seeded epoch.
             with torch.random.fork_rng(devices=[]):
+                torch.default_generator.manual_seed(0)  # Any that are used must not vary.
                 # The faster ways of attending do not give their weights.
                 how = {"attn_implementation": "eager"} if stage.attention_layers else {}
                 model = _load(transformers.AutoModel, stage, config=config, **how)

@@ -198,6 +198,8 @@ class Command(Pretrained, FitStage):
     train: Arguments = Field(min_length=1)
     #: Further arguments of `train`, kept apart so that `quick` and `--set` can replace them.
     options: Arguments = ()
+    # Repeated, since pydantic would take the type from `FitStage`, where it is no `Later`.
+    confidences: Later[tuple[Confidence, ...]] = ()  # type: ignore[misc]
 
     @model_validator(mode="after")
     def _check_train(self) -> Self:
