@@ -1,5 +1,9 @@
 """The errors that are shown to the user as a message, without a traceback."""
 
+from ud_treebanks.errors import DataError
+
+__all__ = ["ArgumentError", "DataError", "HarnessError", "UsageError"]
+
 
 class HarnessError(Exception):
     """Something the user can fix. The message names the bad value, its source and the way out."""
@@ -7,3 +11,11 @@ class HarnessError(Exception):
 
 class UsageError(HarnessError):
     """Arguments that are wrong whatever the data. The command line exits with status 2."""
+
+
+class ArgumentError(UsageError):
+    """One wrong argument of the API, which the command line reports as its option."""
+
+    def __init__(self, message: str, argument: str = "") -> None:
+        super().__init__(message)
+        self.argument = argument

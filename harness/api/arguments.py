@@ -1,67 +1,79 @@
-"""Reading the API's arguments as the command line reads its options."""
+"""The types of the API's arguments: what a caller may give, and what pydantic makes of it."""
 
 import json
-import operator
 import os
-from collections.abc import Callable, Iterable, Mapping
-from typing import Any, Literal, get_args
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field, GetPydanticSchema
 
 from harness.errors import HarnessError
-from harness.evaluation.counts import Scoring
-from harness.execution.compute import Compute
-from harness.recipes.reading import choices
-from harness.training.experiment import Experiment
-from harness.workdir.run import Input
-from harness.workdir.workdir import usual_workdir
-
-Name = str | os.PathLike[str]
-Names = Name | Iterable[Name]
 
 
-def read_experiment(**given: Any) -> tuple[Experiment, Compute]:
-    """Arguments as the command line would give them, with the checks that it would make."""
-    options = tidied({"seeds": 1} | {k: v for k, v in given.items() if v is not None})
-    for name, kind in [("input", Input), ("scoring", Scoring), ("split", Literal["test", "dev"])]:
-        if name in options:
-            check_choice(name, options[name], kind)
-    for name, least in [("jobs", 1), ("train_words", 1), ("folds", 2), ("seeds", 0)]:
-        if any(value < least for value in several(options.get(name, ()))):
-            raise HarnessError(f"{name} must be at least {least}, not {given[name]}.")
-    # The command line takes none to mean all, but here an empty list is more likely a slip.
-    if not all(options[name] for name in ("systems", "treebanks", "seeds")):
-        raise HarnessError("Give at least one system, one treebank and one seed.")
-    compute = Compute(**{name: options.pop(name) for name in options.keys() & vars(Compute())})
-    return Experiment(**options), compute
+def names(given: "Names") -> list[str]:
+    """One name or several as a list of text."""
+    return [os.fspath(name) for name in _several(given)]
 
 
-def tidied(arguments: Mapping[str, Any]) -> dict[str, Any]:
-    """One value may stand for a list, a path for its text, and None for the usual `workdir`."""
-    readers: dict[str, Callable[[Any], Any]] = {
-        **dict.fromkeys(("systems", "treebanks", "sources", "metrics", "only_teams"), _names),
-        **dict.fromkeys(("seeds", "train_words"), lambda its: [*map(operator.index, several(its))]),
-        "workdir": usual_workdir,
-        "release": lambda release: release and str(release),
-        "settings": lambda its: {key: as_typed(value) for key, value in (its or {}).items()},
-    }
-    given = {"workdir": None, **arguments}
-    return {name: readers[name](it) if name in readers else it for name, it in given.items()}
-
-
-def several(given: Any) -> list[Any]:
+def _several(given: Any) -> list[Any]:
     return [given] if isinstance(given, str) or not isinstance(given, Iterable) else list(given)
 
 
-def _names(given: Names) -> list[str]:
-    return [os.fspath(name) for name in several(given)]
+def _path_as_text(given: Any) -> Any:
+    return os.fspath(given) if isinstance(given, os.PathLike) else given
 
 
-def as_typed(value: Any) -> str:
+def _as_typed(value: Any) -> str:
     """A value as it is written after `--set`, so that both ways name the same run."""
     if isinstance(value, str | os.PathLike):
         return str(os.fspath(value))
-    return json.dumps(value, default=lambda number: number.tolist())  # NumPy's types.
+    try:
+        return json.dumps(value, default=lambda number: number.tolist())  # NumPy's types.
+    except AttributeError:
+        raise HarnessError(
+            f"A setting is text, a number, a list or a dict, not {value!r}."
+        ) from None
 
 
-def check_choice(argument: str, value: str, kind: object) -> None:
-    if value not in get_args(kind):
-        raise HarnessError(f"Unknown {argument} {value!r}. {choices(value, get_args(kind))}")
+def _known_device(device: str) -> str:
+    from harness.hardware import check_device  # Scoring need not wait for psutil.
+
+    check_device(device)
+    return device
+
+
+def _read_as(annotation: Any) -> GetPydanticSchema:
+    return GetPydanticSchema(lambda _, handler: handler.generate_schema(annotation))
+
+
+def _one_or_more(item: Any, least: int = 0) -> GetPydanticSchema:
+    """A list of items, for which a single item may stand."""
+    return _read_as(Annotated[list[item], Field(min_length=least), BeforeValidator(_several)])
+
+
+#: A name or a path. The function receives it as text.
+Name = Annotated[str | os.PathLike[str], _read_as(Annotated[str, BeforeValidator(_path_as_text)])]
+Names = Annotated[Name | Iterable[Name], _one_or_more(Name)]
+#: Where leaving the argument out means all, an empty list is more likely a slip.
+SomeNames = Annotated[Name | Iterable[Name], _one_or_more(Name, least=1)]
+
+Count = Annotated[int, Field(ge=1)]
+Sizes = Annotated[int | Iterable[int], _one_or_more(Count)]
+Seed = Annotated[int, Field(ge=0, le=2**31 - 1)]
+Seeds = Annotated[int | Iterable[int], _one_or_more(Seed)]
+SomeSeeds = Annotated[int | Iterable[int], _one_or_more(Seed, least=1)]
+Folds = Annotated[int, Field(ge=2, le=100)]
+Resamples = Annotated[int, Field(ge=100, le=1_000_000)]
+Seconds = Annotated[float, Field(gt=0, le=1_000_000)]
+
+Release = Annotated[str, BeforeValidator(str)]
+Device = Annotated[str, AfterValidator(_known_device)]
+TableFormat = Literal["text", "json", "csv", "markdown", "latex", "html", "frame"]
+ReportFormat = Literal[TableFormat, "pdf", "svg", "png"]
+
+_Value = Annotated[Any, BeforeValidator(_as_typed)]
+#: Values by STAGE.KEY.
+Settings = Mapping[str, _Value]
+Grid = Mapping[str, Annotated[Iterable[Any], _one_or_more(_Value)]]
+#: The treebank whose models parse each treebank.
+Parents = Annotated[Mapping[str, Name], _read_as(dict[Name, Name])]

@@ -1,27 +1,31 @@
 """Running an experiment, or showing what running it would take."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal, Unpack
 
 import pandas as pd
 
 from harness import hardware
+from harness.api.arguments import Folds, Parents, Sizes, SomeNames
+from harness.api.checking import checked
+from harness.api.experiments import TrainingOptions, read_experiment
+from harness.errors import UsageError
 from harness.execution.compute import Compute
 from harness.execution.preview import preview
 from harness.execution.scheduler import execute
 from harness.overwriting import WouldOverwrite, write_outputs
 from harness.training.experiment import Experiment
 from harness.training.plan import Plan
-from harness.workdir.results import flat_frame, read_results
-from ud_reports import RECORDED
+from harness.workdir.query import Query
+from harness.workdir.results import flat_frame
+from harness.workdir.workdir import Workdir
 from ud_reports.comparison import comparison
 from ud_reports.experiments import learning_curve, transfer_matrix
 from ud_reports.render import render
 from ud_reports.tables import Table
-
-__all__ = ["Compute", "Outcome", "dry_run", "run_all", "run_plan"]
 
 log = logging.getLogger(__name__)
 
@@ -35,17 +39,90 @@ class Outcome:
     failed: bool
 
 
-def run_all(experiment: Experiment, compute: Compute, every_system: bool = False) -> Outcome:
-    """Run what the work directory lacks. With `every_system`, one that cannot start stops all."""
+#: Hears of each outcome as it comes. The command line prints its tables.
+OnOutcome = Callable[[Outcome], None]
+
+
+def ignore(outcome: Outcome) -> None:
+    pass
+
+
+class RunOptions(TrainingOptions, total=False):
+    split: Literal["test", "dev"]
+    overwrite: bool
+
+
+@checked
+def run(
+    systems: SomeNames | None = None,
+    treebanks: SomeNames | None = None,
+    *,
+    parents: Parents | None = None,
+    train_words: Sizes = (),
+    folds: Folds | None = None,
+    dry_run: bool = False,
+    keep_going: bool = False,
+    on_outcome: OnOutcome = ignore,
+    **options: Unpack[RunOptions],
+) -> pd.DataFrame:
+    """Do what `harness run-all` does, and return a row for each run.
+
+    A run that fails has the `status` "failed" and an `error`. A system that cannot start raises,
+    unless `keep_going`. With `dry_run`, the rows say what is left to do and what it will cost.
+    """
+    experiment, compute = read_experiment(
+        systems=systems,
+        treebanks=treebanks,
+        parents=parents,
+        train_words=train_words,
+        folds=folds,
+        **options,
+    )
+    outcome = carry_out(experiment, compute, dry_run, keep_going)
+    on_outcome(outcome)
+    return outcome.runs
+
+
+@checked
+def transfer(
+    systems: SomeNames,
+    treebanks: SomeNames | None = None,
+    *,
+    dry_run: bool = False,
+    keep_going: bool = False,
+    on_outcome: OnOutcome = ignore,
+    **options: Unpack[RunOptions],
+) -> pd.DataFrame:
+    """Parse each treebank with each one's models. The source of a row is its `model_treebank`."""
+    if not (treebanks or options.get("task") or options.get("release")):
+        raise UsageError("Name each source and target with --treebank.")
+    experiment, compute = read_experiment(
+        systems=systems, treebanks=treebanks, transfer=True, **options
+    )
+    outcome = carry_out(experiment, compute, dry_run, keep_going)
+    on_outcome(outcome)
+    return outcome.runs
+
+
+def carry_out(
+    experiment: Experiment, compute: Compute, dry_run: bool, keep_going: bool = False
+) -> Outcome:
+    """Run what the work directory lacks, or only say what that would take."""
+    if dry_run:
+        return _preview(Plan(experiment, fetch=False, every_system=not keep_going))
     hardware.require_posix()
-    return run_plan(Plan(experiment, every_system=every_system), compute)
+    return run_plan(Plan(experiment, every_system=not keep_going), compute)
 
 
 def run_plan(plan: Plan, compute: Compute) -> Outcome:
     experiment, results = plan.asked, execute(plan, compute)
     runs = flat_frame(map(plan.store.flat, results))
-    table = learning_curve if experiment.train_words else comparison
-    tables = (transfer_matrix if experiment.transfer else table)(runs)
+    if experiment.transfer:
+        tables = transfer_matrix(runs)
+    elif experiment.train_words:
+        tables = learning_curve(runs)
+    else:
+        tables = comparison(runs)
     _save_comparison(tables, plan.store.folder, experiment.overwrite)
     failed = bool(plan.errors) or any(result.status != "ok" for result in results)
     return Outcome(runs, tables, failed)
@@ -64,9 +141,9 @@ def _save_comparison(tables: Sequence[Table], workdir: Path, overwrite: bool) ->
         )
 
 
-def dry_run(experiment: Experiment, every_system: bool = False) -> Outcome:
-    """What is left to do for each run, and what that will cost. Nothing is stored."""
-    plan = Plan(experiment, fetch=False, every_system=every_system)
-    rows, notes = preview(plan, [*plan.store.all_results(), *read_results(RECORDED)])
+def _preview(plan: Plan) -> Outcome:
+    # Every recorded run, ours included, helps to estimate the cost.
+    every = Query(split="all", outdated=True)
+    rows, notes = preview(plan, [*plan.store.select(every), *Workdir.bundled().select(every)])
     runs = pd.DataFrame(rows, dtype=object)
     return Outcome(runs, [Table("Plan", runs, notes, keys=3)], bool(plan.errors))

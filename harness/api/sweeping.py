@@ -1,21 +1,22 @@
 """Choosing settings on dev, and testing only the winner."""
 
-import json
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Unpack, overload
 
 import pandas as pd
 
 from harness import hardware
-from harness.api.running import Compute, Outcome, run_plan
-from harness.errors import HarnessError
-from harness.evaluation.counts import ENHANCED, METRICS_OF, asks_enhanced
-from harness.recipes.overrides import print_value
+from harness.api.arguments import Grid, Name, Parents, SomeNames
+from harness.api.checking import checked
+from harness.api.experiments import TrainingOptions, read_experiment
+from harness.api.running import OnOutcome, carry_out, ignore, run_plan
+from harness.errors import HarnessError, UsageError
+from harness.evaluation.counts import asks_enhanced
 from harness.recipes.reading import choices
 from harness.training.experiment import Experiment
 from harness.training.plan import Plan, conditions
 from ud_reports.experiments import ranked_settings, sweep_ranking
+from ud_treebanks.conditions import ENHANCED, METRICS_OF
 from ud_treebanks.task_definitions import resolve
 
 
@@ -28,15 +29,80 @@ class Sweep:
     test: pd.DataFrame
 
 
-def grid_values(typed: str) -> list[str]:
-    """The values after `--grid KEY=`, each as `--set` takes it. A JSON list or string is one."""
-    try:
-        return [print_value(value) for value in json.loads(f"[{typed}]")]
-    except json.JSONDecodeError:
-        return [value.strip() for value in typed.split(",")]
+class SweepOptions(TrainingOptions, total=False):
+    parents: Parents | None
+    overwrite: bool
+    metric: str | None
+    #: It is given the ranking before the test file is opened, and then the winner's test.
+    on_outcome: OnOutcome
 
 
-def ranking_metric(experiment: Experiment, asked: str | None) -> str:
+@overload
+def sweep(
+    system: Name, treebanks: SomeNames, grid: Grid, **options: Unpack[SweepOptions]
+) -> Sweep: ...
+@overload
+def sweep(
+    system: Name,
+    treebanks: SomeNames,
+    grid: Grid,
+    *,
+    dry_run: bool,
+    **options: Unpack[SweepOptions],
+) -> Sweep | pd.DataFrame: ...
+@checked
+def sweep(
+    system: Name,
+    treebanks: SomeNames,
+    grid: Grid,
+    *,
+    dry_run: bool = False,
+    **options: Unpack[SweepOptions],
+) -> Sweep | pd.DataFrame:
+    """Rank every combination of the grid's values on dev, and test the winner.
+
+    With `dry_run`, return the plan of the runs on dev.
+    """
+    metric, on_outcome = options.pop("metric", None), options.pop("on_outcome", ignore)
+    experiment, compute = read_experiment(
+        systems=[system], treebanks=treebanks, grid=grid, **options
+    )
+    _check_grid(experiment)
+    metric = _ranking_metric(experiment, metric)
+    on_dev = replace(experiment, split="dev")
+    if dry_run:
+        preview = carry_out(on_dev, compute, dry_run)
+        on_outcome(preview)
+        return preview.runs
+
+    hardware.require_posix()
+    plan = Plan(on_dev)
+    dev = run_plan(plan, compute)
+    on_outcome(replace(dev, tables=sweep_ranking(dev.runs, metric)))
+    if not (dev.runs["status"] == "ok").any():
+        raise HarnessError("Every run of the sweep failed, so there is no winner to test.")
+    settings = ranked_settings(dev.runs, metric)[0]
+    best = {key: settings[key] for key in grid}
+    # The very code that was ranked is tested, even if its files have changed meanwhile.
+    winner = next(
+        candidate
+        for candidate in plan.systems
+        if all(candidate.settings[key] == value for key, value in best.items())
+    )
+    test = run_plan(Plan(replace(experiment, grid={}), loaded=[winner]), compute)
+    on_outcome(test)
+    return Sweep(best, dev.runs, test.runs)
+
+
+def _check_grid(experiment: Experiment) -> None:
+    if "all" in experiment.systems or not experiment.grid:
+        raise UsageError("A sweep takes one system, and a grid of at least one setting.")
+    for key, values in experiment.grid.items():
+        if key in experiment.settings or not values or "" in values:
+            raise UsageError(f"--grid {key}: give it values, none empty, and no --set beside it.")
+
+
+def _ranking_metric(experiment: Experiment, asked: str | None) -> str:
     """The metric that was asked for, or else the task's first, as results spell it."""
     task = resolve(experiment.task, experiment.release)
     _, scoring = conditions(task, experiment.input, experiment.scoring)
@@ -44,38 +110,5 @@ def ranking_metric(experiment: Experiment, asked: str | None) -> str:
     known = {metric.lower(): metric for metric in metrics}
     asked = asked or task.metrics[0]
     if asked.lower() not in known:
-        raise HarnessError(f"--metric {asked}: {choices(asked, metrics)}")
+        raise UsageError(f"--metric {asked}: {choices(asked, metrics)}")
     return known[asked.lower()]
-
-
-def sweep(
-    experiment: Experiment,
-    compute: Compute,
-    metric: str | None = None,
-    show: Callable[[Outcome], None] = lambda outcome: None,
-) -> Sweep:
-    """`show` is given the ranking before the test file is opened, and then the winner's test."""
-    grid = experiment.grid
-    if len(experiment.systems) != 1 or experiment.systems[0] == "all" or not grid:
-        raise HarnessError("A sweep takes one system, and a grid of at least one setting.")
-    for key, values in grid.items():
-        if key in experiment.settings or not values or "" in values:
-            raise HarnessError(f"--grid {key}: give it values, none empty, and no --set beside it.")
-    metric = ranking_metric(experiment, metric)
-    hardware.require_posix()
-    plan = Plan(replace(experiment, split="dev"))
-    dev = run_plan(plan, compute)
-    show(replace(dev, tables=sweep_ranking(dev.runs, metric)))
-    if not (dev.runs["status"] == "ok").any():
-        raise HarnessError("Every run of the sweep failed, so there is no winner to test.")
-    winner = ranked_settings(dev.runs, metric)[0]
-    best = {key: winner[key] for key in grid}
-    # The very code that was ranked is tested, even if its files have changed meanwhile.
-    system = next(
-        system
-        for system in plan.systems
-        if all(system.settings[key] == value for key, value in best.items())
-    )
-    test = run_plan(Plan(replace(experiment, grid={}), loaded=[system]), compute)
-    show(test)
-    return Sweep(best, dev.runs, test.runs)

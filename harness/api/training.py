@@ -3,8 +3,12 @@
 import logging
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Unpack
 
 from harness import hardware
+from harness.api.arguments import Folds, Name, Parents, Seed
+from harness.api.checking import checked
+from harness.api.experiments import TrainingOptions, read_experiment
 from harness.errors import HarnessError
 from harness.execution.compute import Compute
 from harness.execution.progress import Display
@@ -12,7 +16,6 @@ from harness.execution.scheduler import dispatch, execute, migrate, usable_devic
 from harness.files import digest
 from harness.inference.exporting import check_destination, export
 from harness.inference.manifest import Evaluation, Manifest, Source, pathless
-from harness.training.experiment import Experiment
 from harness.training.job import Job
 from harness.training.plan import Plan
 from harness.workdir.results import Result
@@ -20,25 +23,32 @@ from harness.workdir.results import Result
 log = logging.getLogger(__name__)
 
 
+@checked
 def train(
-    experiment: Experiment,
-    compute: Compute,
-    output: Path | str,
+    system: Name,
+    treebank: Name,
+    output: Name,
     *,
     all_data: bool = False,
     scores: bool = True,
     overwrite: bool = False,
+    seed: Seed = 1,
+    parents: Parents | None = None,
+    folds: Folds | None = None,
+    **options: Unpack[TrainingOptions],
 ) -> Manifest:
-    """Train what the work directory lacks of one system, and write its model folder.
+    """Write one self-contained model, training what the work directory lacks, and return its card.
 
     The card's scores are those of the run that `run-all` makes with the same options. Without
     `scores` that run is not made, and they are given only if it is stored.
     """
+    options.setdefault("seeds", [seed])
+    experiment, compute = read_experiment(
+        systems=[system], treebanks=[treebank], parents=parents, folds=folds, **options
+    )
     hardware.require_posix()
-    hardware.check_device(compute.device)
-    one_each = experiment.systems and experiment.treebanks and len({*experiment.seeds}) < 2
-    plan = Plan(experiment, every_system=True) if one_each else None
-    if not plan or len(plan.systems) != 1 or len(plan.treebanks) != 1:
+    plan = Plan(experiment, every_system=True)
+    if len(plan.systems) != 1 or len(plan.treebanks) != 1 or len(set(experiment.seeds)) != 1:
         raise HarnessError("A model is of one system, one treebank and one seed. Name just those.")
     folder = Path(output).expanduser().resolve()
     check_destination(folder, plan.store, overwrite)

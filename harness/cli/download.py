@@ -4,11 +4,13 @@ from typing import Any
 
 import click
 
+import harness
 from harness.cli import options
+from harness.cli.shell import ApiCommand
 from ud_treebanks.errors import DataError
 
 
-@click.command("download")
+@click.command("download", cls=ApiCommand)
 @options.treebanks
 @options.task
 @options.release
@@ -22,11 +24,9 @@ from ud_treebanks.errors import DataError
 )
 @options.sources
 @options.workdir
-def command(**asked: Any) -> None:
+def command(**arguments: Any) -> None:
     """Fetch and verify the files that `run-all` needs with the same options; print their paths."""
-    from harness.shared_task.data import download
-
-    done = download(**asked)
+    done = harness.download(**arguments)
     if done.official_runs:
         click.echo(done.official_runs)
     for paths in done.files.values():

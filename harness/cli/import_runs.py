@@ -1,19 +1,16 @@
 """`harness import-runs`."""
 
-import sys
-from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+import harness
 from harness.cli import options
-
-if TYPE_CHECKING:
-    from harness.workdir.results import Result
+from harness.cli.shell import ApiCommand
 
 
-@click.command("import-runs")
+@click.command("import-runs", cls=ApiCommand)
 @click.argument("path", required=False, type=click.Path(exists=True, path_type=Path))
 @click.option("--name", help="The system's name. Default: the folder's.")
 @click.option(
@@ -40,7 +37,7 @@ if TYPE_CHECKING:
 @options.release
 @click.option(
     "--input",
-    type=click.Choice(options.INPUTS),
+    type=options.INPUT,
     help="What the system was given. Required, unless the task file or the 2018 archive says it.",
 )
 @options.scoring
@@ -49,35 +46,22 @@ if TYPE_CHECKING:
     is_flag=True,
     help="Count an invalid, altered or missing sentence as wrong; score the rest. Not official.",
 )
-@click.option(
-    "--seed", type=click.IntRange(min=0), default=1, metavar="N", help="The run's seed. Default: 1."
-)
+@click.option("--seed", type=int, default=1, metavar="N", help="The run's seed. Default: 1.")
 @click.option("--outside-resources", is_flag=True, help="It used data that 2018 did not allow.")
 @click.option("--overwrite", is_flag=True, help="Replace stored outputs that differ from these.")
 @options.sources
 @options.workdir
 @options.format()
-def command(workdir: Path, format: str, **given: Any) -> None:
+def command(format: str, **arguments: Any) -> None:
     """Score and store outputs that were made elsewhere.
 
     PATH is a folder or archive of one system's <code>.conllu files, or the official archive of the
     2018 test runs. A missing or invalid output is stored as failed, and counts 0.
     """
-    from harness.shared_task.importing import OptionError, import_runs
-    from harness.workdir.results import flat_frame
-    from harness.workdir.workdir import Workdir
     from ud_reports.comparison import comparison
     from ud_reports.render import render
 
-    try:
-        results = import_runs(**given, workdir=workdir, progress=_progress)
-    except OptionError as error:
-        raise click.UsageError(str(error)) from None
-    click.echo(render(comparison(flat_frame(map(Workdir(workdir).flat, results))), format))
-    if any(result.status == "failed" for result in results):
+    runs = harness.import_runs(**arguments)
+    click.echo(render(comparison(runs), format))
+    if (runs["status"] == "failed").any():
         raise SystemExit(1)
-
-
-def _progress(results: Iterator["Result"], total: int) -> Iterator["Result"]:
-    with click.progressbar(results, total, "Scoring", file=sys.stderr) as bar:
-        yield from bar

@@ -6,44 +6,49 @@ from typing import Any, TypeVar
 
 import click
 
-from harness.errors import HarnessError
+from ud_treebanks.conditions import INPUTS, SCORINGS
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
-SCORINGS = ("conll18", "attachment")
-INPUTS = ("raw", "official-tokens", "official-tags", "gold-tokens", "gold-tags")
 FORMATS = ("text", "json", "csv", "markdown", "latex", "html")
+INPUT = click.Choice(INPUTS)
+SCORING = click.Choice(SCORINGS)
 
 
-def _pairs(
+def pairs(
     context: click.Context, option: click.Parameter, values: tuple[str, ...]
 ) -> dict[str, str]:
-    pairs: dict[str, str] = {}
+    given: dict[str, str] = {}
     for pair in values:
         name, _, value = (part.strip() for part in pair.partition("="))
         if not (name and value):
             raise click.BadParameter(f"{pair!r} is not of the form {option.metavar}")
-        if pairs.setdefault(name, value) != value:
-            raise click.BadParameter(f"{name} is given both {pairs[name]} and {value}")
-    return pairs
+        if given.setdefault(name, value) != value:
+            raise click.BadParameter(f"{name} is given both {given[name]} and {value}")
+    return given
 
 
-def _device(context: click.Context, option: click.Parameter, value: str) -> str:
-    from harness.hardware import check_device
-
-    try:
-        check_device(value)
-    except HarnessError as error:
-        raise click.BadParameter(str(error)) from None
-    return value
+def _only_value(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> str:
+    if len(values) > 1:
+        raise click.BadParameter(f"give just one, not {' and '.join(values)}")
+    return values[0]
 
 
+def exactly_one(name: str, help: str) -> Callable[[Command], Command]:
+    """An option that is repeatable in other commands. Click would keep only its last value."""
+    metavar = name.removeprefix("--").upper()
+    return click.option(
+        name, multiple=True, required=True, callback=_only_value, metavar=metavar, help=help
+    )
+
+
+one_system = exactly_one("--system", "A system's name or a recipe's path.")
 systems = click.option(
     "--system",
     "systems",
     multiple=True,
     metavar="SYSTEM",
-    help="A system's name, a recipe's path, or 'all'. Repeatable.",
+    help="A system's name, a recipe's path, NAME[KEY=VALUE], or 'all'. Repeatable.",
 )
 treebanks = click.option(
     "--treebank",
@@ -57,22 +62,23 @@ release = click.option(
 )
 input = click.option(
     "--input",
-    type=click.Choice(INPUTS),
+    type=INPUT,
     help="What systems are given at test time. Default: raw; gold-tokens for attachment scoring.",
 )
 scoring = click.option(
     "--scoring",
-    type=click.Choice(SCORINGS),
+    type=SCORING,
     help="The official metrics, or LA, UAS and LAS with subtypes. "
     "Default: conll18; attachment for UD 1.x.",
 )
 task = click.option(
     "--task", metavar="TASK", help="conll18, a release's task such as ud2.17, or a task file."
 )
-split = click.option(
+test_or_dev = click.option(
     "--split",
-    type=click.Choice(["test", "dev", "cross-validation", "all"]),
-    help="Only the runs scored on this. Default: all but dev.",
+    type=click.Choice(["test", "dev"]),
+    default="test",
+    help="What to score on. With dev, the test file is never opened. Default: test.",
 )
 sources = click.option(
     "--source",
@@ -96,7 +102,7 @@ parents = click.option(
     "parents",
     multiple=True,
     metavar="CHILD=PARENT",
-    callback=_pairs,
+    callback=pairs,
     help="Parse one treebank with the models of another. Repeatable.",
 )
 settings = click.option(
@@ -104,14 +110,14 @@ settings = click.option(
     "settings",
     multiple=True,
     metavar="STAGE.KEY=VALUE",
-    callback=_pairs,
+    callback=pairs,
     help="Change a setting of a stage. Repeatable.",
 )
 seeds = click.option(
     "--seed",
     "seeds",
     multiple=True,
-    type=click.IntRange(0, 2**31 - 1),
+    type=int,
     metavar="N",
     help="A random seed. Repeatable. Default: 1.",
 )
@@ -125,7 +131,7 @@ language = click.option(
 )
 jobs = click.option(
     "--jobs",
-    type=click.IntRange(min=1),
+    type=int,
     metavar="N",
     help="The most jobs to run at once. Default: one for each core, within the memory.",
 )
@@ -136,19 +142,10 @@ device = click.option(
     "--device",
     default="cpu",
     show_default=True,
-    callback=_device,
     help="cpu, cuda (every GPU present), cuda:N or mps.",
 )
 dry_run = click.option(
     "--dry-run", is_flag=True, help="Only show what is left to do, and its cost."
-)
-grid = click.option(
-    "--grid",
-    multiple=True,
-    required=True,
-    metavar="STAGE.KEY=A,B",
-    callback=_pairs,
-    help="A setting with the values to try. Repeatable.",
 )
 bundled = click.option(
     "--bundled", is_flag=True, help="Use the results that ship with the project."
@@ -158,12 +155,50 @@ overwrite = click.option(
 )
 
 
-def experiment(command: Command) -> Command:
-    """The options of every command that trains, less --system and --treebank."""
-    what = (task, release, input, scoring, sources, workdir, settings, seeds, quick, language)
-    for option in reversed((*what, jobs, device, scheduler)):
-        command = option(command)
-    return command
+def _together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    def decorate(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+#: The API's `TrainingOptions`.
+training = _together(
+    *(task, release, input, scoring, sources, workdir, settings, seeds, quick, language),
+    *(jobs, device, scheduler),
+)
+#: The API's `Filters`.
+filters = _together(
+    click.option(
+        "--treebank",
+        "treebanks",
+        multiple=True,
+        metavar="TREEBANK",
+        help="Only this code, group, glob, folder or 'panel'. Repeatable.",
+    ),
+    task,
+    click.option("--release", help="Only this release."),
+    click.option(
+        "--split",
+        type=click.Choice(["test", "dev", "cross-validation", "all"]),
+        help="Only the runs scored on this. Default: all but dev.",
+    ),
+    click.option("--input", type=INPUT, help="Only the runs from this input."),
+    click.option("--scoring", type=SCORING, help="Only this scoring."),
+    click.option(
+        "--seed", "seeds", multiple=True, type=int, metavar="N", help="Only this seed. Repeatable."
+    ),
+    click.option("--quick", is_flag=True, help="Only the --quick runs."),
+)
+only_systems = click.option(
+    "--system",
+    "systems",
+    multiple=True,
+    metavar="SYSTEM",
+    help="Only this system, or its variant NAME[KEY=VALUE]. Repeatable.",
+)
 
 
 def format(*choices: str) -> Callable[[Command], Command]:

@@ -3,18 +3,17 @@
 import sys
 from contextlib import redirect_stdout
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 from click.core import ParameterSource
 
+import harness
 from harness.cli import options
-
-if TYPE_CHECKING:
-    from harness.inference.trained import TrainedSystem
+from harness.cli.shell import ApiCommand
 
 
-@click.command("parse")
+@click.command("parse", cls=ApiCommand)
 @click.argument("files", nargs=-1, type=click.Path(exists=True, allow_dash=True))
 @click.option("--model", type=click.Path(), help="A folder that `harness train` wrote.")
 @click.option(
@@ -48,22 +47,24 @@ if TYPE_CHECKING:
 @options.workdir
 @options.settings
 @click.option("--seed", type=int, default=1, show_default=True, help="The seed of the run.")
-@click.option(
-    "--train-words", type=click.IntRange(min=1), metavar="N", help="The sample size of the run."
-)
+@click.option("--train-words", type=int, metavar="N", help="The sample size of the run.")
 @options.quick
 @options.device
-def command(files: tuple[str, ...], output: Path | None, overwrite: bool, **asked: Any) -> None:
+def command(
+    files: tuple[str, ...] | None, output: Path | None, overwrite: bool, **arguments: Any
+) -> None:
     """Annotate raw text or CoNLL-U, from FILES, folders or standard input, and print CoNLL-U.
 
     Give a --model, or the --system and --treebank that `run-all` trained with the same options.
     """
     from ud_treebanks import conllu
 
-    how = {name: asked.pop(name) for name in ("kind", "offsets", "keep_tags", "fill", "confidence")}
+    how = {
+        name: arguments.pop(name) for name in ("kind", "offsets", "keep_tags", "fill", "confidence")
+    }
     printed = sys.stdout.buffer
     with redirect_stdout(sys.stderr):  # What a plug-in prints is not CoNLL-U.
-        trained = _trained(**asked)
+        trained = _trained(**arguments)
         if output:
             trained.parse_into(files or "-", output, overwrite=overwrite, **how)
             return
@@ -74,18 +75,14 @@ def command(files: tuple[str, ...], output: Path | None, overwrite: bool, **aske
 
 def _trained(
     model: str | None, system: str | None, settings: dict[str, str], device: str, **run: Any
-) -> "TrainedSystem":
-    from harness.inference.pipeline import Pipeline
-    from harness.inference.stored import StoredSystem
-    from harness.inference.trained import TrainedSystem, load_model
-
+) -> "harness.TrainedSystem":
     if model:
         source = click.get_current_context().get_parameter_source
         for name in sorted(run.keys() - {"workdir"}):
             if source(name) is ParameterSource.COMMANDLINE:
                 option = name.replace("_", "-")
                 raise click.UsageError(f"--{option} names a stored run. Leave it or --model out.")
-        return load_model(model, system=system, settings=settings, device=device)
+        return harness.load_model(model, system=system, settings=settings, device=device)
     if not (system and run["treebank"]):
         raise click.UsageError("Give --model, or both --system and --treebank.")
-    return TrainedSystem(Pipeline(StoredSystem(system, settings=settings, device=device, **run)))
+    return harness.load_system(system, settings=settings, device=device, **run)

@@ -1,52 +1,23 @@
 """`harness report`: tables and figures by name."""
 
 import sys
-from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from typing import Any, cast
 
 import click
 
+import harness
 from harness.cli import options
-from harness.overwriting import write_outputs
-
-#: Writes files, given their contents by path.
-Write = Callable[[dict[Path, bytes]], None]
-
-IMAGES = ("pdf", "svg", "png")
-SUFFIXES = {
-    ".txt": "text",
-    ".md": "markdown",
-    ".tex": "latex",
-    **{f".{name}": name for name in ("csv", "json", "html", *IMAGES)},
-}
+from harness.cli.shell import ApiCommand
 
 
-@click.command("report")
+@click.command("report", cls=ApiCommand)
 @click.argument("name", required=False)
 @click.option("--list", "listing", is_flag=True, help="List the names.")
 @click.option("--run", is_flag=True, help="First train what a paper's table or figure lacks.")
 @options.bundled
-@click.option(
-    "--system", "systems", multiple=True, metavar="SYSTEM", help="Only this system. Repeatable."
-)
-@click.option(
-    "--treebank",
-    "treebanks",
-    multiple=True,
-    metavar="TREEBANK",
-    help="A code, group, glob, folder or 'panel', in place of the usual treebanks. Repeatable.",
-)
-@options.task
-@options.split
-@click.option("--release", help="Only this release. Default for a paper's table: the paper's.")
-@click.option("--input", type=click.Choice(options.INPUTS), help="Only runs from this input.")
-@click.option("--scoring", type=click.Choice(options.SCORINGS), help="Only this scoring.")
-@click.option(
-    "--seed", "seeds", multiple=True, type=click.IntRange(0), metavar="N", help="Only this seed."
-)
-@click.option("--quick", is_flag=True, help="Use the --quick runs, and no others.")
+@options.only_systems
+@options.filters
 @click.option(
     "--metric",
     "metrics",
@@ -57,7 +28,7 @@ SUFFIXES = {
 @click.option(
     "--baseline",
     metavar="SYSTEM",
-    help="For `table`: mark what differs significantly from this system.",
+    help="For `table`: mark what differs significantly from this system or variant.",
 )
 @click.option(
     "--rows",
@@ -66,7 +37,7 @@ SUFFIXES = {
 )
 @click.option(
     "--resamples",
-    type=click.IntRange(100, 1_000_000),
+    type=int,
     help="For the tests of significance. Default: 1,000 for every ten tests of a table.",
 )
 @click.option(
@@ -91,7 +62,7 @@ SUFFIXES = {
 @options.scheduler
 @click.option(
     "--format",
-    type=click.Choice([*options.FORMATS, *IMAGES]),
+    type=click.Choice([*options.FORMATS, "pdf", "svg", "png"]),
     help="Default: what --output ends in; else text for a table, and a PDF file for a figure.",
 )
 @click.option(
@@ -101,66 +72,31 @@ SUFFIXES = {
     help="The file to write, or the folder for several figures.",
 )
 @options.overwrite
-def command(
-    name: str | None,
-    listing: bool,
-    format: str | None,
-    output: Path | None,
-    overwrite: bool,
-    **asked: Any,
-) -> None:
+def command(name: str | None, format: str | None, output: Path | None, **arguments: Any) -> None:
     """Make the table or figure NAME.
 
     With no NAME: every table; with --format html, the whole report as one page; with --format pdf,
-    svg or png, every figure that the results allow.
+    svg or png, every figure that the results allow. A figure's numbers come with --format csv.
     """
-    from harness.reporting import contents
-    from harness.reporting.request import BadRequest, Request
+    from harness.reporting.contents import is_figure, usual_format
+    from harness.reporting.formats import first_image
 
-    if listing and name:
-        raise click.UsageError("--list lists every name. Leave out NAME or --list.")
-    request = Request(**asked)
-    output = output and output.expanduser()
-    given = format or (output and SUFFIXES.get(output.suffix.lower())) or None
-    format = given or ("pdf" if contents.is_figure(name) and not listing else "text")
-    try:
-        made = (
-            contents.listing(request, format) if listing else contents.make(request, name, format)
-        )
-    except BadRequest as error:
-        raise click.UsageError(str(error)) from None
-    write = partial(write_outputs, overwrite=overwrite, workdir=request.workdir)
-    if isinstance(made, str):
-        _send(made, output, write)
+    piped = bool(name and format) and not sys.stdout.isatty()
+    format = format or usual_format(name, output)
+    if output:
+        output = output.expanduser()
+    elif is_figure(name, format) and not piped:
+        output = arguments["workdir"] / "reports"
+    failures: list[str] = []
+    arguments |= {"format": format, "output": output, "on_failure": failures.append}
+    made = harness.report(name, **arguments)
+    if isinstance(made, list):
+        for path in made:
+            if path != output:
+                click.echo(path)
+    elif isinstance(made, dict):
+        click.echo(first_image(cast(dict[str, bytes], made)), nl=False)
     else:
-        images = cast(dict[str, bytes], made)
-        to_file = output is not None and output.suffix.lower() in SUFFIXES
-        to_pipe = output is None and bool(name and given) and not sys.stdout.isatty()
-        if to_file or to_pipe:
-            _send_first(images, output, write)
-        else:
-            _fill_folder(images, output or request.workdir / "reports", write)
-    if request.failures:
+        click.echo(made)
+    if failures:
         raise SystemExit(1)
-
-
-def _send(content: str | bytes, output: Path | None, write: Write) -> None:
-    if output is None:
-        click.echo(content, nl=isinstance(content, str))
-    elif output.is_dir():
-        raise click.UsageError(f"--output {output} is a folder. Name a file.")
-    else:
-        write({output: f"{content}\n".encode() if isinstance(content, str) else content})
-
-
-def _send_first(images: dict[str, bytes], output: Path | None, write: Write) -> None:
-    first, *others = images.values()
-    _send(first, output, write)
-    if others:
-        click.echo(f"That is 1 of {len(images)} figures. For all, use --output FOLDER.", err=True)
-
-
-def _fill_folder(images: dict[str, bytes], folder: Path, write: Write) -> None:
-    write({folder / name: image for name, image in images.items()})
-    for name in images:
-        click.echo(folder / name)

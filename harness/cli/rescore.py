@@ -1,17 +1,18 @@
 """`harness rescore`."""
 
-from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
+import harness
 from harness.cli import options
+from harness.cli.shell import ApiCommand
 
 if TYPE_CHECKING:
     from harness.shared_task.rescoring import Change
 
 
-@click.command("rescore")
+@click.command("rescore", cls=ApiCommand)
 @options.task
 @click.option("--release", help="Only the results on this release.")
 @options.treebanks
@@ -23,30 +24,13 @@ if TYPE_CHECKING:
 @options.sources
 @options.workdir
 @options.format()
-def command(
-    task: str | None,
-    release: str | None,
-    treebanks: tuple[str, ...],
-    new_text: bool,
-    sources: tuple[str, ...],
-    workdir: Path,
-    format: str,
-) -> None:
+def command(format: str, **arguments: Any) -> None:
     """Score the stored outputs again after a gold file was corrected, and list what moved.
 
     The data is sought where it was last found, unless the options say otherwise. A result that
     must be run or imported again is named, and left out of every table until then.
     """
-    from harness.shared_task.rescoring import rescore
-
-    done = rescore(
-        task=task,
-        release=release,
-        treebanks=treebanks,
-        sources=sources,
-        new_text=new_text,
-        workdir=workdir,
-    )
+    done = harness.rescore(**arguments)
     click.echo(_document(done.changes, format))
     if done.errors:
         raise click.ClickException("\n".join(done.errors))
@@ -61,7 +45,8 @@ def _document(changes: list["Change"], format: str) -> str:
     rows, notes, moved = [], [], 0
     for change in changes:
         run, scores = change.after, change.moved()
-        system = " ".join(filter(None, [run.system, run.overrides, run.lenient * "(lenient)"]))
+        lenient = "(lenient)" if run.lenient else ""
+        system = " ".join(filter(None, [run.system, run.overrides, lenient]))
         for metric, (before, after) in scores.items():
             rows.append(
                 (system, run.treebank, run.input, run.seed, metric, before, after, after - before)

@@ -4,25 +4,22 @@ from typing import Any
 
 import click
 
+import harness
 from harness.cli import options
+from harness.cli.shell import ApiCommand
 
 
-@click.command("results")
-@options.systems
-@options.treebanks
-@options.task
-@click.option("--release", help="Only the results on this release.")
-@options.split
+@click.command("results", cls=ApiCommand)
+@options.only_systems
+@options.filters
 @options.bundled
 @options.workdir
 @options.format()
-def command(format: str, **asked: Any) -> None:
+def command(**arguments: Any) -> None:
     """List the stored results, one for each run. JSON and CSV have every metric."""
-    from harness.reporting.listing import document, records
-    from ud_reports import RECORDED
-
-    if not (found := records(**asked)):
-        folder = RECORDED if asked["bundled"] else asked["workdir"]
-        click.echo(f"There are no such results in {folder}.", err=True)
-    if found or format == "json":
-        click.echo(document(found, format))
+    text = str(harness.load_results(**arguments))
+    if text in ("", "[]"):
+        where = "among the bundled ones" if arguments["bundled"] else f"in {arguments['workdir']}"
+        click.echo(f"There are no such results {where}.", err=True)
+    if text:
+        click.echo(text)

@@ -4,64 +4,43 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+import harness
 from harness.cli import options
+from harness.cli.shell import ApiCommand, exit_if_failed, print_outcomes
 
 if TYPE_CHECKING:
-    from harness.api.running import Compute, Outcome
-    from harness.training.experiment import Experiment
+    from harness.api.running import Outcome
 
 
-@click.command("run-all")
+@click.command("run-all", cls=ApiCommand)
 @options.systems
 @options.treebanks
-@options.experiment
+@options.training
 @options.parents
-@click.option(
-    "--split",
-    type=click.Choice(["test", "dev"]),
-    default="test",
-    help="What to score on. With dev, the test file is never opened. Default: test.",
-)
+@options.test_or_dev
 @click.option(
     "--train-words",
     multiple=True,
-    type=click.IntRange(min=1),
+    type=int,
     metavar="N",
     help="Train on a sample of this many words. Repeat it for a learning curve.",
 )
 @click.option(
     "--folds",
-    type=click.IntRange(2, 100),
+    type=int,
     metavar="N",
     help="For one unsplit file: the folds of its cross-validation. Default: 10.",
 )
 @options.dry_run
 @options.overwrite
 @options.format()
-def command(dry_run: bool, format: str, **asked: Any) -> None:
+def command(format: str, **arguments: Any) -> None:
     """Download, train, parse, score, and print the comparison.
 
     Running it again goes on from the last finished epoch, and reuses all that is done. The default
     systems are treestack, kirnap17, pointer and udpipe.
     """
-    from harness.api import running
-
-    experiment, compute = read_options(asked)
-    outcome = running.dry_run(experiment) if dry_run else running.run_all(experiment, compute)
-    show([outcome], format)
-
-
-def read_options(asked: dict[str, Any]) -> tuple["Experiment", "Compute"]:
-    from harness.api.running import Compute
-    from harness.training.experiment import Experiment
-
-    compute = Compute(asked.pop("jobs"), asked.pop("device"), asked.pop("scheduler"))
-    return Experiment(**asked), compute
-
-
-def show(outcomes: list["Outcome"], format: str) -> None:
-    from ud_reports.render import render
-
-    click.echo(render([table for outcome in outcomes for table in outcome.tables], format))
-    if any(outcome.failed for outcome in outcomes):
-        raise SystemExit(1)
+    outcomes: list[Outcome] = []
+    harness.run(keep_going=True, on_outcome=outcomes.append, **arguments)
+    print_outcomes(outcomes, format)
+    exit_if_failed(outcomes)

@@ -2,24 +2,23 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 import click
 
+import harness
 from harness.cli import options
-
-if TYPE_CHECKING:
-    from harness.evaluation import Scoring
+from harness.cli.shell import ApiCommand
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
-@click.command("score")
+@click.command("score", cls=ApiCommand)
 @click.argument("gold", type=FILE)
 @click.argument("system", type=FILE)
 @click.option(
     "--scoring",
-    type=click.Choice(options.SCORINGS),
+    type=options.SCORING,
     default="conll18",
     show_default=True,
     help="The official metrics, or LA, UAS and LAS with subtypes on gold words.",
@@ -32,27 +31,16 @@ FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 )
 @click.option("--confidence", is_flag=True, help="Add a 95% bootstrap interval for each F1.")
 @options.format()
-def command(
-    gold: Path,
-    system: Path,
-    scoring: "Scoring",
-    enhanced: bool,
-    lenient: bool,
-    confidence: bool,
-    format: str,
-) -> None:
+def command(gold: Path, system: Path, confidence: bool, format: str, **arguments: Any) -> None:
     """Score the CoNLL-U file SYSTEM against GOLD."""
-    from harness.evaluation import score_files
-    from harness.evaluation.statistics import intervals
-
-    scores = score_files(gold, system, scoring, enhanced, lenient)
+    scores = harness.score(gold, system, **arguments)
     rows = {metric: counts.as_dict() for metric, counts in scores.items()}
     if confidence:
-        for metric, estimate in intervals(scores).items():
+        for metric, estimate in harness.intervals(scores).items():
             rows[metric] |= {"f1_low": estimate.low, "f1_high": estimate.high}
     if scores.non_trees:
         click.echo(f"Sentences that are not trees: {scores.non_trees}", err=True)
-    if lenient and scores.official:
+    if arguments["lenient"] and scores.official:
         click.echo("Lenient scoring: 0 sentences are broken; the figures are official.", err=True)
     if format in ("json", "csv"):  # Data has no room for a note, yet must carry the mark.
         for note in scores.notes:
@@ -66,7 +54,7 @@ def command(
     elif format == "text":
         click.echo("\n\n".join([_text(rows), *scores.notes]))
     else:
-        title = f"{system} against {gold}, {scoring} scoring"
+        title = f"{system} against {gold}, {arguments['scoring']} scoring"
         click.echo(_document(rows, title, scores.notes, format))
 
 

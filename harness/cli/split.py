@@ -5,10 +5,12 @@ from pathlib import Path
 
 import click
 
+import harness
 from harness.cli import options
+from harness.cli.shell import ApiCommand
 
 
-@click.command("split")
+@click.command("split", cls=ApiCommand)
 @click.argument("file", type=click.Path(exists=True, path_type=Path))
 @click.option(
     "-o",
@@ -25,9 +27,7 @@ def command(file: Path, output: Path, overwrite: bool) -> None:
     sentence stay together. Under 20,000 words, all is test. Up to 110,000, test has at least 10,000
     words and dev a tenth of the rest. Above that, dev and test have a tenth each.
     """
-    from harness.shared_task.data import split_file
-
-    written = split_file(file, output, overwrite=overwrite)
+    written = harness.split(file, output, overwrite=overwrite)
     for part in written.values():
         click.echo(f"{part.path}: {part.sentences:,} sentences, {part.words:,} words")
     if "train" not in written:

@@ -1,45 +1,60 @@
 """`harness sweep`."""
 
-from dataclasses import replace
-from typing import Any
+import json
+from typing import TYPE_CHECKING, Any
 
 import click
 
+import harness
 from harness.cli import options
-from harness.cli.run_all import read_options, show
-from harness.errors import HarnessError
+from harness.cli.shell import ApiCommand, exit_if_failed, print_outcomes
+
+if TYPE_CHECKING:
+    from harness.api.running import Outcome
 
 
-@click.command("sweep")
-@options.systems
+def _grid(
+    context: click.Context, option: click.Parameter, values: tuple[str, ...]
+) -> dict[str, list[Any]]:
+    return {key: _values(typed) for key, typed in options.pairs(context, option, values).items()}
+
+
+def _values(typed: str) -> list[str]:
+    """The values after `--grid KEY=`, each as `--set` takes it. A JSON list or string is one."""
+    from harness.recipes.overrides import print_value
+
+    try:
+        return [print_value(value) for value in json.loads(f"[{typed}]")]
+    except json.JSONDecodeError:
+        return [value.strip() for value in typed.split(",")]
+
+
+@click.command("sweep", cls=ApiCommand)
+@options.one_system
 @options.treebanks
-@options.grid
+@click.option(
+    "--grid",
+    multiple=True,
+    required=True,
+    metavar="STAGE.KEY=A,B",
+    callback=_grid,
+    help="A setting with the values to try. Repeatable.",
+)
 @click.option("--metric", help="What ranks the combinations. Default: LAS, or the task's first.")
-@options.experiment
+@options.training
 @options.parents
 @options.dry_run
 @options.overwrite
 @options.format()
-def command(
-    grid: dict[str, str], metric: str | None, dry_run: bool, format: str, **asked: Any
-) -> None:
+def command(treebanks: tuple[str, ...] | None, format: str, **arguments: Any) -> None:
     """Train every combination of settings, rank them on dev, and test only the winner.
 
     Stages that a setting does not change are trained once. Repeat the command to resume it.
     """
-    from harness.api import running
-    from harness.api.sweeping import grid_values, ranking_metric, sweep
-
-    asked["grid"] = {key: grid_values(typed) for key, typed in grid.items()}
-    experiment, compute = read_options(asked | {"split": "dev"} if dry_run else asked)
-    metric = ranking_metric(experiment, metric)
-    outcomes = [running.dry_run(experiment)] if dry_run else []
+    outcomes: list[Outcome] = []
     try:
-        if not dry_run:
-            sweep(experiment, compute, metric, outcomes.append)
-    except HarnessError as error:
-        if not outcomes:
-            raise
-        click.echo(f"Error: {error}", err=True)
-        outcomes[0] = replace(outcomes[0], failed=True)
-    show(outcomes, format)
+        harness.sweep(treebanks=treebanks or "all", on_outcome=outcomes.append, **arguments)
+    finally:
+        if outcomes:  # The ranking is worth having even if its winner cannot be tested.
+            print_outcomes(outcomes, format)
+    exit_if_failed(outcomes)

@@ -5,31 +5,27 @@ from typing import Any
 
 import click
 
+import harness
 from harness.cli import options
+from harness.cli.shell import ApiCommand
 
 
-@click.command("systems")
+@click.command("systems", cls=ApiCommand)
 @click.argument("names", nargs=-1, metavar="[SYSTEM]...")
 @options.systems
 @options.settings
 @options.quick
 @options.format()
 def command(
-    names: tuple[str, ...],
-    systems: tuple[str, ...],
-    settings: dict[str, str],
-    quick: bool,
-    format: str,
+    names: tuple[str, ...] | None, systems: tuple[str, ...] | None, format: str, **arguments: Any
 ) -> None:
     """List the installed systems, or show every setting of those that are named."""
-    from harness.recipes.listing import describe_systems
-
-    asked = [*names, *systems]
-    records = describe_systems(asked, settings, quick)
+    named = [*(names or ()), *(systems or ())]
+    records = harness.list_systems(named, **arguments)
     if format == "json":
         click.echo(json.dumps(records, indent=2, ensure_ascii=False))
     else:
-        click.echo(_document(records, bool(asked), format))
+        click.echo(_document(records, bool(named), format))
 
 
 def _document(records: list[dict[str, Any]], in_full: bool, format: str) -> str:

@@ -1,10 +1,13 @@
 """`harness task`: the organiser's export, and the participant's check against it."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
+import harness
 from harness.cli import options
+from harness.cli.shell import ApiCommand
 
 
 @click.group("task")
@@ -12,7 +15,7 @@ def command() -> None:
     """Export a task for its participants, or validate a submission."""
 
 
-@command.command()
+@command.command(cls=ApiCommand)
 @click.argument("task", metavar="FILE")
 @click.option(
     "-o",
@@ -25,34 +28,30 @@ def command() -> None:
 @options.overwrite
 @options.sources
 @options.workdir
-def export(
-    task: str, output: Path, overwrite: bool, sources: tuple[str, ...], workdir: Path
-) -> None:
+def export(output: Path, **arguments: Any) -> None:
     """Write what participants get: training and dev files, and blind test inputs.
 
     FILE is a task file, or the name of a built-in task.
     """
-    from harness.shared_task.export import METADATA, export_task
+    from harness.shared_task.export import METADATA
 
-    written = export_task(task, output, overwrite=overwrite, sources=sources, workdir=workdir)
+    written = harness.export_task(output=output, **arguments)
     for path in [METADATA, *written.paths]:
         click.echo(output / path)
 
 
-@command.command()
-@click.argument("folder", metavar="DIR", type=click.Path(exists=True, file_okay=False))
+@command.command(cls=ApiCommand)
+@click.argument("export", metavar="DIR", type=click.Path(exists=True, file_okay=False))
 @click.argument("submission", type=click.Path(exists=True))
-def validate(folder: str, submission: str) -> None:
+def validate(export: str, submission: str) -> None:
     """List the faults that would make a submission's outputs count 0.
 
     DIR is the task's export. SUBMISSION is a folder or archive of <code>.conllu files.
     """
-    from harness.shared_task.validation import validate_submission
-
-    faults = validate_submission(folder, submission)
-    for fault in (fault for own in faults.values() for fault in own):
+    faults = harness.validate_submission(export, submission)
+    for fault in (fault for found in faults.values() for fault in found):
         click.echo(fault)
-    faulty = [code for code, own in faults.items() if own]
+    faulty = [code for code, found in faults.items() if found]
     click.echo(f"{len(faults) - len(faulty)} of {len(faults)} outputs are valid.")
     if faulty:
         raise click.ClickException(f"These would count 0: {', '.join(faulty)}.")

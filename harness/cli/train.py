@@ -5,26 +5,15 @@ from typing import Any
 
 import click
 
+import harness
 from harness.cli import options
-from harness.cli.run_all import read_options
+from harness.cli.shell import ApiCommand
 
 
-@click.command("train")
-@click.option(
-    "--system",
-    "systems",
-    multiple=True,
-    required=True,
-    metavar="SYSTEM",
-    help="A system's name or a recipe's path.",
-)
-@click.option(
-    "--treebank",
-    "treebanks",
-    multiple=True,
-    required=True,
-    metavar="TREEBANK",
-    help="A code, or your own folder or file. All of one unsplit file is trained on.",
+@click.command("train", cls=ApiCommand)
+@options.one_system
+@options.exactly_one(
+    "--treebank", "A code, or your own folder or file. All of one unsplit file is trained on."
 )
 @click.option(
     "-o",
@@ -43,21 +32,20 @@ from harness.cli.run_all import read_options
 )
 @click.option(
     "--folds",
-    type=click.IntRange(2, 100),
+    type=int,
     metavar="N",
     help="For one unsplit file: the folds of the card's cross-validation. Default: 10.",
 )
-@options.experiment
+@options.training
 @options.parents
-def command(output: Path, overwrite: bool, all_data: bool, scores: bool, **asked: Any) -> None:
+def command(output: Path, **arguments: Any) -> None:
     """Train one model, write it as a folder to hand on, and print its card.
 
     It shares the work directory's models with `run-all`, and resumes like any run. Use the folder
     with `harness parse --model`.
     """
-    from harness.api.training import train
     from harness.inference.manifest import CARD
 
-    train(*read_options(asked), output, all_data=all_data, scores=scores, overwrite=overwrite)
+    harness.train(output=output, **arguments)
     click.echo((output.expanduser() / CARD).read_text(encoding="utf-8"), nl=False)
     click.echo(f"The model is in {output}.", err=True)

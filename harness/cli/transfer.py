@@ -1,26 +1,39 @@
 """`harness transfer`."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from harness.cli import options, run_all
+import harness
+from harness.cli import options
+from harness.cli.shell import ApiCommand, exit_if_failed, print_outcomes
+
+if TYPE_CHECKING:
+    from harness.api.running import Outcome
 
 
-@click.command("transfer")
-@options.systems
+@click.command("transfer", cls=ApiCommand)
+@click.option(
+    "--system",
+    "systems",
+    multiple=True,
+    required=True,
+    metavar="SYSTEM",
+    help="A system's name or a recipe's path. Repeatable.",
+)
 @options.treebanks
-@options.experiment
-@click.option("--split", type=click.Choice(["test", "dev"]), default="test", show_default=True)
+@options.training
+@options.test_or_dev
 @options.dry_run
 @options.overwrite
 @options.format()
-def command(**asked: Any) -> None:
+def command(format: str, **arguments: Any) -> None:
     """Parse each treebank with each one's models, and print the source-by-target matrix.
 
     Every source is trained once, on its own sentences alone. `harness report transfer` draws the
     heat map.
     """
-    if not (asked["systems"] and (asked["treebanks"] or asked["task"] or asked["release"])):
-        raise click.UsageError("Name a --system, and each source and target with --treebank.")
-    click.get_current_context().invoke(run_all.command, transfer=True, **asked)
+    outcomes: list[Outcome] = []
+    harness.transfer(keep_going=True, on_outcome=outcomes.append, **arguments)
+    print_outcomes(outcomes, format)
+    exit_if_failed(outcomes)

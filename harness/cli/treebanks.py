@@ -5,10 +5,12 @@ from typing import Any
 
 import click
 
+import harness
 from harness.cli import options
+from harness.cli.shell import ApiCommand
 
 
-@click.command("treebanks")
+@click.command("treebanks", cls=ApiCommand)
 @options.treebanks
 @options.task
 @options.release
@@ -16,11 +18,9 @@ from harness.cli import options
 @options.sources
 @options.workdir
 @options.format()
-def command(format: str, **asked: Any) -> None:
+def command(format: str, **arguments: Any) -> None:
     """List the treebanks of a task, with the parent of each that has no training set."""
-    from harness.shared_task.data import list_treebanks
-
-    records = list_treebanks(**asked)
+    records = harness.list_treebanks(**arguments)
     if format == "json":
         click.echo(json.dumps(records, indent=2, ensure_ascii=False))
     else:

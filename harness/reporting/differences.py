@@ -3,20 +3,17 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import product
-from os import PathLike, fspath
-from typing import Any
 
 import pandas as pd
 
 from harness.errors import HarnessError
-from harness.evaluation.counts import METRICS_OF
 from harness.evaluation.statistics import RESAMPLES, Comparison
-from harness.recipes.reading import choices, system_name
-from harness.reporting.formats import present
-from harness.reporting.options import OF_COMPARE, check, check_found
+from harness.recipes.reading import choices
+from harness.reporting.frames import runs_of
 from harness.reporting.outputs import Outputs
-from harness.reporting.request import BadRequest, Request
-from harness.reporting.significance import Bootstrap, described, runs_of
+from harness.reporting.selection import Selection, Side, described
+from harness.reporting.significance import Bootstrap
+from harness.workdir.variants import Variant
 from ud_reports.identity import CONDITIONS
 from ud_reports.runs import (
     conditions,
@@ -31,54 +28,52 @@ from ud_reports.runs import (
 from ud_reports.side_by_side import rows_of
 from ud_reports.significance import Contrast, limits, p_value, seed_commands
 from ud_reports.tables import Row, Score, Table, frame_of, listed
+from ud_treebanks.conditions import METRICS_OF
 
 
-def compare(
-    *systems: str | PathLike[str],
-    input_a: str | None = None,
-    input_b: str | None = None,
-    overrides_a: str = "",
-    overrides_b: str = "",
-    holm: bool = False,
-    format: str | None = None,
-    **options: Any,
-) -> pd.DataFrame | str:
-    """Test the first system, A, against each of the others, as `harness compare` does.
+def compare_systems(
+    selection: Selection,
+    sides: Sequence[Side],
+    metrics: Sequence[str],
+    holm: bool,
+    resamples: int | None,
+) -> list[Table]:
+    """A table for each set of conditions that the systems share."""
+    systems, shared = [side.system for side in sides], selection.query
+    if not selection.stored:
+        folder = selection.store.folder
+        raise HarnessError(f"{folder} has no results. Use run-all or import-runs first.")
+    selection.check_systems(systems)
+    selection.check_treebanks()
+    selection.check_seeds()
+    selection.check_metrics(metrics)
+    # With the other systems' runs, versions and treebanks have the names that they have in tables.
+    everything = replace(shared, systems=["all", *systems], input=None)
+    runs = selection.frame(everything.apply(selection.stored))
+    each = [runs_of(runs, side, shared) for side in sides]
 
-    With three or more systems or several metrics, or with `holm`, p is corrected for the number of
-    tests. `options` are the command's others: metrics, treebanks, task, release, split, scoring,
-    input, seeds, resamples and workdir. With no `format`, the tables come as one DataFrame.
-    """
-    if len(systems) < 2:
-        raise BadRequest("Name at least two systems.")
-    request = Request(**options)
-    check(request, OF_COMPARE, "compare")
-    if request.input and input_a and input_b:
-        raise BadRequest("--input-a and --input-b name both inputs, so leave out --input.")
-    if not request.stored:
-        raise HarnessError(f"{request.workdir} has no results. Use run-all or import-runs first.")
-    check_found(request)
-    input_a, input_b = input_a or request.input, input_b or request.input
-    runs = request.frame(replace(request.selection, input=None).of(request.stored))
-    first, *others = (fspath(system) for system in systems)
-    sides = [runs_of(runs, first, overrides_a, input_a)]
-    sides += [runs_of(runs, other, overrides_b, input_b) for other in others]
-
-    corrected = holm or len(others) > 1 or len(request.asked_metrics) > 1
-    resamples = request.resamples or (None if corrected else RESAMPLES)
-    bootstrap = Bootstrap(Outputs(request.store), resamples)
-    everywhere = {code for side in sides for code in side["treebank"]}
+    asked = selection.spell_metrics(metrics)
+    required = [] if "all" in map(str.lower, metrics) else asked
+    corrected = holm or len(sides) > 2 or len(asked) > 1
+    if not corrected:
+        resamples = resamples or RESAMPLES
+    bootstrap = Bootstrap(Outputs(selection.store), resamples)
+    treebanks = {code for side in each for code in side["treebank"]}
+    any_input = all(
+        side.input or shared.input or "input" in Variant.parse(side.system).conditions
+        for side in sides
+    )
     tables = [
-        _table(same, _metrics(request, same), bootstrap, corrected, everywhere)
-        for same in _comparable(sides, any_input=bool(input_a and input_b))
+        _table(same, _metrics(same, asked, required), bootstrap, corrected, treebanks)
+        for same in _comparable(each, any_input)
     ]
     if not tables:
         raise HarnessError(
-            f"{listed([system_name(name) for name in (first, *others)])} share no treebank under "
-            f"the same conditions:\n{described(pd.concat(sides))}\n"
+            f"{listed(systems)} share no treebank under the same conditions:\n"
+            f"{described(pd.concat(each)['result'])}\n"
             "To compare two different inputs on purpose, name them with --input-a and --input-b."
         )
-    return present(tables, format)
+    return tables
 
 
 def _comparable(sides: list[pd.DataFrame], any_input: bool) -> Iterator[Sequence[pd.DataFrame]]:
@@ -86,26 +81,29 @@ def _comparable(sides: list[pd.DataFrame], any_input: bool) -> Iterator[Sequence
 
     A lenient score may be set against an official one, which it equals on a valid file.
     """
-    shared = [
-        name for name in CONDITIONS if name != "lenient" and (name, any_input) != ("input", True)
-    ]
-    each = [dict(list(side.groupby(shared, sort=False))) for side in sides]
-    for key in each[0]:
-        if all(key in own for own in each):
-            for a, *others in product(
-                *([part for _, part in side[key].groupby("lenient")] for side in each)
-            ):
-                if all(b["treebank"].isin(a["treebank"]).any() for b in others):
-                    yield [a, *others]
+    free = {"lenient", "input"} if any_input else {"lenient"}
+    shared = [name for name in CONDITIONS if name not in free]
+    grouped = [dict(list(side.groupby(shared, sort=False))) for side in sides]
+    for key in grouped[0]:
+        if not all(key in groups for groups in grouped):
+            continue
+        parts = [[part for _, part in groups[key].groupby("lenient")] for groups in grouped]
+        for a, *others in product(*parts):
+            if all(b["treebank"].isin(a["treebank"]).any() for b in others):
+                yield [a, *others]
 
 
-def _metrics(request: Request, sides: Sequence[pd.DataFrame]) -> list[str]:
+def _metrics(
+    sides: Sequence[pd.DataFrame], asked: Sequence[str], required: Sequence[str]
+) -> list[str]:
+    """Those of the metrics `asked` that the runs have; by default, the one that ranks them."""
     runs = pd.concat(sides)
     if (runs["status"] != "ok").all():
         raise HarnessError("Every run of these systems failed, so there is nothing to compare.")
-    asked, scoring = request.asked_metrics or [ranking_metric(runs)], runs["scoring"].iloc[0]
-    metrics = headline(runs, asked)
-    for metric in asked if "all" not in map(str.lower, request.metrics) else ():
+    if not asked:
+        asked = required = [ranking_metric(runs)]
+    metrics, scoring = headline(runs, asked), runs["scoring"].iloc[0]
+    for metric in required:
         if metric not in metrics:
             hint = choices(metric, METRICS_OF[scoring])
             raise HarnessError(f"--metric {metric} is not in {scoring} scoring. {hint}")

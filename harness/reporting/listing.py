@@ -1,26 +1,40 @@
 """`results`: the stored results, one for each run."""
 
 import json
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from harness.reporting.request import Request
+from harness.recipes.reading import installed
+from harness.reporting.selection import Selection
+from harness.workdir.results import flat_frame
+from harness.workdir.variants import Variant
 from ud_treebanks.conditions import HEADLINE
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 _SHOWN = ["release", "input", "scoring", "seed", "quick", "status", "epochs"]
 
 
-def records(**options: Any) -> list[dict[str, Any]]:
-    """The flat records that pass the options of `harness results`."""
-    request = Request(**options)
-    chosen = request.selection.of(request.stored)
-    return [result.flat() if request.bundled else request.store.flat(result) for result in chosen]
-
-
-def document(records: list[dict[str, Any]], format: str) -> str:
-    """JSON and CSV have every field. The other formats have those that a reader looks for."""
+def list_results(selection: Selection, format: str) -> "DataFrame | str":
+    """A frame, JSON and CSV have every field. Other formats have those that a reader looks for."""
+    query = selection.query
+    # That a system has not been run yet is an answer. A name that is no system's is a mistake.
+    selection.check_systems(system for system in query.systems if not _can_be_run(system))
+    records = [selection.source.flat(result) for result in query.apply(selection.stored)]
+    if format == "frame":
+        return flat_frame(records)
     if format == "json":
         return json.dumps(records, indent=2, ensure_ascii=False)
+    return _document(records, format) if records else ""
 
+
+def _can_be_run(system: str) -> bool:
+    name = Variant.parse(system).system
+    return name in installed() or Path(name).expanduser().is_file()
+
+
+def _document(records: list[dict[str, Any]], format: str) -> str:
     import pandas as pd  # JSON need not wait for it.
 
     from ud_reports.identity import named

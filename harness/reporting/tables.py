@@ -1,24 +1,29 @@
-"""The tables of whatever has been run, by name."""
+"""The tables by name."""
 
 import logging
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import partial
-from typing import NamedTuple
 
 import pandas as pd
 
-from harness.errors import HarnessError
+from harness.errors import HarnessError, UsageError
 from harness.evaluation import Evaluation
 from harness.evaluation.breakdowns import by_arc_length, by_relation, by_sentence_length, confusions
 from harness.recipes.reading import choices
+from harness.reporting import papers, sentence
+from harness.reporting.frames import runs_of
+from harness.reporting.options import ERRORS, RANKING, SCORES, Options
 from harness.reporting.outputs import Outputs
-from harness.reporting.request import BadRequest, Request
-from harness.reporting.significance import Bootstrap, runs_of
-from harness.workdir.selection import Selection
-from ud_reports import breakdowns, experiments, published
+from harness.reporting.request import Missing, Request
+from harness.reporting.selection import Side
+from harness.reporting.significance import Bootstrap
+from harness.workdir.query import Query
+from ud_reports import breakdowns, experiments, plotted, published
 from ud_reports.comparison import comparison
 from ud_reports.identity import CONDITIONS
 from ud_reports.leaderboard import leaderboard
+from ud_reports.papers import TABLES as PAPERS
 from ud_reports.runs import by_conditions, headline, ranking_metric
 from ud_reports.side_by_side import side_by_side
 from ud_reports.tables import Table
@@ -28,9 +33,12 @@ from ud_treebanks.task_definitions import DEFAULT_RELEASE, task_name
 log = logging.getLogger(__name__)
 
 
-class Tabulation(NamedTuple):
+@dataclass(frozen=True)
+class TableKind:
     make: Callable[[Request], list[Table]]
     description: str
+    options: Options = field(default_factory=lambda: Options(SCORES))
+    missing: Callable[[Request], Missing] = lambda request: Missing()
 
 
 def _of_results(
@@ -44,10 +52,10 @@ def _leaderboard(request: Request) -> list[Table]:
     codes = _published_treebanks(request, release)
     runs = request.frame()
     if request.resamples and not any(runs["task_metrics"]):
-        raise BadRequest(
+        raise UsageError(
             "--resamples is for tests, which only a task of your own has on its board."
         )
-    boards = partial(leaderboard, runs, request.asked_metrics, codes, release, request.input)
+    boards = partial(leaderboard, runs, request.asked_metrics, codes, release, request.query.input)
     if not request.bundled:
         try:
             return boards(Bootstrap(Outputs(request.store), request.resamples))
@@ -60,33 +68,35 @@ def _leaderboard(request: Request) -> list[Table]:
 
 def _published_treebanks(request: Request, release: str) -> set[str]:
     """Where the published systems stand alone, if no result stands beside them."""
-    other_task = request.task not in (None, task_name(release))
-    other_split = request.split not in (None, "test", "all")
-    if other_task or other_split or request.quick or request.scoring == "attachment":
+    query = request.query
+    other_task = query.task not in (None, task_name(release))
+    other_split = query.split not in (None, "test", "all")
+    if other_task or other_split or query.quick or query.scoring == "attachment":
         return set()
-    for pattern in request.treebanks:
-        if not Selection(treebanks=[pattern], split="all").of(request.stored):
-            request.select(release, [pattern])  # It says what is wrong with a misspelt one.
+    for pattern in query.treebanks:
+        if not request.selection.where(treebanks=[pattern]):
+            request.find_treebanks(release, [pattern])  # It says what is wrong with a misspelt one.
     return {
         code
         for rivals in published.rivals()
         for code in rivals.treebanks
-        for pattern in request.treebanks or ["all"]
+        for pattern in query.treebanks or ["all"]
         if rivals.release == release and names(pattern, release, code, rivals.groups.get(code, ""))
     }
 
 
 def _side_by_side(request: Request) -> list[Table]:
     if request.resamples and not request.baseline:
-        raise BadRequest("--resamples is for the tests against a --baseline.")
+        raise UsageError("--resamples is for the tests against a --baseline.")
     runs = request.frame()
     baseline = _baseline(runs, request.baseline) if request.baseline else runs.iloc[:0]
     test = Bootstrap(Outputs(request.store), request.resamples)
     tables = []
     # A lenient score may stand beside an official one, which it equals on a valid file.
     for _, same in runs.groupby([name for name in CONDITIONS if name != "lenient"], sort=False):
-        own = baseline[baseline.index.isin(same.index)].sort_values("lenient", kind="stable")
-        against = None if own.empty else (own[own["lenient"] == own["lenient"].iloc[0]], test)
+        here = baseline[baseline.index.isin(same.index)]
+        # The baseline's official score is the one to test against, if it has both.
+        against = None if here.empty else (here[here["lenient"] == here["lenient"].min()], test)
         metrics = headline(same, request.asked_metrics or [ranking_metric(same)])
         if metrics and (against or not request.baseline):
             tables.append(side_by_side(same, metrics, request.rows == "groups", against))
@@ -94,11 +104,11 @@ def _side_by_side(request: Request) -> list[Table]:
 
 
 def _baseline(runs: pd.DataFrame, given: str) -> pd.DataFrame:
-    """The runs of a system, or of a column's heading such as "biaffine [1]"."""
+    """The runs of a column's heading, such as "biaffine [1]", or of a system or variant."""
     if (runs["label"] == given).any():
         return runs[runs["label"] == given]
     try:
-        return runs_of(runs, given)
+        return runs_of(runs, Side(given), Query(split="all"))
     except HarnessError:
         hint = choices(given, set(runs["label"]))
         raise HarnessError(f"--baseline {given} is no column of this table. {hint}") from None
@@ -121,31 +131,70 @@ def _errors(
     return tables
 
 
-def _scores_by(subject: str, measure: Callable[[Evaluation], pd.DataFrame]) -> Tabulation:
-    make = partial(_errors, measure, partial(breakdowns.scores_by, subject))
-    return Tabulation(make, f"Precision, recall and F1 by {subject}")
+def _scores_by(subject: str, measure: Callable[[Evaluation], pd.DataFrame]) -> TableKind:
+    return TableKind(
+        partial(_errors, measure, partial(breakdowns.scores_by, subject)),
+        f"Precision, recall and F1 by {subject}",
+        Options(ERRORS, ["LAS"], one_seed=True),
+    )
 
 
 TABLES = {
-    "comparison": Tabulation(
+    "comparison": TableKind(
         partial(_of_results, comparison), "Every result beside the published figures"
     ),
-    "leaderboard": Tabulation(
-        _leaderboard, "Our systems among the published ones, or a task's teams"
+    "leaderboard": TableKind(
+        _leaderboard,
+        "Our systems among the published ones, or a task's teams",
+        Options({*SCORES, "resamples", "sources"}, published=True),
     ),
-    "table": Tabulation(
-        _side_by_side, "Systems side by side for a paper, tested against --baseline"
+    "table": TableKind(
+        _side_by_side,
+        "Systems side by side for a paper, tested against --baseline",
+        Options({*SCORES, "baseline", "rows", "resamples"}),
     ),
-    "training-size": Tabulation(
+    "training-size": TableKind(
         partial(_of_results, experiments.learning_curve), "Scores against training words"
     ),
-    "transfer": Tabulation(
+    "transfer": TableKind(
         partial(_of_results, experiments.transfer_matrix), "Each treebank's models on each treebank"
     ),
     "relations": _scores_by("relation", by_relation),
     "arc-length": _scores_by("arc length", by_arc_length),
     "sentence-length": _scores_by("sentence length", by_sentence_length),
-    "confusions": Tabulation(
-        partial(_errors, confusions, breakdowns.confusions), "The labels that are confused"
+    "confusions": TableKind(
+        partial(_errors, confusions, breakdowns.confusions),
+        "The labels that are confused",
+        Options(ERRORS - {"metrics"}, one_seed=True),
+    ),
+    **{
+        name: TableKind(
+            partial(papers.table, paper),
+            paper.description,
+            papers.OPTIONS[name],
+            partial(papers.missing, paper),
+        )
+        for name, paper in PAPERS.items()
+    },
+    "chorowski2016-figure3": TableKind(
+        sentence.probability_table,
+        "The pointer parser's head probabilities for a sentence",
+        sentence.OPTIONS,
+        sentence.missing_model,
+    ),
+    "heat-map": TableKind(
+        lambda request: plotted.heat_map(request.frame()),
+        "LAS by system and treebank",
+        Options(SCORES, [RANKING]),
+    ),
+    "cpu-time": TableKind(
+        lambda request: plotted.cpu_time(request.frame()),
+        "LAS against CPU time",
+        Options(SCORES, [RANKING]),
+    ),
+    "learning-curves": TableKind(
+        lambda request: plotted.learning_curves(request.frame()),
+        "The parser's held-out score by epoch",
+        Options(SCORES - {"metrics"}),
     ),
 }

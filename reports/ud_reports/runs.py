@@ -40,14 +40,8 @@ OTHER_TEST_FILE = Mark(
 
 
 def tidy(results: pd.DataFrame) -> pd.DataFrame:
-    """The results with their names (see `identity`), and each run only once."""
-    if "label" in results:  # A part of a frame keeps the names that it had in the whole.
-        return results.reset_index(drop=True)
-    runs = named(results)
-    # Format 1 stored a run twice if its settings were spelled in two ways.
-    last = runs.sort_values("finished", kind="stable")
-    last = last.drop_duplicates(["label", "treebank", "seed", *CONDITIONS], keep="last")
-    return last.sort_index().reset_index(drop=True)
+    """The results with their names. A part of a frame keeps the names that it had in the whole."""
+    return results.reset_index(drop=True) if "label" in results else named(results)
 
 
 def by_conditions(runs: pd.DataFrame) -> Iterator[pd.DataFrame]:
@@ -104,12 +98,12 @@ def has_rank_in_task(runs: pd.DataFrame) -> bool:
 
 def groups(runs: pd.DataFrame) -> dict[str, set[str]]:
     """The treebanks that may be averaged: each group, then "all", then the user's own."""
-    own = runs["own"].astype(bool)
+    custom = runs["own"].astype(bool)
     members: dict[str, set[str]] = {group: set() for group in published.GROUPS}
-    for code, group in zip(runs["treebank"][~own], runs["group"][~own], strict=True):
+    for code, group in zip(runs["treebank"][~custom], runs["group"][~custom], strict=True):
         members.setdefault(group, set()).add(code)
-    members["all"] = set(runs["treebank"][~own])
-    members["own"] = set(runs["treebank"][own])
+    members["all"] = set(runs["treebank"][~custom])
+    members["own"] = set(runs["treebank"][custom])
     return {group: codes for group, codes in members.items() if group and codes}
 
 
@@ -198,8 +192,8 @@ def remarks(runs: pd.DataFrame) -> list[str]:
     for (label, cause), same in failed.groupby(["label", causes], sort=False):
         where = ", ".join(same["treebank"].unique())
         notes.append(f"{label} failed on {where}" + (f": {cause}" if cause else "."))
-    for label, own in runs[runs["lenient"].astype(bool)].groupby("label", sort=False):
-        broken = own.groupby("treebank")["broken_sentences"].sum()
+    for label, lenient in runs[runs["lenient"].astype(bool)].groupby("label", sort=False):
+        broken = lenient.groupby("treebank")["broken_sentences"].sum()
         where = ", ".join(f"{count} on {code}" for code, count in broken.items())
         notes.append(f"Broken sentences of {label!s}: {where}.")
     return notes + _recorded_notes(runs)

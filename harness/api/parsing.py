@@ -1,0 +1,53 @@
+"""Loading a trained system, to parse with it."""
+
+import os
+
+from harness.api.arguments import Count, Device, Name, Release, Seed, Settings
+from harness.api.checking import checked
+from harness.inference import trained
+from harness.inference.pipeline import Pipeline
+from harness.inference.stored import StoredSystem
+from harness.inference.trained import TrainedSystem
+from harness.workdir.workdir import usual_workdir
+
+
+@checked
+def load_model(
+    path: Name,
+    *,
+    system: Name | None = None,
+    settings: Settings | None = None,
+    device: Device = "cpu",
+) -> TrainedSystem:
+    """The model that `train` wrote. `system` is the recipe that has its plug-ins, if it has any."""
+    return trained.load_model(path, system=system, settings=settings, device=device)
+
+
+@checked
+def load_system(
+    system: Name,
+    treebank: Name,
+    *,
+    task: Name | None = None,
+    release: Release | None = None,
+    workdir: Name | None = None,
+    settings: Settings | None = None,
+    seed: Seed = 1,
+    train_words: Count | None = None,
+    quick: bool = False,
+    device: Device = "cpu",
+) -> TrainedSystem:
+    """The system that `run` or `harness run-all` trained with the same options."""
+    stored = StoredSystem(
+        os.fspath(system),
+        os.fspath(treebank),
+        task=os.fspath(task) if task else None,
+        release=release,
+        workdir=usual_workdir(workdir),
+        settings=settings,
+        seed=seed,
+        train_words=train_words,
+        quick=quick,
+        device=device,
+    )
+    return TrainedSystem(Pipeline(stored))
