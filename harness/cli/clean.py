@@ -25,4 +25,6 @@ def command(workdir: Path, **arguments: bool) -> None:
     sizes = harness.clean(workdir, **arguments)
     for path in sizes:
         click.echo(os.path.relpath(path, workdir))
-    click.echo(f"{'Would free' if asked['dry_run'] else 'Freed'} {decimal(sum(sizes.values()))}.")
+    click.echo(
+        f"{'Would free' if arguments['dry_run'] else 'Freed'} {decimal(sum(sizes.values()))}."
+    )

@@ -73,10 +73,11 @@ def usual_format(name: str | None, output: Path | None) -> str:
 def index(format: str | None) -> Report:
     """The names, for `--list`."""
     check_table_format(format)
+    known = {"table": set(TABLES), "figure": set(FIGURES)}
     rows = []
     descriptions = {name: table.description for name, table in TABLES.items()}
     for name, description in (descriptions | figures.descriptions()).items():
-        kinds = [kind for kind, names in [("table", TABLES), ("figure", FIGURES)] if name in names]
+        kinds = [kind for kind, names in known.items() if name in names]
         rows.append({"name": name, "kind": " or ".join(kinds), "shows": description})
     notes = [
         "A name that has both gives its figure, unless --format is one for a table.",

@@ -20,7 +20,7 @@ from ud_reports.runs import by_conditions
 
 
 def runs_frame(store: Workdir, results: Sequence[Result]) -> pd.DataFrame:
-    """Each result's flat record, with its names, the `result` itself, and what only reports need."""
+    """Each result's flat record, with its names, the `result` itself and a report's details."""
     origins = {task: recall(store, task) for task in {result.task for result in results}}
     records = []
     for result in results:
@@ -39,7 +39,8 @@ def _details(result: Result) -> dict[str, Any]:
     return {
         "curves": [curve for curve in scores if curve],
         "curve_metric": parser and parser.metric,
-        "train_hash": " ".join(training.get("train", [])),
+        # A small training set may be repeated, to balance the sentences that it borrows.
+        "train_hash": " ".join(dict.fromkeys(training.get("train", []))),
         "gold_sentences": sentences.gold if sentences else result.sentences,
     }
 

@@ -3,6 +3,7 @@
 import logging
 from dataclasses import replace
 from functools import partial
+from typing import cast
 
 from harness.errors import UsageError
 from harness.reporting.options import DATA, TRAINING, Options, objections
@@ -15,6 +16,7 @@ from ud_reports.papers.cells import Cells, Scope, Size
 from ud_reports.tables import Table
 from ud_treebanks import conllu
 from ud_treebanks.catalogue import Treebank, catalogue
+from ud_treebanks.conditions import Input, Scoring
 from ud_treebanks.errors import DataError
 from ud_treebanks.fetch import Library
 from ud_treebanks.sentences import words
@@ -55,8 +57,8 @@ def missing(paper: PaperTable, request: Request) -> Missing:
             request.experiment(scope.release),
             systems=systems,
             treebanks=[scope.treebanks[code] for code in codes],
-            input=need.input,
-            scoring=need.scoring,
+            input=cast(Input, need.input),
+            scoring=cast(Scoring, need.scoring),
             settings=dict(need.settings),
         )
         lacking.experiments.append(experiment)

@@ -63,7 +63,7 @@ def probability_table(request: Request) -> list[Table]:
     rows = [
         (dependent, form, head, head_form, float(probabilities[dependent - 1][head]))
         for dependent, form in enumerate(forms, start=1)
-        for head, head_form in enumerate(["ROOT", *forms])
+        for head, head_form in enumerate(["(root)", *forms])
     ]
     frame = pd.DataFrame(rows, columns=["id", "form", "head", "head form", "probability"])
     return [Table(title, frame, [source], keys=4)]

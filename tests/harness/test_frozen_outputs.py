@@ -53,6 +53,7 @@ MASKS = {
     r"\b\d+(\.\d+)? (seconds?|minutes?|CPU \w+)\b": "TIME",
     r"\b\d+(\.\d+)? ?[kKMG]i?B\b": "SIZE",
     re.escape(version("ud-harness")): "VERSION",
+    r"harness:\d+\.\d+\.\d+": "harness:VERSION",  # That of a bundled result.
     r" +$": "",
 }
 

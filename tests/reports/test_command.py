@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
+import harness as api
 from harness.recipes import reading as recipes
-from harness.reporting import contents
 from ud_reports import papers
 from ud_reports.figures import errors, scores
 from ud_reports.papers.chorowski import VARIANTS
@@ -46,7 +46,7 @@ def test_every_name_is_listed(harness):
     [listing] = tables(harness, "--list")
     kinds = {row["name"]: row["kind"] for row in listing["rows"]}
     assert {*papers.TABLES, *scores.FIGURES, *errors.FIGURES, "chorowski2016-figure3"} < set(kinds)
-    assert [kinds[name] for name in ("table", "relations", "heat-map")] == [
+    assert [kinds[name] for name in ("table", "relations", "differences")] == [
         "table",
         "table or figure",
         "figure",
@@ -55,12 +55,12 @@ def test_every_name_is_listed(harness):
 
 def test_a_notebook_gets_a_frame_text_or_figures():
     asked = {"bundled": True, "systems": "udpipe", "treebanks": "hu_szeged", "input": "raw"}
-    frame = contents.report("comparison", metrics="uas", **asked)
+    frame = api.report("comparison", metrics="uas", **asked)
     assert frame["metric"].tolist() == ["UAS"]
-    assert f"{frame['measured udpipe'].item():.2f}" in contents.report(
+    assert f"{frame['measured udpipe'].item():.2f}" in api.report(
         "table", metrics="uas", format="latex", **asked
     )
-    assert contents.report("heat-map", **asked)["heat-map"].axes
+    assert api.report("heat-map", **asked)["heat-map"].axes
 
 
 def test_a_release_without_published_figures_names_the_nearest(harness):
@@ -72,9 +72,12 @@ def test_a_release_without_published_figures_names_the_nearest(harness):
     assert [row["system"] for row in board["rows"]] == ["UDPipe 2", "Stanza 1.5.1"]
 
 
-def test_reports_do_not_import_the_engine():
-    modules = ", ".join(f"harness.reporting.{it}" for it in ("contents", "differences", "listing"))
-    code = f"import sys, {modules}; sys.exit('harness.execution' in sys.modules)"
+def test_reports_do_not_import_the_scheduler():
+    code = (
+        "import sys, harness\n"
+        "harness.report('comparison', bundled=True, treebanks='hu_szeged')\n"
+        "assert not {'harness.execution.scheduler', 'matplotlib', 'torch'} & set(sys.modules)"
+    )
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
@@ -184,7 +187,7 @@ def test_the_format_follows_the_name_of_the_output(harness):
         ("leaderboard --task conl18", 1, "did you mean conll18?"),
         ("--release foo", 1, "foo"),
         ("heat-map", 1, "No such result"),
-        ("heat-map --format csv", 2, "is a figure"),
+        ("differences --format csv", 2, "is a figure"),
         ("chorowski2016-figure1 --release demo --sentence 41", 1, "a number up to 40"),
     ],
 )

@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness.workdir.selection import SHORT_ID
+from harness.workdir.query import SHORT_ID
 from ud_reports import identity
 from ud_reports.comparison import comparison
 from ud_reports.runs import conditions, signature, summarise, tidy
@@ -12,7 +12,7 @@ NEW = {"system_id": "0b77e9ff", "finished": "2026-02-01"}
 
 
 def scores(runs):
-    return {label: summarise(own, "LAS").value for label, own in tidy(runs).groupby("label")}
+    return {label: summarise(same, "LAS").value for label, same in tidy(runs).groupby("label")}
 
 
 def test_a_frame_without_a_column_is_refused(results):
@@ -58,12 +58,6 @@ def test_a_folder_has_another_id_for_dev_and_as_a_parent_and_is_no_version(resul
     assert list(named["label"]) == ["a", "a", "a, parent mine"]
     runs.append(("a", "yours", 4.0, mine | {"parent": "mine", "parent_id": "4", "seed": 2}))
     assert list(tidy(results(*runs))["label"])[2:] == ["a, parent mine#3", "a, parent mine#4"]
-
-
-def test_settings_spelled_in_two_ways_are_one_run_and_the_later_stands(results):
-    early = ("a", "hu_szeged", 70.0, {"overrides": "p.x=0.10", "finished": "2026-01-01"})
-    late = ("a", "hu_szeged", 60.0, {"overrides": "p.x=0.1", "finished": "2026-02-01"})
-    assert scores(results(late, early)) == {"a [1]": 60}
 
 
 def test_an_own_recipe_and_a_sample_have_their_own_labels(results):

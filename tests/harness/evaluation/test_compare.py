@@ -7,8 +7,8 @@ import shutil
 import pytest
 from click.testing import CliRunner
 
+import harness as api
 from harness.cli import main
-from harness.reporting import differences
 from harness.workdir.recording import record_prediction
 from harness.workdir.results import Result
 from harness.workdir.workdir import Workdir
@@ -172,7 +172,7 @@ def test_the_marks_of_a_table_are_the_corrected_verdicts_of_compare(add, tables,
         add(name, wrong)
     metrics = ["--metric", "LAS", "--metric", "UAS"]
     [table] = tables("report", "table", "--baseline", "base", *metrics)
-    tests = differences.compare("base", "near", "far", metrics=["LAS", "UAS"], workdir=store.folder)
+    tests = api.compare("base", "near", "far", metrics=["LAS", "UAS"], workdir=store.folder)
     rows = {row["treebank"]: row for row in table["rows"]}
     assert len(tests) == 12
     for test in tests.to_dict("records"):

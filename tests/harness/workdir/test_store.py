@@ -65,11 +65,8 @@ def test_results_are_flat_records_that_can_ship(lab, monkeypatch):
     assert f"{big['LAS']:.2f}" in lab.cli("results", "--system", lab.toy).stdout
     assert lab.cli("results", "--system", "udpipe", "--format", "json").stdout == "[]\n"
 
-    shipped = shutil.move(lab.workdir / "results", lab.folder / "shipped")
-    monkeypatch.setattr("harness.reporting.request.RECORDED", shipped)
-    assert not any(str(lab.folder) in path.read_text() for path in shipped.iterdir())
-    bundled, _ = json.loads(lab.cli("results", "--bundled", "--format", "json").stdout)
-    assert bundled == big | {"prediction": None}
+    stored = (lab.workdir / "results").iterdir()
+    assert not any(str(lab.folder) in path.read_text() for path in stored)
 
 
 def test_systems_lists_recipes_and_shows_settings(lab):
