@@ -25,6 +25,5 @@ def command(workdir: Path, **arguments: bool) -> None:
     sizes = harness.clean(workdir, **arguments)
     for path in sizes:
         click.echo(os.path.relpath(path, workdir))
-    click.echo(
-        f"{'Would free' if arguments['dry_run'] else 'Freed'} {decimal(sum(sizes.values()))}."
-    )
+    freed = "Would free" if arguments["dry_run"] else "Freed"
+    click.echo(f"{freed} {decimal(sum(sizes.values()))}.")
