@@ -15,7 +15,7 @@ import harness
 from benchmarks.measure import count_words, path, read, row, seconds, stage_of
 from harness.contract import Context
 from harness.inference.pipeline import Pipeline
-from harness.inference.stored import StoredSystem
+from harness.inference.stored import load_run
 from harness.recipes.system import SUPPLIED
 from ud_systems.udpipe import UDPipeModel
 from ud_treebanks import conllu
@@ -35,14 +35,14 @@ def in_peers(script: str, *arguments: Path) -> dict[str, float]:
 
 
 def time_ours(workdir: Path, given: Path, output: Path) -> float:
-    pipeline = Pipeline(StoredSystem("biaffine-chars", TREEBANK, workdir=workdir))
+    pipeline = Pipeline(load_run("biaffine-chars", TREEBANK, workdir=workdir))
     pipeline.models(SUPPLIED["gold-tokens"])
     return seconds(lambda: conllu.write(output, pipeline.parse_sentences(conllu.read(given))))
 
 
 def time_udpipe(workdir: Path, given: Path, output: Path, input: str = "gold-tokens") -> float:
     """Through UDPipe's own reader and writer, so that it pays for none of our code."""
-    models = Pipeline(StoredSystem("udpipe", TREEBANK, workdir=workdir)).models(SUPPLIED[input])
+    models = Pipeline(load_run("udpipe", TREEBANK, workdir=workdir)).models(SUPPLIED[input])
     *tokenizer, tagger, parser = (m.model for _, m in models if isinstance(m, UDPipeModel))
     split = str
     if tokenizer:
@@ -53,14 +53,14 @@ def time_udpipe(workdir: Path, given: Path, output: Path, input: str = "gold-tok
 
 
 def time_spacy(workdir: Path, given: Path, output: Path) -> float:
-    [(_, model)] = Pipeline(StoredSystem(SPACY, TREEBANK, workdir=workdir)).models(
+    [(_, model)] = Pipeline(load_run(SPACY, TREEBANK, workdir=workdir)).models(
         SUPPLIED["gold-tokens"]
     )
     return in_peers("with_spacy", model.folder, given, output)["seconds"]
 
 
 def time_ours_on_text(workdir: Path, given: Path, output: Path) -> float:
-    pipeline = Pipeline(StoredSystem("biaffine-chars", TREEBANK, workdir=workdir))
+    pipeline = Pipeline(load_run("biaffine-chars", TREEBANK, workdir=workdir))
     pipeline.models(SUPPLIED["raw"])
     return seconds(lambda: conllu.write(output, pipeline.parse_text([given.read_text("utf-8")])))
 

@@ -118,9 +118,9 @@ def _contract(scores: Scores, sizes: Numbers) -> Numbers:
     heads = np.full(len(word), -1)
     heads[_best_of_each(node, word, scores[:, 0] - undone)] = 0
     # Undo the merges. A node keeps the arc that it chose, unless a later one came to it.
-    for node, chosen, its_head in reversed(rounds):
+    for node, chosen, chosen_heads in reversed(rounds):
         kept = np.bincount(node, heads >= 0)[node[chosen]] == 0
-        heads[chosen[kept]] = its_head[kept]
+        heads[chosen[kept]] = chosen_heads[kept]
     return heads
 
 

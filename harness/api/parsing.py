@@ -6,7 +6,7 @@ from harness.api.arguments import Count, Device, Name, Release, Seed, Settings
 from harness.api.checking import checked
 from harness.inference import trained
 from harness.inference.pipeline import Pipeline
-from harness.inference.stored import StoredSystem
+from harness.inference.stored import load_run
 from harness.inference.trained import TrainedSystem
 from harness.workdir.workdir import usual_workdir
 
@@ -38,7 +38,7 @@ def load_system(
     device: Device = "cpu",
 ) -> TrainedSystem:
     """The system that `run` or `harness run-all` trained with the same options."""
-    stored = StoredSystem(
+    stored = load_run(
         os.fspath(system),
         os.fspath(treebank),
         task=os.fspath(task) if task else None,

@@ -15,7 +15,7 @@ from harness.execution.progress import Display
 from harness.execution.scheduler import dispatch, execute, migrate, usable_devices
 from harness.files import digest
 from harness.inference.exporting import check_destination, export
-from harness.inference.manifest import Evaluation, Manifest, Source, pathless
+from harness.inference.model_card import CardScores, ModelCard, TrainingSource, pathless
 from harness.training.job import Job
 from harness.training.plan import Plan
 from harness.workdir.results import Result
@@ -36,7 +36,7 @@ def train(
     parents: Parents | None = None,
     folds: Folds | None = None,
     **options: Unpack[TrainingOptions],
-) -> Manifest:
+) -> ModelCard:
     """Write one self-contained model, training what the work directory lacks, and return its card.
 
     The card's scores are those of the run that `run-all` makes with the same options. Without
@@ -59,7 +59,7 @@ def train(
         if job.missing():
             _train(plan, job, compute)
         result = _result(plan, compute, scores)
-        manifest = Manifest(
+        manifest = ModelCard(
             system=job.draft.system,
             description=job.system.recipe.description,
             seed=job.draft.seed,
@@ -103,13 +103,13 @@ def _result(plan: Plan, compute: Compute, run: bool) -> Result | None:
     return job
 
 
-def _evaluation(result: Result, job: Job) -> Evaluation | None:
+def _evaluation(result: Result, job: Job) -> CardScores | None:
     seen = {sha1 for it in result.stages.values() for ids in it.data.values() for sha1 in ids}
     if result.data["test"] in seen:
         log.warning("The card has no scores, since the test file is also a training or dev file.")
         return None
     scored = {name: record.key for name, record in result.stages.items()}
-    return Evaluation(
+    return CardScores(
         of_this_model=scored == {name: spec.key for name, spec in job.specs.items()},
         treebank=result.treebank,
         trained_on=result.model_treebank,
@@ -122,7 +122,7 @@ def _evaluation(result: Result, job: Job) -> Evaluation | None:
     )
 
 
-def _sources(plan: Plan, job: Job, all_data: bool) -> Iterator[Source]:
+def _sources(plan: Plan, job: Job, all_data: bool) -> Iterator[TrainingSource]:
     """Each treebank that a stage trained on, the model's own first."""
     known, [part] = plan.known(), job.parts
     uses: dict[str, list[str]] = {}
@@ -137,7 +137,7 @@ def _sources(plan: Plan, job: Job, all_data: bool) -> Iterator[Source]:
         uses.setdefault(sample.treebank, []).append(f"lent about {sample.words:,} words")
     for code, own in uses.items():
         treebank = known[code]
-        yield Source(
+        yield TrainingSource(
             treebank=code,
             language=treebank.language,
             release="" if treebank.path else treebank.release,

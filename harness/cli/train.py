@@ -44,8 +44,8 @@ def command(output: Path, **arguments: Any) -> None:
     It shares the work directory's models with `run-all`, and resumes like any run. Use the folder
     with `harness parse --model`.
     """
-    from harness.inference.manifest import CARD
+    from harness.inference.model_card import README
 
     harness.train(output=output, **arguments)
-    click.echo((output.expanduser() / CARD).read_text(encoding="utf-8"), nl=False)
+    click.echo((output.expanduser() / README).read_text(encoding="utf-8"), nl=False)
     click.echo(f"The model is in {output}.", err=True)

@@ -30,7 +30,7 @@ def documents(paths: Iterable[str | os.PathLike[str]]) -> list[Path]:
         if not (usable := [entry for entry in entries if _is_document(entry)]):
             raise HarnessError(f"{path} has no .txt or .conllu file. Name other files one by one.")
         if others := sorted(entry.name for entry in {*entries} - {*usable}):
-            shown = ", ".join(others[:5]) + ", ..." * bool(others[5:])
+            shown = ", ".join(others[:5]) + (", ..." if others[5:] else "")
             log.warning("Only the .txt and .conllu files of %s are parsed, not %s.", path, shown)
         found += usable
     return found

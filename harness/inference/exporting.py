@@ -9,13 +9,15 @@ from pathlib import Path
 
 from harness.errors import HarnessError
 from harness.files import checksum, digest
-from harness.inference import manifest as layout
-from harness.inference.card import card
-from harness.inference.manifest import ExportedStage, Manifest
+from harness.inference import model_card
+from harness.inference.model_card import CardStage, ModelCard
+from harness.inference.readme import readme
 from harness.overwriting import WouldOverwrite
+from harness.recipes.key_names import key_name
 from harness.recipes.system import System
 from harness.training.model_specs import ModelSpec
 from harness.workdir.models import Store
+from ud_treebanks.fetch import read_files
 from ud_treebanks.files import atomic_write, remove
 
 log = logging.getLogger(__name__)
@@ -37,80 +39,99 @@ def check_destination(folder: Path, store: Store, overwrite: bool) -> None:
     if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
         return
     try:
-        manifest = layout.read_manifest(folder)
+        card = model_card.read_card(folder)
     except HarnessError:
         raise HarnessError(
             f"{folder} exists, and is not a model that can be replaced. Choose another -o."
         ) from None
-    if not overwrite and (loss := _loss(folder, manifest, store)):
+    if not overwrite and (loss := _loss(folder, card, store)):
         raise WouldOverwrite(f"{loss}. Choose another -o, or add --overwrite to replace {folder}.")
 
 
-def _loss(folder: Path, manifest: Manifest, store: Store) -> str | None:
+def _loss(folder: Path, card: ModelCard, store: Store) -> str | None:
     """What would be lost if the model in this folder were replaced."""
-    for name, path in layout.own_files(folder).items():
-        if name not in manifest.files and path.name not in layout.LEFT_BY_FILE_MANAGERS:
+    for name, path in model_card.model_files(folder).items():
+        if name not in card.files and path.name not in model_card.LEFT_BY_FILE_MANAGERS:
             return f"{path} is no part of the model there, and would be lost"
-        if name in manifest.files and checksum(path) != manifest.files[name]:
+        if name in card.files and checksum(path) != card.files[name]:
             return f"{path} has been changed"
-    card_path = folder / layout.CARD
-    if card_path.is_file() and manifest.written != _written(manifest, card_path.read_bytes()):
-        return f"{card_path} or {layout.MANIFEST} may have been edited"
-    if not all(store.model_record(stage.record.key) for stage in manifest.stages.values()):
+    readme_path = folder / model_card.README
+    if readme_path.is_file() and card.written != _written(card, readme_path.read_bytes()):
+        return f"{readme_path} or {model_card.CARD_FILE} may have been edited"
+    if not all(store.model_record(stage.record.key) for stage in card.stages.values()):
         return f"The model in {folder} is not in this work directory, and may be the only copy"
     return None
 
 
-def _written(manifest: Manifest, card_content: bytes) -> str:
-    described = manifest.model_dump_json(exclude={"written"}).encode()
-    return hashlib.sha256(described + card_content).hexdigest()
+def _written(card: ModelCard, readme_content: bytes) -> str:
+    described = card.model_dump_json(exclude={"written"}, by_alias=True).encode()
+    return hashlib.sha256(described + readme_content).hexdigest()
 
 
 def export(
-    manifest: Manifest,
+    card: ModelCard,
     system: System,
     specs: Iterable[ModelSpec],
     store: Store,
     folder: Path,
     overwrite: bool,
-) -> Manifest:
-    """Write these models under the `manifest`, and give it back with their stages and files."""
+) -> ModelCard:
+    """Write these models under the `card`, and give it back with their stages and files."""
     by_name = {spec.name: spec for spec in specs}
     replaced = folder.with_name(f".{folder.name}.replaced")
     with store.hold(f"export-{digest(str(folder))}"):
-        with atomic_write(folder, locked=True) as draft:
-            draft.mkdir()
+        with atomic_write(folder, locked=True) as temporary:
+            temporary.mkdir()
             stages = {
-                name: _write_stage(by_name[name], entry.target, store, draft)
+                name: _write_stage(by_name[name], entry.target, store, temporary)
                 for name, entry in system.recipe.stages.items()
                 if name in by_name
             }
-            files = {name: checksum(it) for name, it in layout.own_files(draft).items()}
-            manifest = manifest.model_copy(update={"stages": stages, "files": files})
-            card_content = card(manifest, system).encode()
-            manifest.written = _written(manifest, card_content)
-            (draft / layout.MANIFEST).write_bytes(manifest.model_dump_json(indent=1).encode())
-            (draft / layout.CARD).write_bytes(card_content)
+            _write_training_sentences(by_name.values(), card.seed, temporary)
+            files = {
+                name: checksum(path) for name, path in model_card.model_files(temporary).items()
+            }
+            card = card.model_copy(update={"stages": stages, "files": files})
+            readme_content = readme(card, system).encode()
+            card.written = _written(card, readme_content)
+            (temporary / model_card.CARD_FILE).write_bytes(
+                card.model_dump_json(indent=1, by_alias=True).encode()
+            )
+            (temporary / model_card.README).write_bytes(readme_content)
             check_destination(folder, store, overwrite)
             # Deleting it in place would leave half a model to a kill.
             if folder.exists():
                 remove(replaced)
                 folder.rename(replaced)
         remove(replaced)
-    return manifest
+    return card
 
 
-def _write_stage(spec: ModelSpec, target: str, store: Store, folder: Path) -> ExportedStage:
+def _write_training_sentences(specs: Iterable[ModelSpec], seed: int, folder: Path) -> None:
+    digests: set[str] = set()
+    for data in {digest(spec.data.hashes): spec.data for spec in specs if spec.data}.values():
+        sentences = read_files([*data.train, *data.dev])
+        for sample in data.borrowed:
+            sentences += sample.draw(read_files(sample.files), seed)
+        digests.update(map(model_card.sentence_digest, sentences))
+    lines = "".join(f"{line}\n" for line in sorted(digests))
+    (folder / model_card.TRAINING_SENTENCES).write_bytes(lines.encode())
+
+
+def _write_stage(spec: ModelSpec, target: str, store: Store, folder: Path) -> CardStage:
     if not (record := store.model_record(spec.key)):
         raise HarnessError(f"The stored {spec.name} is gone. Repeat the command.")
     spec.check_unchanged()
     # A model holds data, so nothing in it stays executable.
-    own = folder / layout.STAGES / layout.folder_name(spec.name)
-    shutil.copytree(store.model(spec.key), own, copy_function=shutil.copyfile)
-    record.stage, record.settings = layout.pathless(target), layout.portable_settings(spec.stage)
+    copy = folder / model_card.STAGES / model_card.folder_name(spec.name)
+    shutil.copytree(store.model(spec.key), copy, copy_function=shutil.copyfile)
+    record.stage, record.settings = (
+        model_card.pathless(key_name(target)),
+        model_card.portable_settings(spec.stage),
+    )
     record.code = spec.code_digest
-    stage = ExportedStage(record=record)
-    if not layout.is_built_in(target):
+    stage = CardStage(record=record)
+    if not model_card.is_built_in(target):
         stage.code = spec.code_digest
         stage.code_files = sorted({path.name for path in (*spec.code.held, *spec.code.watched)})
         return stage
@@ -118,15 +139,15 @@ def _write_stage(spec: ModelSpec, target: str, store: Store, folder: Path) -> Ex
         if not (value := getattr(spec.stage, setting)):
             continue
         if not (path := Path(value).expanduser()).exists():
-            stage.fetched.append(setting)
+            stage.from_hub.append(setting)
             continue
         record.settings[setting] = path.resolve().name
         if path.is_file():
-            stage.spent.append(setting)
-        elif _copy_part(path, layout.part_folder(folder, spec.name, setting)):
-            stage.copied.append(setting)
+            stage.training_only.append(setting)
+        elif _copy_part(path, model_card.part_folder(folder, spec.name, setting)):
+            stage.bundled.append(setting)
         else:
-            stage.wanted.append(setting)
+            stage.user_supplied.append(setting)
             log.warning(
                 "%s has no weights in safetensors, and a model holds no pickle. Hand that folder "
                 "on beside the model, to be named with --set %s.%s=FOLDER.",

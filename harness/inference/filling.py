@@ -18,25 +18,25 @@ COLUMNS = (*TAGS, "head", "deprel")
 UNSPECIFIED = "dep"
 
 _CANNOT = "This system cannot predict a gap given the rest"
-_WAY_OUT = "A newly trained biaffine system, such as biaffine-chars, can."
+_REMEDY = "A newly trained biaffine system, such as biaffine-chars, can."
 
 
 def with_gaps(sentence: TokenList) -> TokenList:
     """A copy with None for what is not annotated, and for the fewest heads that allow no tree."""
     result = copy(sentence)
-    own = words(result)
+    sentence_words = words(result)
     # Many words have no features, so `_` is a value wherever the annotator has dealt with them.
-    has_features = any(word["feats"] not in ("_", "") for word in own)
-    for word in own:
+    has_features = any(word["feats"] not in ("_", "") for word in sentence_words)
+    for word in sentence_words:
         for column in COLUMNS:
             is_featureless = column == "feats" and has_features and word["upos"] is not None
             if word[column] in ("_", ""):
                 word[column] = "_" if is_featureless else None
-    scores = np.zeros((len(own), len(own) + 1))
-    for row, word in enumerate(own):
+    scores = np.zeros((len(sentence_words), len(sentence_words) + 1))
+    for row, word in enumerate(sentence_words):
         if word["head"] is not None:
             scores[row, word["head"]] = 1
-    for word, head in zip(own, best_tree(scores), strict=True):
+    for word, head in zip(sentence_words, best_tree(scores), strict=True):
         if word["head"] not in (None, head):
             if 0 in (word["head"], head):
                 word["deprel"] = None
@@ -90,7 +90,7 @@ class GapFiller(Model):
                 # The form itself is no analysis of it.
                 other = [tag for tag in tags if word[tag] not in ("_", word["form"])]
                 if any(known[tag] is None for tag in other):
-                    self.warn(f"{_CANNOT}, so where it would tag otherwise, gaps stay. {_WAY_OUT}")
+                    self.warn(f"{_CANNOT}, so where it would tag otherwise, gaps stay. {_REMEDY}")
                 word.update(dict.fromkeys(other, "_"), tag_confidence=None)
         if "head" in self.columns:
             root = next((word["deprel"] for word, _ in pairs if word["head"] == 0), "root")
@@ -98,14 +98,25 @@ class GapFiller(Model):
                 if head != word["head"]:
                     word.update(head=head, deprel=UNSPECIFIED if head else root, confidence=None)
                     if head and known["deprel"] is None:
-                        self.warn(f"{_CANNOT}, so arcs that it would not draw get dep. {_WAY_OUT}")
+                        self.warn(f"{_CANNOT}, so arcs that it would not draw get dep. {_REMEDY}")
                 differs = "deprel" in self.columns and known["deprel"] not in (None, word["deprel"])
                 if differs and known["head"] is None:
                     raise HarnessError(
                         f"{describe(given, number)}: word {word['id']} has a relation but no head. "
-                        f"{_CANNOT}. {_WAY_OUT} Or give that head too."
+                        f"{_CANNOT}. {_REMEDY} Or give that head too."
                     )
         keep_given([sentence], [given], self.columns)
+
+
+def make_tree(sentence: TokenList) -> None:
+    """Change the fewest heads that make a prediction a tree."""
+    unknown = Token({"head": None, "deprel": None})
+    pairs = [(word, unknown) for word in words(sentence)]
+    root = next((word["deprel"] for word, _ in pairs if word["head"] == 0), "root")
+    for (word, _), head in zip(pairs, _nearest_tree(pairs, root), strict=True):
+        if head != word["head"]:
+            word.update(head=head, deprel=UNSPECIFIED if head else root)
+            word.pop("confidence", None)
 
 
 def keep_given(

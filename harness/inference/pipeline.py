@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable, Collection, Iterable, Iterator, Sized
 from contextlib import contextmanager
 from itertools import chain, pairwise
-from typing import Protocol, TypeVar
+from typing import TypeVar
 
 from conllu import TokenList
 
@@ -13,8 +13,9 @@ from harness.contract import Model
 from harness.errors import HarnessError
 from harness.evaluation import check_tree
 from harness.hardware import limited_threads
-from harness.inference.filling import GapFiller, keep_given, moved_heads, with_gaps
+from harness.inference.filling import GapFiller, keep_given, make_tree, moved_heads, with_gaps
 from harness.inference.lines import split_at_spaces, tokenize_lines
+from harness.inference.loading import TrainedModels
 from harness.inference.marks import mark_confidence, mark_predicted, remove_marks
 from harness.recipes.system import SUPPLIED
 from harness.text.annotating import annotate
@@ -22,7 +23,6 @@ from harness.text.layout import add_required_comments, running_text
 from harness.text.spelling import Spelling, load_spellings
 from harness.text.tokens import TextToken, find_tokens
 from harness.training.model_specs import ModelSpec
-from harness.workdir.models import Store
 from ud_treebanks.sentences import check_limits, words
 from ud_treebanks.text import PASSAGE_SIZE
 
@@ -39,25 +39,12 @@ Place = Callable[[TokenList], None]
 Item = TypeVar("Item", bound=Sized)
 
 
-class Models(Protocol):
-    """Where a pipeline's models come from."""
-
-    @property
-    def store(self) -> Store: ...
-
-    @property
-    def device(self) -> str: ...
-
-    def specs(self, supplied: Collection[str]) -> list[ModelSpec]:
-        """The models that annotate an input which has the `supplied` columns, in order."""
-
-
 def _within_limits(sentence: TokenList) -> None:
     check_limits([sentence], "the text")
 
 
 class Pipeline:
-    def __init__(self, source: Models) -> None:
+    def __init__(self, source: TrainedModels) -> None:
         self._source = source
         self._warned: set[str] = set()
         self._specs: dict[frozenset[str], list[ModelSpec]] = {}
@@ -81,7 +68,11 @@ class Pipeline:
     ) -> Iterator[TokenList]:
         """A sentence for each line."""
         # A tokenizer that also tags or parses did that for its own sentences, so it is asked again.
-        models = [it for it in self.models(SUPPLIED["raw"]) if {*it[0].stage.writes} != {"form"}]
+        models = [
+            (spec, model)
+            for spec, model in self.models(SUPPLIED["raw"])
+            if {*spec.stage.writes} != {"form"}
+        ]
         batches = (
             tokenize_lines(batch, self._find_tokens) for batch in _batches(lines, BATCH_CHARACTERS)
         )
@@ -186,14 +177,19 @@ class Pipeline:
                 annotate(spec.stage, predictor, sentences, supplied, spelling, asked)
             if given:
                 keep_given(sentences, given, columns)  # Lemmas may have been normalised.
-        for sentence, own in zip(sentences, given or (), strict=False):
-            mark_predicted(sentence, own)
-        for sentence in sentences if confidence else ():
-            mark_confidence(sentence)
         for number, sentence in enumerate(sentences, before + 1):
             if fault := check_tree(sentence):
-                log.warning("Not all outputs are trees. %s: %s", describe(sentence, number), fault)
-                break
+                make_tree(sentence)
+                self._warn_once(
+                    "Each output that is not a tree is changed to the nearest one, with `dep` on "
+                    "its new arcs. The first is %s: %s",
+                    describe(sentence, number),
+                    fault,
+                )
+        for sentence, partial in zip(sentences, given or (), strict=False):
+            mark_predicted(sentence, partial)
+        for sentence in sentences if confidence else ():
+            mark_confidence(sentence)
 
     def _confidences(self, models: Loaded, supplied: Collection[str]) -> dict[str, ModelSpec]:
         """The stage that gives each confidence: the last to write what it is about."""

@@ -23,7 +23,7 @@ from harness.inference.documents import (
     outputs,
     record_output,
 )
-from harness.inference.exported import ExportedSystem
+from harness.inference.exported import load_export
 from harness.inference.pipeline import Pipeline
 from harness.inference.reading import Kind, Text, recognised
 from harness.overwriting import check_overwrite
@@ -143,7 +143,7 @@ class TrainedSystem:
             log.warning("%s may have been edited, and is kept. --overwrite replaces it.", output)
         return written
 
-    def _parse_file(self, path: Path, every: list[Path], options: Options) -> Iterator[TokenList]:
+    def _parse_file(self, path: Path, inputs: list[Path], options: Options) -> Iterator[TokenList]:
         piped = path == STANDARD_INPUT
         name = "<stdin>" if piped else str(path)
         with (
@@ -153,7 +153,7 @@ class TrainedSystem:
             sentences = self._parse(content, name, kind, **options)
             if first := next(sentences, None):
                 yield from chain([first], sentences)
-            elif every[1:]:
+            elif inputs[1:]:
                 log.warning("%s is empty.", name)
             else:
                 raise HarnessError(f"{name} is empty.")
@@ -162,7 +162,7 @@ class TrainedSystem:
         self,
         file: BinaryIO,
         name: str,
-        seeming: Kind,
+        detected: Kind,
         *,
         kind: Kind | None = None,
         offsets: bool = False,
@@ -170,7 +170,7 @@ class TrainedSystem:
         fill: bool = False,
         confidence: bool = False,
     ) -> Iterator[TokenList]:
-        kind, pipeline = kind or seeming, self._pipeline
+        kind, pipeline = kind or detected, self._pipeline
         if kind not in get_args(Kind):
             raise HarnessError(f"Unknown kind {kind!r}. {choices(kind, get_args(Kind))}")
         if kind == "conllu":
@@ -197,7 +197,7 @@ def load_model(
 ) -> TrainedSystem:
     """The model that `train` wrote. `system` is the recipe that has its plug-ins, if it has any."""
     recipe = os.fspath(system) if system else None
-    return TrainedSystem(Pipeline(ExportedSystem(Path(path), recipe, settings or {}, device)))
+    return TrainedSystem(Pipeline(load_export(Path(path), recipe, settings or {}, device)))
 
 
 def _documents(paths: Name | Iterable[Name]) -> list[Path]:

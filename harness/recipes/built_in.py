@@ -37,8 +37,7 @@ def edits(modules: Iterable[str], plug_ins: Iterable[bytes] = ()) -> str:
     if all(_matches(name, confirmed) for name in confirmed):
         return ""
     imported = [name for source in plug_ins for name in _imports(source, "")]
-    # The first release called our packages `systems` and `treebanks`.
-    reached = _reached([*modules, *imported, *(f"ud_{name}" for name in imported)])
+    reached = _reached([*modules, *imported])
     edited = {
         name: _code_digest(_source(name)) for name in reached if not _matches(name, confirmed)
     }
@@ -80,13 +79,13 @@ def _all_modules() -> list[str]:
 
 def _reached(start: Iterable[str]) -> list[str]:
     """The modules of ours that importing these can load, and those of the training protocol."""
-    found, waiting = set(), list(start)
-    for name in waiting:
+    found, queue = set(), list(start)
+    for name in queue:
         if name.startswith(_FOLLOWED) and name not in found and (path := _file(name)):
             found.add(name)
             parent = name.rpartition(".")[0]
             package = name if path.name == "__init__.py" else parent
-            waiting += [parent, *_imports(_source(name), package)]
+            queue += [parent, *_imports(_source(name), package)]
     return sorted(found.union(_PROTOCOL))
 
 

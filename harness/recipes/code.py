@@ -3,7 +3,7 @@
 import hashlib
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
@@ -13,7 +13,9 @@ from harness.contract import Stage
 from harness.errors import HarnessError
 from harness.files import digest
 from harness.recipes import built_in
-from harness.recipes.sources import Sources, files_under
+from harness.recipes.data_files import data_files
+from harness.recipes.imports import ImportedFiles, files_under
+from harness.recipes.libraries import library_files
 from ud_treebanks.files import blob_id
 
 #: A larger file is not held in memory. A job ends with an error if it has changed.
@@ -33,37 +35,42 @@ class Code:
     watched: Mapping[Path, str] = field(default_factory=dict)
     #: The code's part in a model's key. No path enters it.
     digest: str = ""
-    #: What format 1 took for `digest`, and the files that it overlooked.
-    first_digest: str = ""
-    overlooked: tuple[Path, ...] = ()
+    #: `digest` is that of the modules which import statements find beside the plug-in, extended by
+    #: the other files.
+    direct_digest: str = ""
+    indirect_files: tuple[Path, ...] = ()
     #: The stage's own digest of whatever else shapes it; None until it is asked for.
     fingerprint: str | None = None
     #: A digest of the edits to the code of ours that it runs on; "" if that is as shipped.
     edits: str = ""
-    #: A digest of the file or folder that a plug-in's setting names, by setting.
+    #: A digest of each further input: a setting's file or folder, by setting; a data file that the
+    #: source names, as "./NAME"; and an installed library, as "<NAME>".
     named: Mapping[str, str] = field(default_factory=dict)
     #: The blob ids of those files.
     named_files: Mapping[Path, str] = field(default_factory=dict)
+    #: The files and folders that the stage writes, or that its fingerprint covers.
+    outputs: tuple[Path, ...] = ()
 
     @classmethod
-    def of(cls, sources: Sources, data: Iterable[Path] = ()) -> Self:
-        """The code of a Python plug-in, with the `data` files that its recipe lists."""
-        held = {path: path.read_bytes() for path in sources.modules}
-        first = hashlib.sha256(b"".join(held[p] for p in sources.plain)).hexdigest()[:24]
-        # A process that the plug-in starts imports from disk.
-        starts_processes = any(map(_PROCESSES.search, held.values()))
-        on_disk = [*sources.opened, *data, *(sources.modules[1:] if starts_processes else [])]
+    def of(cls, imported: ImportedFiles, listed: Iterable[Path], outputs: Iterable[Path]) -> Self:
+        """The code of a Python plug-in, with the data files and outputs that its recipe lists."""
+        held = {path: path.read_bytes() for path in imported.modules}
+        direct = hashlib.sha256(b"".join(held[path] for path in imported.direct)).hexdigest()[:24]
+        on_disk = [*imported.opened, *listed]
+        if any(map(_PROCESSES.search, held.values())):
+            on_disk += imported.modules[1:]  # A process that the plug-in starts imports from disk.
         watched = {path: _blob_id(path) for path in on_disk}
-        code = cls(tuple(sources.roots), held, watched, first, first)
-        return code._counting(path for path in {**held, **watched} if path not in sources.plain)
+        code = cls(tuple(imported.roots), held, watched, direct, direct, outputs=tuple(outputs))
+        indirect = [path for path in {**held, **watched} if path not in imported.direct]
+        return code._extended(indirect)._with_inputs_of(held)
 
     def with_scripts(self, named: Iterable[Path], fingerprint: str) -> Self:
         """This code, with the files and folders that the stage runs and all that they import."""
         paths = [file for path in named for file in files_under(path)]
         paths += [called for path in paths for called in _called_by_shell(path)]
         for script in [path for path in dict.fromkeys(paths) if _is_script(path, ".py", b"python")]:
-            sources = Sources([script], script.parent)
-            paths += [*sources.modules, *sources.opened]
+            imported = ImportedFiles([script], script.parent)
+            paths += [*imported.modules, *imported.opened]
         held, watched = dict(self.held), dict(self.watched)
         for path in dict.fromkeys(paths):
             if path.stat().st_size <= MAX_HELD_BYTES:
@@ -71,14 +78,24 @@ class Code:
             else:
                 watched[path] = _blob_id(path)
         code = replace(self, held=held, watched=watched, fingerprint=fingerprint)
-        return code._counting(p for p in dict.fromkeys(paths) if code._id(p) not in fingerprint)
+        code = code._extended(
+            [path for path in dict.fromkeys(paths) if code._id(path) not in fingerprint]
+        )
+        scripts = [path for path in held if path in paths and _is_script(path, ".py", b"python")]
+        return code._with_inputs_of({path: held[path] for path in scripts})
 
-    def with_named(self, paths: Mapping[str, Path]) -> Self:
-        """This code, with the files and folders that these settings name."""
-        ids = {key: {f: _blob_id(f) for f in files_under(path)} for key, path in paths.items()}
-        named = {key: digest(list(files.values())) for key, files in ids.items()}
-        watched = {file: id for files in ids.values() for file, id in files.items()}
-        return replace(self, named=named, named_files=watched)
+    def with_named(self, inputs: Mapping[str, Sequence[Path]]) -> Self:
+        """This code, with the files of some further inputs."""
+        named, named_files = dict(self.named), dict(self.named_files)
+        for name, files in inputs.items():
+            ids = {file: _blob_id(file) for file in files}
+            named[name] = digest(list(ids.values()))
+            named_files |= ids
+        return replace(self, named=named, named_files=named_files)
+
+    @property
+    def readable(self) -> set[Path]:
+        return {*self.held, *self.watched, *self.named_files, *self.outputs}
 
     def find_edits(self, stage: Stage) -> str:
         sources = [source for path, source in self.held.items() if path.suffix == ".py"]
@@ -89,15 +106,30 @@ class Code:
             if not path.is_file() or _blob_id(path) != expected:
                 raise HarnessError(
                     f"{path} has changed since this run began. Put it back to go on with this "
-                    "run, or leave it to start a new one; then repeat the command."
+                    "run, or leave it to start a new one; then repeat the command. If the stage "
+                    "writes it, list it under `outputs` in the stage's table."
                 )
 
-    def _counting(self, paths: Iterable[Path]) -> Self:
-        if not (more := tuple(paths)):
+    def _with_inputs_of(self, modules: dict[Path, bytes]) -> Self:
+        """This code, with the data files that these modules name and the libraries they import."""
+        found = [data_files(module, source) for module, source in modules.items()]
+        written = [path for _, paths in found for path in paths]
+        code = replace(self, outputs=(*self.outputs, *written))
+        known = code.readable
+        inputs = {f"<{name}>": files for name, files in library_files(modules).items()}
+        for path in dict.fromkeys(path for paths, _ in found for path in paths):
+            if known.isdisjoint([path, path.resolve()]) and {*code.outputs}.isdisjoint(
+                path.parents
+            ):
+                inputs.setdefault(f"./{path.name}", []).append(path)
+        return code.with_named(inputs)
+
+    def _extended(self, paths: Sequence[Path]) -> Self:
+        if not paths:
             return self
-        ids = " ".join([self.digest, *map(self._id, more)])
-        whole = hashlib.sha256(ids.encode()).hexdigest()[:24]
-        return replace(self, digest=whole, overlooked=self.overlooked + more)
+        ids = " ".join([self.digest, *map(self._id, paths)])
+        extended = hashlib.sha256(ids.encode()).hexdigest()[:24]
+        return replace(self, digest=extended, indirect_files=(*self.indirect_files, *paths))
 
     def _id(self, path: Path) -> str:
         if path not in self.held:
@@ -118,7 +150,8 @@ def _called_by_shell(script: Path) -> list[Path]:
         if _is_script(path, ".sh", b"sh"):
             for name in _SCRIPT_NAME.findall(path.read_text(errors="replace")):
                 near = (os.path.normpath(base / name.lstrip("/")) for base in path.parents[:2])
-                found += [it for it in map(Path, near) if it.is_file() and it not in found][:1]
+                new = [file for file in map(Path, near) if file.is_file() and file not in found]
+                found += new[:1]
     return found[1:]
 
 

@@ -1,29 +1,34 @@
-"""Running a plug-in from its snapshot, with its modules in sight only while it is at work.
+"""Running a plug-in from its snapshot, with its modules importable only while it is called.
 
 Python has one `sys.modules` and one `sys.path`. So that two plug-ins may each have a `rules.py`,
 and one process may run two versions of it, both are swapped whenever the harness calls a stage.
 """
 
-import importlib
 import os
 import sys
 import traceback
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import cache
 from importlib.abc import Loader
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from importlib.util import spec_from_file_location
+from itertools import product
 from pathlib import Path
 from threading import RLock
 from types import CodeType, ModuleType
+from typing import Any
 
-from harness.recipes.sources import FORMER_NAMES, OUR_PACKAGES, is_installed
+from harness.recipes.file_access import FileAccess
+from harness.recipes.imports import OUR_PACKAGES, is_installed
 
 #: How the name of the module of a recipe's `file.py` begins.
 PLUG_IN_FILE = "harness_plugin_"
 
 _lock = RLock()
 _active: list["Namespace"] = []
+#: Those of them whose reads of files are checked.
+_checked: list["Namespace"] = []
 
 
 class Namespace:
@@ -38,7 +43,9 @@ class Namespace:
             for source in sources
             for root in roots
             if source.is_relative_to(root)
-        } - {"__main__", *OUR_PACKAGES} | {*FORMER_NAMES}
+        } - {"__main__", *OUR_PACKAGES}
+        self.access = FileAccess(roots, sources)
+        _watch_opened_files()
 
     def run_file(self, path: Path, name: str) -> ModuleType:
         """The module of a plug-in's own file. The namespace must be active."""
@@ -59,23 +66,19 @@ class Namespace:
         top, leaf = name.partition(".")[0], name.rpartition(".")[2]
         if top in OUR_PACKAGES or (path and top not in self.names and all(map(is_installed, path))):
             return None
-        former = top in FORMER_NAMES and not self._has(top)
-        if former and (path is None or sys.modules[top].__name__ != top):
-            return ModuleSpec(name, _Alias(lambda: importlib.import_module(f"ud_{name}")))
         if name.startswith(PLUG_IN_FILE):
-            merged = self._all_classes()
+            loader = _ReadyMade(self._all_classes())
             self.names.add(name)
-            return ModuleSpec(name, _Alias(lambda: merged))
+            return ModuleSpec(name, loader)
         unkeyed = None
         for place in path or [*sys.path, *map(str, self.roots)]:
             folders = Path(os.path.abspath(place)), Path(place).resolve()  # noqa: PTH100
-            for file in (
-                it / end for it in folders for end in (f"{leaf}/__init__.py", f"{leaf}.py")
-            ):
+            for folder, ending in product(folders, (f"{leaf}/__init__.py", f"{leaf}.py")):
+                file = folder / ending
                 if file in self.sources:
                     self.names.add(top)
-                    loader = _Snapshot(name, file, self.sources[file])
-                    return spec_from_file_location(name, file, loader=loader)
+                    snapshot = _Snapshot(name, file, self.sources[file])
+                    return spec_from_file_location(name, file, loader=snapshot)
             spec = PathFinder.find_spec(name, [place])
             if spec and spec.origin and (is_installed(place) or not spec.origin.endswith(".py")):
                 return spec
@@ -97,14 +100,6 @@ class Namespace:
                 vars(merged).update(vars(sys.modules[name]))
         return merged
 
-    def _has(self, top: str) -> bool:
-        """Whether the user has a module of this name."""
-        return any(
-            source.is_relative_to(root / top) or source == root / f"{top}.py"
-            for source in self.sources
-            for root in self.roots
-        )
-
     def _install(self) -> None:
         self._hidden, self._outer_path = self._take(), list(sys.path)
         sys.modules.update(self.modules)
@@ -121,21 +116,36 @@ class Namespace:
 
     def _take(self) -> dict[str, ModuleType]:
         """Remove the modules that have our names, unless they are libraries."""
-        own = is_installed(self.roots[0])
-        tops = {top for top in self.names if top in sys.modules and (own or not _is_library(top))}
-        return {n: sys.modules.pop(n) for n in list(sys.modules) if n.partition(".")[0] in tops}
+        installed = is_installed(self.roots[0])
+        tops = {top for top in self.names & sys.modules.keys() if installed or not _is_library(top)}
+        names = [name for name in sys.modules if name.partition(".")[0] in tops]
+        return {name: sys.modules.pop(name) for name in names}
 
 
 @contextmanager
-def active(namespaces: Sequence[Namespace]) -> Iterator[None]:
-    """Put these in sight, and no others. The last has the first say."""
+def active(namespaces: Sequence[Namespace], check_reads: bool = True) -> Iterator[None]:
+    """Make the modules of these importable, and of no others. The last comes first on the path."""
     with _lock:
-        before = list(_active)
+        active_before, checked_before = list(_active), list(_checked)
         _switch(namespaces)
+        _checked[:] = namespaces if check_reads else []
         try:
             yield
         finally:
-            _switch(before)
+            _switch(active_before)
+            _checked[:] = checked_before
+
+
+@cache
+def _watch_opened_files() -> None:
+    def audit(event: str, arguments: tuple[Any, ...]) -> None:
+        if event == "open" and _checked:
+            file, _, flags = arguments
+            if not isinstance(file, int) and not flags & (os.O_WRONLY | os.O_RDWR):
+                for namespace in _checked:
+                    namespace.access.check(Path(os.path.abspath(os.fsdecode(file))))  # noqa: PTH100
+
+    sys.addaudithook(audit)
 
 
 def _switch(namespaces: Sequence[Namespace]) -> None:
@@ -154,9 +164,7 @@ def _importer() -> Path | None:
 
 def _is_library(name: str) -> bool:
     file = getattr(sys.modules[name], "__file__", None)
-    return name not in FORMER_NAMES and (
-        is_installed(file) if file else name in sys.stdlib_module_names
-    )
+    return is_installed(file) if file else name in sys.stdlib_module_names
 
 
 class _Snapshot(SourceFileLoader):
@@ -170,11 +178,11 @@ class _Snapshot(SourceFileLoader):
         return compile(self.source, self.path, "exec", dont_inherit=True)
 
 
-class _Alias(Loader):
-    """Gives another module for a name, such as `ud_treebanks` for `treebanks`."""
+class _ReadyMade(Loader):
+    """Gives a module that exists already."""
 
-    def __init__(self, real: Callable[[], ModuleType]) -> None:
-        self.real = real
+    def __init__(self, module: ModuleType) -> None:
+        self.module = module
 
     def exec_module(self, module: ModuleType) -> None:
-        sys.modules[module.__name__] = self.real()
+        sys.modules[module.__name__] = self.module

@@ -20,7 +20,7 @@ class MultiSource(BaseModel):
 
     #: The stages that train on borrowed sentences.
     stages: Names = ["parser"]
-    #: The treebanks that may lend, as for --treebank; or a table of such lists by release.
+    #: The source treebanks, as for --treebank; or a table of such lists by release.
     pool: Names | dict[str, Names] = ["all"]
     #: A treebank borrows if it has fewer training words than this.
     below: NonNegativeInt = 5000

@@ -13,22 +13,15 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
 from harness.errors import HarnessError
+from harness.recipes.key_names import import_path, key_name
 
 log = logging.getLogger(__name__)
 
 ENTRY_POINTS = "ud_harness.systems"
-#: The modules that have moved. A stage keeps its first string in recipes, results and keys.
-ALIASES = {
-    f"systems.{name}": f"ud_systems.{name}"
-    for name in (
-        *("biaffine", "encoder", "external", "kirnap17", "lm"),
-        *("morphnet", "pointer", "treestack", "udpipe"),
-    )
-}
 
 
 @dataclass(frozen=True)
-class Entry:
+class StageEntry:
     """A stage as a recipe states it."""
 
     #: "module:Class", or "file.py:Class" with the file relative to `folder`.
@@ -37,12 +30,15 @@ class Entry:
     folder: Path
     settings: dict[str, Any] = field(default_factory=dict)
     quick: dict[str, Any] = field(default_factory=dict)
-    #: The stage that the recipe had here in an earlier release.
-    former: "Entry | None" = None
     #: Laid over `settings` for a model that trains on borrowed sentences.
     if_borrowing: dict[str, Any] = field(default_factory=dict)
     #: The entry of another recipe that this one took the place of. A subclass keeps its settings.
-    replaced: "Entry | None" = None
+    replaced: "StageEntry | None" = None
+
+    @property
+    def key_name(self) -> str:
+        """The class as keys and records name it. A file is known by its content, so it may move."""
+        return key_name(self.target).rpartition(".py:")[2]
 
 
 @dataclass(frozen=True)
@@ -50,11 +46,11 @@ class Recipe:
     name: str
     description: str
     outside_resources: bool
-    stages: dict[str, Entry]
+    stages: dict[str, StageEntry]
     #: The [multi_source] table, if there is one.
     multi_source: dict[str, Any] | None = None
     #: Whether it is a file of the user's that has the name of an installed system.
-    own: bool = False
+    shadows_installed: bool = False
 
 
 def _number(value: Any) -> Any:
@@ -68,8 +64,6 @@ class _StageTable(BaseModel):
 
     stage: str | None = None
     source: str | None = Field(default=None, alias="from")
-    #: The system whose stage of this name stands in when a setting is given that only it has.
-    formerly: str | None = None
     quick: dict[str, Any] = {}
     #: Numbers only, so that the stage needs the same stages and files either way.
     if_borrowing: dict[str, Annotated[Any, AfterValidator(_number)]] = {}
@@ -127,24 +121,21 @@ def choices(wrong: str, names: Iterable[str]) -> str:
 
 def explain(error: ValidationError, known: Iterable[str]) -> str:
     """Pydantic's complaints on one line."""
-    return " ".join(
-        f"Unknown key {place!r}. {choices(place, known)}"
-        if fault["type"] == "extra_forbidden"
-        else f"{place or 'settings'}: {fault['msg']}"
-        + ("." if fault["type"] == "missing" or not place else f", not {fault['input']!r}.")
-        for fault in error.errors()
-        for place in [".".join(map(str, fault["loc"]))]
-    )
+    complaints = []
+    for fault in error.errors():
+        place = ".".join(map(str, fault["loc"]))
+        if fault["type"] == "extra_forbidden":
+            complaints.append(f"Unknown key {place!r}. {choices(place, known)}")
+        elif fault["type"] == "missing" or not place:
+            complaints.append(f"{place or 'settings'}: {fault['msg']}.")
+        else:
+            complaints.append(f"{place}: {fault['msg']}, not {fault['input']!r}.")
+    return " ".join(complaints)
 
 
 @cache
 def _warn_once(message: str) -> None:
     log.warning("%s", message)
-
-
-def _first_spelling(target: str) -> str:
-    place, colon, name = target.rpartition(":")
-    return next((old for old, new in ALIASES.items() if new == place), place) + colon + name
 
 
 def _locate(system: str, folder: Path) -> Path:
@@ -180,32 +171,33 @@ def _load(system: str, folder: Path, chain: tuple[Path, ...]) -> Recipe:
     for name, table in file.stages.items():
         entry = stages.get(name)
         if table.source:
-            lender = other(table.source)
-            theirs, outside = lender.stages, outside or lender.outside_resources
-            if name not in theirs:
+            source = other(table.source)
+            outside = outside or source.outside_resources
+            if name not in source.stages:
                 raise HarnessError(
-                    f"{path}: {table.source} has no stage {name!r}. {choices(name, theirs)}"
+                    f"{path}: {table.source} has no stage {name!r}. {choices(name, source.stages)}"
                 )
-            entry = theirs[name]
-            named = {n: theirs[n] for n in theirs if n in entry.settings.values()}
-            stages |= {n: it for n, it in named.items() if n not in (*stages, *file.stages)}
-        table.stage = table.stage and _first_spelling(table.stage)
+            entry = source.stages[name]
+            # A stage that its settings name, such as its encoder, comes with it.
+            for needed, needed_entry in source.stages.items():
+                if needed in entry.settings.values() and needed not in file.stages:
+                    stages.setdefault(needed, needed_entry)
+        table.stage = table.stage and import_path(table.stage)
         if table.stage and (entry is None or table.stage != entry.target):
-            entry = Entry(table.stage, path.parent, replaced=entry)
+            entry = StageEntry(table.stage, path.parent, replaced=entry)
         if entry is None:
             raise HarnessError(
                 f'{path}: [stages.{name}] needs stage = "module:Class" or from = "system".'
             )
         stated = table.model_extra or {}
         # What a recipe states holds for every treebank, unless it says otherwise itself.
-        inherited = {key: v for key, v in entry.if_borrowing.items() if key not in stated}
+        inherited = {key: value for key, value in entry.if_borrowing.items() if key not in stated}
         stages[name] = replace(
             entry,
             folder=path.parent if table.stage else entry.folder,
             settings=entry.settings | stated,
             if_borrowing=inherited | table.if_borrowing,
             quick=entry.quick | table.quick,
-            former=other(table.formerly).stages[name] if table.formerly else entry.former,
         )
     if not stages:
         raise HarnessError(f"{path} has no stages. Add a table such as [stages.parser].")
@@ -214,5 +206,5 @@ def _load(system: str, folder: Path, chain: tuple[Path, ...]) -> Recipe:
     policy = base.multi_source
     if file.multi_source is not None:
         policy = (policy or {}) | file.multi_source
-    own = installed().get(path.stem, path).resolve() != path.resolve()
-    return Recipe(path.stem, file.description, outside, stages, policy, own)
+    shadows = installed().get(path.stem, path).resolve() != path.resolve()
+    return Recipe(path.stem, file.description, outside, stages, policy, shadows)

@@ -1,9 +1,9 @@
 """A recipe with its settings applied and checked, and the stages that an input calls for."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
-from pathlib import Path
 from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
@@ -19,14 +19,16 @@ from harness.recipes.multi_source import MULTI_SOURCE, MultiSource
 from harness.recipes.overrides import parse_value
 from harness.recipes.plugins import (
     FILES,
+    OUTPUTS,
     find_code,
     listed_files,
-    named_paths,
-    namespaces,
+    listed_outputs,
+    named_files,
+    namespaces_of,
     stage_class,
     with_inherited,
 )
-from harness.recipes.reading import Entry, Recipe, choices, explain
+from harness.recipes.reading import Recipe, choices, explain
 
 Settings = TypeVar("Settings", bound=BaseModel)
 
@@ -56,8 +58,7 @@ class System:
         quick: bool = False,
         code: Mapping[str, Code] | None = None,
     ) -> None:
-        stages = {n: _meant(n, entry, settings or {}) for n, entry in recipe.stages.items()}
-        self.recipe = recipe = replace(recipe, stages=stages)
+        self.recipe = recipe = replace(recipe, stages=dict(recipe.stages))
         self.quick = quick
         #: The part of `settings` that this recipe has a place for, as parsed values.
         self.settings: dict[str, Any] = {}
@@ -66,12 +67,12 @@ class System:
         for name in [name for name in recipe.stages if name not in self._code]:
             with blame(f"{recipe.name}, stage {name}"):
                 self._code[name] = find_code(recipe.stages[name])
-        self.namespaces = namespaces({name: self._code[name] for name in recipe.stages})
-        for name in [name for name, entry in stages.items() if entry.replaced]:
+        self.namespaces = namespaces_of({name: self._code[name] for name in recipe.stages})
+        for name in [name for name, entry in recipe.stages.items() if entry.replaced]:
             self._inherit(name)
         self.stages: dict[str, Stage] = {}
         for name in recipe.stages:
-            with blame(f"{recipe.name}, stage {name}"), active(self.namespaces[name]):
+            with self._setting_up(name):
                 self.stages[name] = self._configure(name, settings)
         #: The stages that have other settings for training on borrowed sentences, with those.
         self.if_borrowing: dict[str, Stage] = {}
@@ -80,7 +81,7 @@ class System:
             with blame(f"{recipe.name}, {MULTI_SOURCE}"):
                 self.multi_source = self._policy(recipe.multi_source, settings)
             for name in self.multi_source.stages:
-                with blame(f"{recipe.name}, stage {name}"), active(self.namespaces[name]):
+                with self._setting_up(name):
                     if recipe.stages[name].if_borrowing:
                         self.if_borrowing[name] = self._configure(name, settings, borrowing=True)
         self.required(self.stages)
@@ -90,14 +91,17 @@ class System:
         return System, (self.recipe, self._given, self.quick, self._code)
 
     def code(self, name: str) -> Code:
-        """A stage's code with its scripts and fingerprint, taken once, as they may read much."""
+        """A stage's code with its scripts and fingerprint, typed once, as they may read much."""
         if self._code[name].fingerprint is None:
             stage = self.stages[name]
-            with blame(f"{self.recipe.name}, stage {name}"), active(self.namespaces[name]):
+            with self._setting_up(name):
                 code = self._code[name].with_scripts(stage.code_files(), stage.fingerprint())
                 if code.roots and not stage.code_files():
-                    code = code.with_named(named_paths(stage, self.recipe.stages[name]))
+                    code = code.with_named(named_files(stage, self.recipe.stages[name]))
                 self._code[name] = replace(code, edits=code.find_edits(stage))
+            for namespace in self.namespaces[name]:
+                namespace.access.allowed |= code.readable
+                namespace.access.unrestricted |= bool(code.fingerprint)
         return self._code[name]
 
     def used(self, input: str, scoring: Scoring) -> list[str]:
@@ -107,7 +111,9 @@ class System:
     def settings_of(self, stages: Collection[str]) -> dict[str, Any]:
         """The `--set` values that bear on these stages."""
         parts = (*stages, MULTI_SOURCE)
-        return {key: v for key, v in self.settings.items() if key.rpartition(".")[0] in parts}
+        return {
+            key: value for key, value in self.settings.items() if key.rpartition(".")[0] in parts
+        }
 
     def running(
         self, supplied: Collection[str], scoring: Scoring = "conll18", remedy: str = ""
@@ -134,12 +140,12 @@ class System:
         if not {"head", "deprel"} <= available:
             raise HarnessError(f"{self.recipe.name}: no stage writes both head and deprel.")
         if scoring == "attachment":
-            wanted = {"head", "deprel"}
+            needed = {"head", "deprel"}
             for name in reversed(running.copy()):
-                if wanted.isdisjoint(self.stages[name].writes):
+                if needed.isdisjoint(self.stages[name].writes):
                     running.remove(name)
                 else:
-                    wanted.update(self.stages[name].reads)
+                    needed.update(self.stages[name].reads)
         return running
 
     def taggers(self, name: str) -> list[str]:
@@ -147,44 +153,53 @@ class System:
         stage = self.stages[name]
         if not isinstance(stage, TrainedStage) or stage.train_on == "gold":
             return []
-        wanted = set(stage.reads) - {"text", "form"}
+        needed = set(stage.reads) - {"text", "form"}
         taggers: list[str] = []
         names = list(self.stages)
         for earlier in reversed(names[: names.index(name)]):
             other = self.stages[earlier]
-            if wanted & set(other.writes):
+            if needed & set(other.writes):
                 taggers.insert(0, earlier)
-                wanted = (wanted - set(other.writes)) | (set(other.reads) - {"text", "form"})
-        if wanted:
+                needed = (needed - set(other.writes)) | (set(other.reads) - {"text", "form"})
+        if needed:
             raise HarnessError(
                 f"{self.recipe.name}, stage {name}: it trains on predicted "
-                f"{', '.join(sorted(wanted))}, which no earlier stage writes."
+                f"{', '.join(sorted(needed))}, which no earlier stage writes."
             )
         return taggers
 
     def required(self, names: Collection[str]) -> list[str]:
         """These stages and all that they depend on, each after its dependencies."""
         graph: dict[str, list[str]] = {}
-        waiting = list(names)
-        for name in waiting:
+        queue = list(names)
+        for name in queue:
             if name not in graph:
                 graph[name] = [*self.stages[name].needs, *self.taggers(name)]
-                waiting += graph[name]
+                queue += graph[name]
         try:
             return list(TopologicalSorter(graph).static_order())
         except CycleError as error:
             cycle = " -> ".join(error.args[1])
             raise HarnessError(f"{self.recipe.name}: stages need each other: {cycle}.") from error
 
+    @contextmanager
+    def _setting_up(self, name: str) -> Iterator[None]:
+        # Which files the settings name is not known yet, so a stage may read any.
+        with (
+            blame(f"{self.recipe.name}, stage {name}"),
+            active(self.namespaces[name], check_reads=False),
+        ):
+            yield
+
     def _inherit(self, name: str) -> None:
-        before, own = self.recipe.stages[name], self.namespaces[name]
+        before, namespaces = self.recipe.stages[name], self.namespaces[name]
         with blame(f"{self.recipe.name}, stage {name}"):
-            kind = stage_class(before, own)
-            with active(own):
+            kind = stage_class(before, namespaces)
+            with active(namespaces):
                 entry = self.recipe.stages[name] = with_inherited(before, kind)
-            if entry.settings.get(FILES) != before.settings.get(FILES):
+            if any(entry.settings.get(key) != before.settings.get(key) for key in (FILES, OUTPUTS)):
                 self._code[name] = find_code(entry)
-                self.namespaces = namespaces(self._code)
+                self.namespaces = namespaces_of(self._code)
 
     def _configure(self, name: str, settings: Mapping[str, Any], borrowing: bool = False) -> Stage:
         entry = self.recipe.stages[name]
@@ -197,13 +212,17 @@ class System:
                         f"`files` names {pattern!r}, which is not in {entry.folder}."
                     )
             del values[FILES]
+        if OUTPUTS not in kind.model_fields:
+            values.pop(OUTPUTS, None)
         if self.quick:
             if issubclass(kind, EpochStage):
                 epochs = values.get("max_epochs", kind.model_fields["max_epochs"].default)
                 if isinstance(epochs, int):
                     values["max_epochs"] = min(epochs, QUICK_EPOCHS)
             values |= entry.quick
-        stage = self._validate(kind, name, values, settings, entry.folder)
+        keyed = self._code[name].fingerprint is not None
+        context = {"folder": entry.folder, OUTPUTS: listed_outputs(entry), "keyed": keyed}
+        stage = self._validate(kind, name, values, settings, context)
         self._check(stage)
         return stage
 
@@ -221,7 +240,7 @@ class System:
         name: str,
         values: dict[str, Any],
         settings: Mapping[str, Any],
-        folder: Path | None = None,
+        context: dict[str, Any] | None = None,
     ) -> Settings:
         given = {
             key: parse_value(settings[f"{name}.{key}"])
@@ -229,17 +248,17 @@ class System:
             if f"{name}.{key}" in settings
         }
         try:
-            made = kind.model_validate(values | given, context={"folder": folder})
+            validated = kind.model_validate(values | given, context=context)
         except ValidationError as error:
             raise HarnessError(explain(error, kind.model_fields)) from error
         for key, value in given.items():
             # ".5" and "True" are not JSON, so only the field knows what they mean.
-            if isinstance(taken := getattr(made, key), int | float):
-                value = plain(taken)
-            elif isinstance(made, MultiSource) and isinstance(taken, list):
-                value = ",".join(taken)
+            if isinstance(typed := getattr(validated, key), int | float):
+                value = plain(typed)
+            elif isinstance(validated, MultiSource) and isinstance(typed, list):
+                value = ",".join(typed)
             self.settings[f"{name}.{key}"] = value
-        return made
+        return validated
 
     def _check(self, stage: Stage) -> None:
         for attribute, known in [
@@ -264,20 +283,6 @@ class System:
                     f"The metric {stage.metric} cannot measure what this stage writes. "
                     'Set metric to "exact" for a tagger, "segmentation" for a tokenizer, or "loss".'
                 )
-
-
-def _meant(name: str, entry: Entry, settings: Mapping[str, Any]) -> Entry:
-    """The entry, or the one that it replaced if a setting is given that only that one has."""
-    if not (former := entry.former):
-        return entry
-    new, old = (stage_class(it, []).model_fields.keys() for it in (entry, former))
-    given = {*entry.settings, *entry.quick, *(key.removeprefix(f"{name}.") for key in settings)}
-    if given.isdisjoint(old - new):
-        return entry
-    kept, quick = (
-        {k: v for k, v in its.items() if k in old} for its in (entry.settings, entry.quick)
-    )
-    return replace(former, settings=former.settings | kept, quick=former.quick | quick)
 
 
 def check_settings(settings: Iterable[str], systems: Collection[System]) -> None:

@@ -189,7 +189,7 @@ def _parse(request: Request, sentence: TokenList) -> tuple[TokenList, object, st
     """The system's parse, its parser's model, and a line that says which they are."""
     # Other reports need not wait for these.
     from harness.inference.pipeline import Pipeline
-    from harness.inference.stored import StoredSystem
+    from harness.inference.stored import load_run
 
     system, input = _system(request), _input(request)
     release, treebank = _treebank(request)
@@ -201,7 +201,7 @@ def _parse(request: Request, sentence: TokenList) -> tuple[TokenList, object, st
             f"This figure needs a trained {system}. Add --run, or first run:\n  "
             + shlex.join([*command, *request.data_options])
         )
-    stored = StoredSystem(
+    stored = load_run(
         Variant.parse(system).system,
         run.model_treebank or treebank,
         release=release,

@@ -154,7 +154,7 @@ def load_spellings(folder: Path, *needed: Path) -> dict[str, str]:
     if (folder / SPELLINGS_FILE).is_file():
         saved: dict[str, str] = json.loads((folder / SPELLINGS_FILE).read_bytes())
         return saved
-    # Models of format 2 have no such file, but their vocabularies show the same.
+    # Without that file, the model's vocabularies show how its data was spelled.
     vocabulary = "\n".join(text for each in (folder, *needed) for text in _text_files(each))
     spellings = _known_only_in_parts(set(vocabulary))
     if nfc(vocabulary) != vocabulary:

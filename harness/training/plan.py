@@ -257,7 +257,7 @@ class Plan:
             group=treebank.group or None,
             train_words=treebank.train_words,
             outside_resources=system.recipe.outside_resources,
-            own_recipe=system.recipe.own,
+            own_recipe=system.recipe.shadows_installed,
             task_metrics=list(self.task.metrics) if self.task.own else [],
         )
         try:

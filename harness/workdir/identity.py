@@ -43,7 +43,7 @@ def system_id(system: System, used: list[str], release: str) -> str:
     if borrowing and system.if_borrowing.keys() & {*used}:
         loans = dict.fromkeys(system.if_borrowing, TrainingData("", {"borrowed": []}))
         borrowing["models"] = [it.output_key for it in model_specs(system, used, loans, 1).values()]
-    return digest([list(stages.items()), borrowing, system.recipe.own])
+    return digest([list(stages.items()), borrowing, system.recipe.shadows_installed])
 
 
 def is_made_by(given: str, run: Result) -> bool:

@@ -33,7 +33,7 @@ def first_key(spec: ModelSpec, seed: int) -> str:
     return digest(
         spec.key_fields()
         | {
-            "code": spec.code.first_digest,
+            "code": spec.code.direct_digest,
             "settings": plain(stage.model_dump(exclude=left_out)),
             "seed": seed,
             "needs": [first_key(other, seed) for other in spec.needs],
@@ -75,7 +75,7 @@ def vouches_for(spec: ModelSpec, key: str, store: Store) -> bool:
 def _unhashed(spec: ModelSpec, key: str) -> list[Path]:
     """The files that shape a model, and that its earlier key did not cover."""
     named = list(spec.code.named_files) if spec.named_files(prediction=False) else []
-    return named if key == second_key(spec) else [*spec.code.overlooked, *named]
+    return named if key == second_key(spec) else [*spec.code.indirect_files, *named]
 
 
 def difference(spec: ModelSpec, record: ModelRecord, seed: int) -> str:

@@ -151,7 +151,7 @@ class ModelSpec:
             return OTHER_CODE
         for setting, content in self.named_files(prediction=False).items():
             if record.named_files.get(setting, content) != content:
-                return f"was trained with other content in the file that `{setting}` names"
+                return f"was trained with other content in the files of `{setting}`"
         return ""
 
     def settings(self) -> dict[str, Any]:
@@ -253,13 +253,11 @@ def model_specs(
         stage, entry = system.stages[name], system.recipe.stages[name]
         if name in data and "borrowed" in data[name].hashes:
             stage = system.if_borrowing.get(name, stage)
-        place, _, kind = entry.target.rpartition(":")
         needs = [specs[other] for other in stage.needs]
         specs[name] = ModelSpec(
             name=name,
             stage=stage,
-            # A file is known by its content, so that it can be moved or renamed.
-            target=kind if place.endswith(".py") else entry.target,
+            target=entry.key_name,
             code=system.code(name),
             namespaces=[*(n for it in needs for n in it.namespaces), *system.namespaces[name]],
             seed=seed if stage.uses_seed or _draws(stage, data.get(name)) else 1,

@@ -63,7 +63,7 @@ class UDPipeStage(FitStage):
     #: Further training options in UDPipe's own syntax, such as "dimension=64;batch_size=100".
     options: str = ""
 
-    def own_options(self) -> str:
+    def training_options(self) -> str:
         raise NotImplementedError
 
     def gpu_memory(self) -> float:
@@ -72,7 +72,7 @@ class UDPipeStage(FitStage):
     def fit(
         self, train: list[TokenList], dev: list[TokenList], folder: Path, context: Context
     ) -> None:
-        options = ";".join(filter(None, [self.own_options(), self.options]))
+        options = ";".join(filter(None, [self.training_options(), self.options]))
         parts = (options if self.part == p else "none" for p in ("tokenizer", "tagger", "parser"))
         error = udpipe.ProcessingError()
         model = udpipe.Trainer.train(
@@ -94,7 +94,7 @@ class Tokenizer(UDPipeStage):
 
     epochs: PositiveInt = 100
 
-    def own_options(self) -> str:
+    def training_options(self) -> str:
         return f"epochs={self.epochs}"
 
 
@@ -106,11 +106,8 @@ class Tagger(UDPipeStage):
 
     iterations: PositiveInt = 20
 
-    def own_options(self) -> str:
+    def training_options(self) -> str:
         return f"iterations={self.iterations}"
-
-    def gpu_memory(self) -> float:
-        return 0
 
     def fit(
         self, train: list[TokenList], dev: list[TokenList], folder: Path, context: Context
@@ -134,11 +131,8 @@ class Parser(UDPipeStage):
 
     iterations: PositiveInt = 10
 
-    def own_options(self) -> str:
+    def training_options(self) -> str:
         return f"iterations={self.iterations}"
-
-    def gpu_memory(self) -> float:
-        return 0
 
     def fit(
         self, train: list[TokenList], dev: list[TokenList], folder: Path, context: Context

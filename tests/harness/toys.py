@@ -76,6 +76,7 @@ class Labeller(Learner):
         spy("epoch", epoch=epoch, ids=ids, tags=tags, needs=sorted(self.context.needs))
         fault = Path(__file__).with_name("fault.txt")
         scope = {"epoch": epoch, "loss": 1 / epoch, "os": os, "fault": fault}
+        fault.touch()  # A file that a stage writes is in no key, so a run resumes when it changes.
         with suppress(FileNotFoundError):
             exec(fault.read_text(), scope)
         for sentence in random.Random(f"{self.context.seed} {epoch}").choices(train, k=3):

@@ -65,9 +65,9 @@ class Trial:
         for name in job.running:
             with active(job.specs[name].namespaces):
                 outputs[name] = self._try_stage(job.specs[name])
-        if sound := {name: output for name, output in outputs.items() if output}:
+        if faultless := {name: output for name, output in outputs.items() if output}:
             with self._step("loading the models in a new process"):
-                self._reload_elsewhere(sound)
+                self._reload_elsewhere(faultless)
         if not self._errors():
             with self._step("the whole system"):
                 score = job.run(device, Listener()).counts["LAS"].f1
@@ -90,14 +90,14 @@ class Trial:
         return None if self._errors() > errors else output
 
     def _probe(self, spec: ModelSpec, model: Model) -> None:
-        hard = probes(self.test)
+        unusual = probes(self.test)
         # An outside program is slow to start, so they are tried apart only to place a failure.
         with self._step(f"{spec.name} on long, short and unfamiliar sentences"):
             try:
-                self._inspect(spec.stage, _output(spec.stage, model, list(hard.values())))
+                self._inspect(spec.stage, _output(spec.stage, model, list(unusual.values())))
             except (Exception, SystemExit):
                 errors = self._errors()
-                for kind, sentence in hard.items():
+                for kind, sentence in unusual.items():
                     try:
                         self._inspect(spec.stage, _output(spec.stage, model, [sentence]))
                     except (Exception, SystemExit) as error:
@@ -185,16 +185,16 @@ class Trial:
 def authors_line(frames: Iterable[tuple[str, object, str]]) -> str:
     """Where the plug-in's own code stood, from (file, line, function) frames, innermost first."""
     ours, library = Path(__file__).parents[2], Path(sysconfig.get_path("stdlib"))
-    theirs = [
+    outside = [
         (Path(file), line, function)
         for file, line, function in takewhile(lambda f: not Path(f[0]).is_relative_to(ours), frames)
         if Path(file).is_file()
         and ("site-packages" in file or not Path(file).is_relative_to(library))
     ]
-    if not theirs or "ud_systems" in theirs[-1][0].parts:
+    if not outside or "ud_systems" in outside[-1][0].parts:
         return ""
     # The harness called into the plug-in's folder. Deeper frames elsewhere are its libraries'.
-    file, line, function = next(f for f in theirs if f[0].is_relative_to(theirs[-1][0].parent))
+    file, line, function = next(f for f in outside if f[0].is_relative_to(outside[-1][0].parent))
     return f", at line {line} of {file.name}, in {function}"
 
 

@@ -5,7 +5,7 @@ import re
 import shutil
 import sys
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import cache
 from glob import glob
@@ -39,10 +39,12 @@ warnings.filterwarnings(
 )
 
 PLACEHOLDER = re.compile(r"\{(\{\w+\})\}|\{(\w+)\}")
-#: A folder that is called so, or whose flag is, is taken for one that the command writes in.
+#: A folder that is called so, or whose flag is, may be one that the command writes in.
 OUTPUT = re.compile(
     r"(?i)(?<![a-z])(log|out|output|cache|te?mp|save|checkpoint|ckpt|run|result|work)s?(dir)?(?![a-z])"
 )
+#: With such a flag, or just this name, it certainly is.
+SCRATCH = re.compile(r"(?i)^--?(log|cache|te?mp)s?[-_]?(dir)?[ =]|(^| )(\./)?(log|te?mp)s?/?$")
 SHARED_PLACEHOLDERS = ("model", "seed", "device", "python")
 
 
@@ -74,9 +76,28 @@ class Pretrained(Stage):
     timeout: float = Field(default=86_400, gt=0)
 
     _folder: Path
+    #: What the recipe lists under `outputs`.
+    _outputs: tuple[Path, ...]
 
     def model_post_init(self, context: Any) -> None:
-        self._folder = context["folder"] if context else Path.cwd()
+        context = context or {}
+        self._folder = context.get("folder", Path.cwd())
+        self._outputs = context.get("outputs", ())
+        # Once a run has its keys, its commands may fill their folders.
+        if not context.get("keyed"):
+            self._check_folders()
+
+    def _check_folders(self) -> None:
+        """Refuse to guess whether a folder such as `checkpoints` is read or written."""
+        for path, argument in self._named_with_flags():
+            if not path.is_dir() or not OUTPUT.search(argument) or SCRATCH.search(argument):
+                continue
+            listed = any(file.is_relative_to(path) for file in self._listed())
+            if not listed and any(path.iterdir()):
+                raise HarnessError(
+                    f"it is not clear whether the commands read {path} or write in it. List it in "
+                    "the stage's table: under `files` if they read it, or else under `outputs`."
+                )
 
     @model_validator(mode="before")
     @classmethod
@@ -102,21 +123,27 @@ class Pretrained(Stage):
         return " ".join(_hash(path, path.stat().st_size, path.stat().st_ctime_ns) for path in paths)
 
     def code_files(self) -> list[Path]:
-        words = self.arguments()
         places = [".", *filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))]
         modules = [
             Path(os.path.normpath(self._folder / place / (name.partition(".")[0] + ending)))
-            for flag, name in pairwise(words)
+            for flag, name in pairwise(self.arguments())
             for place, ending in product(places, ("", ".py"))
             if flag == "-m"
         ]
         inputs = [
             path
-            for before, word in pairwise(["", *words])
-            for path in self._named([word])
-            if path.is_file() or not OUTPUT.search(f"{before * before.startswith('-')} {word}")
+            for path, argument in self._named_with_flags()
+            if path.is_file() or not OUTPUT.search(argument)
         ]
         return [*inputs, *filter(Path.exists, modules), *self._listed()]
+
+    def _named_with_flags(self) -> Iterator[tuple[Path, str]]:
+        """Each path that the commands name, with its argument after any flag, as in "-o out"."""
+        for before, word in pairwise(["", *self.arguments()]):
+            is_flag = before.startswith("-") and not word.startswith("-")
+            argument = f"{before} {word}" if is_flag else word
+            for path in self._named([word]):
+                yield path, argument
 
     def _named(self, words: Iterable[str]) -> list[Path]:
         """The files that arguments name, and the folders, unless they are such as "." or /tmp."""
@@ -127,7 +154,7 @@ class Pretrained(Stage):
             folder = near and not self._folder.is_relative_to(path)
             with suppress(OSError):  # An argument can be too long for a file name.
                 found += [path] if path.is_file() or (folder and path.is_dir()) else []
-        return found
+        return [path for path in found if not any(map(path.is_relative_to, self._outputs))]
 
     def _listed(self) -> list[Path]:
         return [path for pattern in self.files for path in _matches(self._folder, pattern)]
@@ -269,8 +296,8 @@ def _placeholders(template: tuple[str, ...]) -> set[str]:
     return {match[2] for word in template for match in PLACEHOLDER.finditer(word) if match[2]}
 
 
-def _check_placeholders(setting: str, template: tuple[str, ...], *own: str) -> None:
-    known = (*own, *SHARED_PLACEHOLDERS)
+def _check_placeholders(setting: str, template: tuple[str, ...], *specific: str) -> None:
+    known = (*specific, *SHARED_PLACEHOLDERS)
     if unknown := _placeholders(template) - {*known}:
         wrong, *choices = (f"{{{name}}}" for name in (min(unknown), *known))
         raise ValueError(

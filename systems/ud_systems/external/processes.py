@@ -54,8 +54,9 @@ def run_program(
             _kill_tree(process)
     echo.join(2)
     if fault:
-        said = "".join(f"\n    {line[:300]}" for line in last_lines)
-        raise HarnessError(f"`{short(command)}` {fault}.{said and ' Its last output:'}{said}")
+        lines = "".join(f"\n    {line[:300]}" for line in last_lines)
+        quoted = f" Its last output:{lines}" if lines else ""
+        raise HarnessError(f"`{short(command)}` {fault}.{quoted}")
 
 
 @contextmanager

@@ -1,15 +1,14 @@
 import json
 import shutil
+import string
 import sys
 
 import pytest
 
-from harness.errors import HarnessError
-from harness.events import Listener, cause
-from harness.inference import exported, exporting
-from harness.inference.trained import load_model
+import harness
+from harness.inference.exported import load_export
+from harness.inference.model_card import sentence_digest
 from harness.workdir.cleaning import clean
-from ud_systems.encoder import Encoder
 from ud_treebanks import conllu, demo, text
 
 TEXT = "Ana sees a dog."
@@ -29,24 +28,11 @@ for line in sys.stdin:
 
 
 @pytest.fixture
-def train(lab, monkeypatch):
-    """`harness train`, with its jobs in this process, which is quicker."""
+def train(lab, inline):
+    def train(*arguments, system=lab.toy, treebank="demo_big"):
+        what = ["--release", "demo", "--system", system, "--treebank", treebank, "--jobs", 1]
+        return lab.cli("train", *what, "-o", lab.model, *arguments)
 
-    def run_here(job, *_):
-        try:
-            return job.run("cpu", Listener())
-        except HarnessError as error:
-            return cause(error)
-
-    def train(*arguments, system=lab.toy, treebank="demo_big", child=False):
-        with monkeypatch.context() as patch:
-            if not child:
-                patch.setattr("harness.execution.scheduler.PackedJob.of", lambda job, *_: job)
-                patch.setattr("harness.execution.scheduler.run_in_child", run_here)
-            what = ["--release", "demo", "--system", system, "--treebank", treebank, "--jobs", 1]
-            return lab.cli("train", *what, "-o", lab.model, *arguments)
-
-    monkeypatch.setattr(exported, "installed", lambda: ["udpipe"])  # Reading all takes a while.
     lab.model = lab.folder / "handed on"
     return train
 
@@ -56,9 +42,9 @@ def parse(lab, *arguments, input=TEXT):
 
 
 def edit(lab, change):
-    manifest = json.loads((lab.model / "model.json").read_bytes())
-    change(manifest)
-    (lab.model / "model.json").write_text(json.dumps(manifest))
+    card = json.loads((lab.model / "model.json").read_bytes())
+    change(card)
+    (lab.model / "model.json").write_text(json.dumps(card))
 
 
 def contents(folder):
@@ -66,7 +52,7 @@ def contents(folder):
 
 
 def test_a_model_parses_as_its_run_did_with_the_work_directory_gone(lab, train):
-    done = train("--set", "parser.best=2", "--set", "parser.metric=loss", "--seed", 3, child=True)
+    done = train("--set", "parser.best=2", "--set", "parser.metric=loss", "--seed", 3)
     [result] = lab.store.results()
     stored = conllu.read(lab.store.prediction(result))
     assert "Of this model, on the test set of demo_big" in done.stdout
@@ -74,10 +60,10 @@ def test_a_model_parses_as_its_run_did_with_the_work_directory_gone(lab, train):
     assert not list(lab.workdir.glob("unfinished/*"))
     shutil.rmtree(lab.workdir)
     moved = shutil.copytree(lab.folder, lab.folder.with_name("elsewhere"))
-    trained = load_model(moved / lab.model.name, system=moved / "toy.toml")
+    trained = harness.load_model(moved / lab.model.name, system=moved / "toy.toml")
     parsed = trained.parse(text.raw_text(demo.gold("demo_big", "test")))
     assert [list(sentence) for sentence in parsed] == [list(sentence) for sentence in stored]
-    assert not any(str(lab.folder).encode() in it for it in contents(lab.model).values())
+    assert not any(str(lab.folder).encode() in content for content in contents(lab.model).values())
 
 
 def test_a_built_in_network_needs_no_recipe(lab, train):
@@ -85,7 +71,7 @@ def test_a_built_in_network_needs_no_recipe(lab, train):
     assert train(*tiny, system="biaffine-chars").exit_code == 0
     stored = lab.store.prediction(lab.store.results()[0]).read_text()
     shutil.rmtree(lab.workdir)
-    assert {path.suffix for path in contents(lab.model)} == {".md", ".json", ".safetensors"}
+    assert {path.suffix for path in contents(lab.model)} == {".md", ".txt", ".json", ".safetensors"}
     assert parse(lab, input=stored).stdout == stored
     assert "has no tokenizer" in parse(lab).stderr
     assert "parser.arc_size was '32'" in parse(lab, "--set", "parser.arc_size=8").stderr
@@ -133,7 +119,7 @@ def test_failed_training_is_no_result_and_resumes(lab, train):
     assert train().exit_code == 0 and lab.seen("epoch")[0]["epoch"] == 2
 
 
-def test_only_an_earlier_model_is_replaced_and_only_by_a_whole_one(lab, train, monkeypatch):
+def test_only_an_earlier_model_is_replaced_and_only_by_a_whole_one(lab, train):
     lab.model.mkdir()
     (notes := lab.model / "notes.txt").write_text("mine")
     assert "is not a model" in train().stderr and not lab.seen()
@@ -144,8 +130,8 @@ def test_only_an_earlier_model_is_replaced_and_only_by_a_whole_one(lab, train, m
     assert "would be lost" in train().stderr
     before.pop(notes)
     notes.unlink()
-    monkeypatch.setattr(exporting, "card", lambda *_: (_ for _ in ()).throw(KeyboardInterrupt))
-    assert train().exit_code == 130
+    lab.fault("raise ValueError")
+    assert train("--seed", 3).exit_code == 1
     assert contents(lab.model) == before and not list(lab.folder.glob(".*"))
     assert "one system" in train("--treebank", "demo_small").stderr
 
@@ -160,7 +146,7 @@ def test_a_damaged_or_later_model_is_refused(lab, train):
     assert "stages/parser/state.json is cut short" in parse(lab).stderr
     state.unlink()
     assert "state.json is missing" in parse(lab).stderr
-    edit(lab, lambda manifest: manifest.update(ud_harness_model=2))
+    edit(lab, lambda card: card.update(ud_harness_model=2))
     assert "Upgrade ud-harness" in parse(lab).stderr
     (lab.model / "model.json").write_text('{"ud_har')
     assert "is damaged" in parse(lab).stderr
@@ -174,9 +160,17 @@ def test_a_plug_ins_code_comes_from_the_user(lab, train, caplog, monkeypatch):
     assert "no such stage" in parse(lab, "--system", "udpipe").stderr
     expected = parse(lab, "--system", lab.toy).stdout
     assert "\troot\t" in expected and not caplog.text
-    monkeypatch.setattr(exported, "installed", lambda: [lab.toy])
+    package = lab.folder / "installed_toy"
+    package.mkdir()
+    for name in ("toy.toml", "toys.py"):
+        shutil.copy(lab.folder / name, package)
+    (package / "__init__.py").touch()
+    (info := lab.folder / "installed_toy-1.dist-info").mkdir()
+    (info / "METADATA").write_text("Metadata-Version: 2.1\nName: installed_toy\nVersion: 1\n")
+    (info / "entry_points.txt").write_text("[ud_harness.systems]\ntoy = installed_toy\n")
+    monkeypatch.syspath_prepend(lab.folder)
     assert parse(lab).stdout == expected
-    with (lab.folder / "toys.py").open("a") as file:
+    with (package / "toys.py").open("a") as file:
         file.write("# edited\n")
     refused = parse(lab)
     assert not refused.stdout and "was trained with other code" in refused.stderr
@@ -193,9 +187,9 @@ def test_nothing_that_a_model_names_is_run(lab, train):
     command = {"predict": ["touch", str(mark)]}
     for target in ("toys.py:Parser", "ud_systems.py:Parser", "systems.external:Pretrained"):
 
-        def change(manifest, target=target):
-            manifest["stages"] = {"parser": manifest["stages"]["parser"]}
-            manifest["stages"]["parser"]["record"].update(stage=target, settings=command)
+        def change(card, target=target):
+            card["stages"] = {"parser": card["stages"]["parser"]}
+            card["stages"]["parser"]["record"].update(stage=target, settings=command)
 
         edit(lab, change)
         assert "on a model's word" in parse(lab, "--from", "tokens").stderr
@@ -212,38 +206,57 @@ def test_a_command_runs_as_the_users_recipe_says(lab, train, caplog):
     assert [word["head"] for word in parsed] == [0, 1, 2, 3] and not caplog.text
 
 
-@pytest.mark.parametrize("weights", ["model.safetensors", "pytorch_model.bin", None])
-def test_an_encoder_is_copied_or_named(lab, train, monkeypatch, weights):
-    read = []
-    monkeypatch.setattr(Encoder, "fingerprint", lambda self: "")
-    monkeypatch.setattr(Encoder, "precision", lambda self, device: None)
-    monkeypatch.setattr(Encoder, "fit", lambda *_: None)
-    monkeypatch.setattr(Encoder, "load", lambda self, *_: read.append(self.source))
-    (folder := lab.folder / "my-bert").mkdir()
-    for name in ("config.json", "modeling.py", weights or "none"):
-        (folder / name).write_text("{}")
+def save_encoder(folder, seed, safetensors):
+    import torch
+    from transformers import BertConfig, BertModel, BertTokenizerFast
+
+    folder.mkdir()
+    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *string.ascii_lowercase]
+    (folder / "vocab.txt").write_text("\n".join(pieces))
+    BertTokenizerFast.from_pretrained(folder).save_pretrained(folder)
+    torch.manual_seed(seed)
+    sizes = {"hidden_size": 8, "intermediate_size": 8, "num_attention_heads": 1}
+    encoder = BertModel(BertConfig(vocab_size=len(pieces), num_hidden_layers=1, **sizes))
+    encoder.save_pretrained(folder)
+    if not safetensors:
+        (folder / "model.safetensors").unlink()
+        torch.save(encoder.state_dict(), folder / "pytorch_model.bin")
+    (folder / "modeling.py").write_text("")
+    return folder
+
+
+@pytest.mark.parametrize("safetensors", [True, False])
+def test_a_model_runs_only_with_the_local_encoder_that_it_learnt_with(lab, train, safetensors):
+    folder = save_encoder(lab.folder / "my-bert", 1, safetensors)
     recipe = 'extends = "toy.toml"\nstages.parser.stage = "toys.py:NeedyParser"\n'
-    recipe = lab.recipe("bert", recipe + 'stages.lexicon.stage = "ud_systems.encoder:Encoder"')
-    source = folder if weights else "someone/bert"
-    card = train("--set", f"lexicon.model={source}", "--no-scores", system=recipe).stdout
-    shutil.rmtree(folder)
+    recipe += '[stages.lexicon]\nstage = "ud_systems.encoder:Encoder"\nlayers = [1]'
+    recipe = lab.recipe("bert", recipe)
+    card = train("--set", f"lexicon.model={folder}", "--no-scores", system=recipe).stdout
+    moved = folder.rename(lab.folder / "moved")
     assert str(lab.folder) not in card + (lab.model / "model.json").read_text()
     done = parse(lab, "--system", recipe)
-    if weights == "model.safetensors":
-        copied = lab.model / "parts" / "lexicon-model"
-        assert {path.name for path in copied.iterdir()} == {"config.json", weights}
-        assert read[-1] == str(copied) and "uses my-bert" in card
-    elif weights:
-        assert "--set lexicon.model=FOLDER" in done.stderr and "my-bert, which is not in" in card
-        assert parse(lab, "--system", recipe, "--set", "lexicon.model=here").exit_code == 0
+    if safetensors:
+        assert not list(lab.model.rglob("*.py"))
+        assert "\troot\t" in done.stdout and "uses my-bert" in card
     else:
-        assert read[-1] == source and "someone/bert (revision main) from the Hugging Face" in card
+        assert "--set lexicon.model=FOLDER" in done.stderr and "my-bert, which is not in" in card
+    assert "\troot\t" in parse(lab, "--system", recipe, f"--set=lexicon.model={moved}").stdout
+    other = save_encoder(lab.folder / "my-bert", 2, safetensors)
+    refused = parse(lab, "--system", recipe, f"--set=lexicon.model={other}")
+    assert not refused.stdout and "was trained with other code or files" in refused.stderr
+
+
+def test_a_model_tells_its_training_sentences_without_their_text(lab, train):
+    train("--no-scores")
+    recorded = set((lab.model / "training-sentences.txt").read_text().split())
+    seen = [*demo.gold("demo_big", "train"), *demo.gold("demo_big", "dev")]
+    assert recorded == set(map(sentence_digest, seen))
+    assert not recorded >= set(map(sentence_digest, demo.gold("demo_big", "test")))
 
 
 def test_a_borrowers_model_keeps_the_settings_that_it_trained_with(lab, train):
     text = 'extends = "toy.toml"\n[multi_source]\n[stages.parser.if_borrowing]\npatience = 1'
     recipe = lab.recipe("borrower", text)
     train(system=recipe)
-    system = exported.ExportedSystem(lab.model, recipe, {}, "cpu").system
-    assert system.stages["parser"].patience == 1
+    assert load_export(lab.model, recipe, {}, "cpu").system.stages["parser"].patience == 1
     assert "\troot\t" in parse(lab, "--system", recipe).stdout

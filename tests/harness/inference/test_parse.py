@@ -1,13 +1,11 @@
 import gzip
 import re
 import shutil
-import tracemalloc
 
 import pytest
 
-from harness.inference import pipeline, reading
-from harness.inference.stored import StoredSystem
-from harness.inference.trained import TrainedSystem
+import harness
+from harness.evaluation import check_tree
 from ud_treebanks import conllu, demo, text
 
 TEXT = "Ana sees a dog. It\nruns!\n\nCafé time?\n"
@@ -89,7 +87,7 @@ def test_the_old_enhanced_graph_goes_with_the_old_heads(parse, caplog):
         (["--train-words", "50"], b"Text.", "no finished"),
         (["--model", "m"], b"Text.", "names a stored run"),
         (["--seed", "2"], b"Text.", "Run `harness run-all` with the same options"),
-        (["--treebank", "demo_small"], b"Text.", "no finished tagger"),
+        (["--treebank", "demo_small"], b"Text.", "no finished model"),
         (["--set", "parser.bust=1"], b"Text.", "no such setting"),
     ],
     ids=range(18),
@@ -106,26 +104,29 @@ def test_the_kind_can_be_stated_and_what_a_plug_in_prints_stays_out(parse):
 
 
 @pytest.mark.parametrize("kind", ["text", "conllu"])
-def test_memory_is_flat_on_ten_times_the_input(lab, monkeypatch, kind):
+def test_a_long_input_is_parsed_before_its_end_is_read(lab, kind):
     lab.run()
-    monkeypatch.setattr(pipeline, "BATCH_WORDS", 100)
-    monkeypatch.setattr(text, "PASSAGE_SIZE", 500)
-    monkeypatch.setattr(reading, "_HEAD_BYTES", 100)
-    trained = TrainedSystem(
-        pipeline.Pipeline(StoredSystem(lab.toy, "demo_big", release="demo", workdir=lab.workdir))
-    )
+    trained = harness.load_system(lab.toy, "demo_big", release="demo", workdir=lab.workdir)
+    unit = "Antidisestablishmentarianism prevails.\n\n" if kind == "text" else CONLLU
+    (file := lab.folder / "input").write_bytes(unit.encode() * 30_000 + b"\xff")
+    assert next(trained.parse_files(file)).metadata["sent_id"] in ("1", "mine")
 
-    def peak(copies):
-        file = lab.folder / "input"
-        file.write_bytes(((TEXT + "\n" if kind == "text" else CONLLU * 3) * copies).encode())
-        tracemalloc.start()
-        assert sum(1 for _ in trained.parse_files(file)) == 3 * copies
-        _, most = tracemalloc.get_traced_memory()
-        tracemalloc.stop()
-        return most
 
-    peak(1)
-    assert peak(200) < 1.5 * peak(20)
+def test_an_output_that_is_no_tree_becomes_the_nearest_one(parse, caplog):
+    cycle = "for word, head in zip(sentences[0], [2, 1, 0, 0]): word['head'] = head"
+    done = parse("--from", "tokens", "--set", f"parser.sabotage={cycle}", input="a b c d")
+    heads = [word["head"] for word in conllu.loads(done.stdout)[0]]
+    assert not check_tree(conllu.loads(done.stdout)[0]) and "not a tree" in caplog.text
+    assert sum(head == given for head, given in zip(heads, [2, 1, 0, 0], strict=True)) == 2
+
+
+def test_a_variant_names_a_run(lab):
+    lab.run()
+    lab.run(settings={"tagger.forget": "true"}, seeds=[2])
+    variant = parse_with(lab, f"{lab.toy}[tagger.forget=true, seed=2]", "demo_big").stdout
+    by_options = parse_with(lab, lab.toy, "demo_big", "--set=tagger.forget=true", "--seed=2").stdout
+    assert "\troot\t" in variant
+    assert variant == by_options != parse_with(lab, lab.toy, "demo_big").stdout
 
 
 def parse_with(lab, system, treebank, *arguments):
@@ -180,8 +181,6 @@ def test_a_folder_need_not_outlive_its_models(lab):
     assert parse_with(lab, lab.toy, "DEMO_BIG").exit_code == 0
     lab.run(str(folder))
     shutil.rmtree(folder)
-    trained = StoredSystem(lab.toy, str(folder), release="demo", workdir=lab.workdir)
-    assert trained.treebank == "demo_big-own"
     assert parse_with(lab, lab.toy, folder).exit_code == 0
 
 
@@ -200,10 +199,9 @@ def test_a_line_is_a_sentence_whatever_the_tokenizer_thinks(parse):
 
 
 @pytest.mark.parametrize("kind", ["text", "lines", "tokens"])
-def test_offsets_count_the_files_own_characters(parse, monkeypatch, kind):
-    monkeypatch.setattr(text, "PASSAGE_SIZE", 16)
-    monkeypatch.setattr(pipeline, "BATCH_CHARACTERS", 16)
-    content = "\ufeff\r\n  Café 𝔞a a.  \r\n\r\n\r\n\fIt\truns,\u2029it\rruns!\n" + "a a. " * 9
+def test_offsets_count_the_files_own_characters(parse, kind):
+    content = "\ufeff\r\n  Café 𝔞a a.  \r\n\r\n\r\n\fIt\truns,\u2029it\rruns!\n"
+    content += ("a" * 900 + " a.\r\n") * 130  # Long enough to be read in pieces.
     done = parse("--from", kind, "--offsets", input=content.encode())
     tokens = [token for sentence in conllu.loads(done.stdout) for token in sentence]
     spans = [

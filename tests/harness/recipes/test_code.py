@@ -50,7 +50,7 @@ for line in sys.stdin:
 ON_PATH = "import sys; sys.path.insert(0, str({})); from rules import step"
 
 
-class Desk:
+class Project:
     def __init__(self, lab):
         self.lab, self.treebank = lab, lab.folder / "mine"
         self.treebank.mkdir()
@@ -99,8 +99,8 @@ class Desk:
 
 
 @pytest.fixture
-def desk(lab):
-    return Desk(lab)
+def project(lab):
+    return Project(lab)
 
 
 @pytest.mark.parametrize(
@@ -116,15 +116,15 @@ def desk(lab):
         ("library/rules.py", "from rules import step"),
     ],
 )
-def test_a_job_runs_the_code_that_it_was_keyed_by(desk, monkeypatch, helper, predict):
-    desk.write(helper, "step = 1")
-    monkeypatch.syspath_prepend(desk.lab.folder / "library")
-    system = desk.plug_in(predict)
-    begun, path = desk.job(system), list(sys.path)
-    desk.write(helper, "step = 9")
-    assert (desk.score(begun), desk.score(system), desk.step(system)) == (100, 20, 9)
-    desk.write(helper, "step = 1")
-    assert desk.job(system).stored().counts["LAS"].f1 == 100
+def test_a_job_runs_the_code_that_it_was_keyed_by(project, monkeypatch, helper, predict):
+    project.write(helper, "step = 1")
+    monkeypatch.syspath_prepend(project.lab.folder / "library")
+    system = project.plug_in(predict)
+    begun, path = project.job(system), list(sys.path)
+    project.write(helper, "step = 9")
+    assert (project.score(begun), project.score(system), project.step(system)) == (100, 20, 9)
+    project.write(helper, "step = 1")
+    assert project.job(system).stored().counts["LAS"].f1 == 100
     assert sys.path == path and "rules" not in sys.modules
 
 
@@ -137,43 +137,46 @@ def test_a_job_runs_the_code_that_it_was_keyed_by(desk, monkeypatch, helper, pre
         ("step.txt", 'step = int((HERE / "step.txt").read_text()[-1])', 'files = ["*.txt"]'),
     ],
 )
-def test_a_file_that_is_read_from_disk_must_not_change_under_a_job(desk, file, predict, recipe):
-    desk.write(f"plug/{file}", "step = 1")
-    system = desk.plug_in(predict, recipe=recipe)
-    begun = desk.job(system)
-    desk.write(f"plug/{file}", "step = 9")
+def test_a_file_that_is_read_from_disk_must_not_change_under_a_job(project, file, predict, recipe):
+    project.write(f"plug/{file}", "step = 1")
+    system = project.plug_in(predict, recipe=recipe)
+    begun = project.job(system)
+    project.write(f"plug/{file}", "step = 9")
     with pytest.raises(HarnessError, match=f"{file} has changed since this run began"):
-        desk.score(begun)
-    assert desk.score(system) == 20
+        project.score(begun)
+    assert project.score(system) == 20
 
 
-def test_an_import_that_cannot_be_foreseen_must_be_listed(desk):
-    desk.write("far/rules.py", "step = 9")
+def test_an_import_that_cannot_be_foreseen_must_be_listed(project):
+    project.write("far/rules.py", "step = 9")
     predict = ON_PATH.format('HERE.parent / "raf"[::-1]')
     with pytest.raises(HarnessError, match=r"far/rules\.py is part of this stage.*`files`"):
-        desk.score(desk.plug_in(predict))
-    assert desk.score(desk.plug_in(predict, recipe='files = ["../far"]')) == 20
+        project.score(project.plug_in(predict))
+    assert project.score(project.plug_in(predict, recipe='files = ["../far"]')) == 20
 
 
 @pytest.mark.parametrize("name", ["rules", "systems", "treebanks", "reports"])
-def test_one_plug_ins_folder_changes_nothing_for_another(desk, name):
-    desk.write("one/colorsys.py", "raise SystemExit")
+def test_one_plug_ins_folder_changes_nothing_for_another(project, name):
+    project.write("one/colorsys.py", "raise SystemExit")
     sys.modules.pop("colorsys", None)
     systems = []
     for folder, step in [("one", 1), ("two", 9)]:
-        desk.write(f"{folder}/{name}.py", f"step = {step}")
-        top = ", colorsys" * (folder == "two")
-        systems.append(desk.plug_in(f"from {name} import step", top, folder))
-    assert [desk.score(system) for system in systems] == [100, 20]
-    assert [desk.step(system) for system in systems] == [1, 9]
-    assert sorted(result.counts["LAS"].f1 for result in desk.lab.store.results()) == [20, 100]
+        project.write(f"{folder}/{name}.py", f"step = {step}")
+        top = ", colorsys" if folder == "two" else ""
+        systems.append(project.plug_in(f"from {name} import step", top, folder))
+    assert [project.score(system) for system in systems] == [100, 20]
+    assert [project.step(system) for system in systems] == [1, 9]
+    assert sorted(result.counts["LAS"].f1 for result in project.lab.store.results()) == [20, 100]
 
 
-def test_predicting_cannot_change_a_stored_model(desk):
-    system = desk.plug_in(
+def test_predicting_cannot_change_a_stored_model(project):
+    system = project.plug_in(
         'step = int((self.folder / "step").read_text()); (self.folder / "step").write_text("9")'
     )
-    assert [desk.score(system, input=given) for given in ("gold-tokens", "gold-tags")] == [100, 100]
+    assert [project.score(system, input=given) for given in ("gold-tokens", "gold-tags")] == [
+        100,
+        100,
+    ]
 
 
 @pytest.mark.parametrize(
@@ -184,139 +187,139 @@ def test_predicting_cannot_change_a_stored_model(desk):
         ("tool/__main__.py", ["-m", "tool"]),
     ],
 )
-def test_a_command_runs_the_scripts_that_it_was_keyed_by(desk, script, arguments):
-    desk.write(
+def test_a_command_runs_the_scripts_that_it_was_keyed_by(project, script, arguments):
+    project.write(
         f"plug/{script}",
         SCRIPT.replace("from rules", "from tool.rules") if "-m" in arguments else SCRIPT,
     )
     rules = Path("plug", script).with_name("rules.py")
-    desk.write(rules, "step = 1")
-    system = desk.command(*arguments)
-    begun = desk.job(system)
-    desk.write(rules, "step = 9  ")
-    assert (desk.score(begun), desk.score(system)) == (100, 20)
+    project.write(rules, "step = 1")
+    system = project.command(*arguments)
+    begun = project.job(system)
+    project.write(rules, "step = 9  ")
+    assert (project.score(begun), project.score(system)) == (100, 20)
 
 
 @pytest.mark.parametrize(("edited", "trainings"), [("predict.py", 1), ("train.py", 2)])
-def test_an_edit_during_training_repeats_it_only_if_it_may_matter(desk, edited, trainings):
-    desk.write("plug/predict.py", SCRIPT)
-    desk.write("plug/rules.py", "step = 1")
-    count, target = desk.write("count", ""), str(desk.lab.folder / "plug" / edited)
+def test_an_edit_during_training_repeats_it_only_if_it_may_matter(project, edited, trainings):
+    project.write("plug/predict.py", SCRIPT)
+    project.write("plug/rules.py", "step = 1")
+    count, target = project.write("count", ""), str(project.lab.folder / "plug" / edited)
     train = (
         f"open({count!r}, 'a').write('x')\nopen({target[::-1]!r}[::-1], 'a').write('\\nexit(1)')"
     )
-    job = desk.job(desk.command("predict.py", train=train))
-    assert desk.score(job) == 100
+    job = project.job(project.command("predict.py", train=train))
+    assert project.score(job) == 100
     assert len(Path(count).read_text()) == trainings
     assert (job.store.model(job.specs["parser"].key) / "m").read_text() == "x"
 
 
-def test_paths_are_in_no_key(desk):
+def test_paths_are_in_no_key(project):
     keys = set()
     for folder in ("here", "there"):
-        corpus = desk.write(f"{folder}/corpus.txt", "El dora.")
-        script = desk.write(f"{folder}/predict.py", "")
+        corpus = project.write(f"{folder}/corpus.txt", "El dora.")
+        script = project.write(f"{folder}/predict.py", "")
         jobs = [
-            desk.job("treestack-paper", settings={"lm.corpus": corpus}),
-            desk.job(desk.command(script)),
-            desk.job(desk.plug_in("step = 1", folder=folder)),
+            project.job("treestack-paper", settings={"lm.corpus": corpus}),
+            project.job(project.command(script)),
+            project.job(project.plug_in("step = 1", folder=folder)),
         ]
         keys.add(tuple((job.key, job.draft.system_id) for job in jobs))
     assert len(keys) == 1
 
 
-def test_one_value_is_one_run_however_it_is_spelled(desk):
-    system = desk.plug_in("step = 1")
+def test_one_value_is_one_run_however_it_is_spelled(project):
+    system = project.plug_in("step = 1")
     for spelling in ("0.10", "0.1", ".1", "1e-1"):
-        desk.score(system, settings={"parser.rate": spelling})
-    assert [result.overrides for result in desk.lab.store.results()] == ["parser.rate=0.1"]
+        project.score(system, settings={"parser.rate": spelling})
+    assert [result.overrides for result in project.lab.store.results()] == ["parser.rate=0.1"]
 
 
-def test_parse_uses_the_recorded_models_and_says_what_has_changed(desk, caplog):
-    system = desk.plug_in("step = 1")
-    desk.score(system)
-    assert desk.step(system) == 1 and not caplog.text
-    desk.plug_in("step = 1", recipe="rate = 0.2")
-    assert desk.step(system) == 1 and "recipe of toy has changed" in caplog.text
-    train = desk.treebank / "train.conllu"
+def test_parse_uses_the_recorded_models_and_says_what_has_changed(project, caplog):
+    system = project.plug_in("step = 1")
+    project.score(system)
+    assert project.step(system) == 1 and not caplog.text
+    project.plug_in("step = 1", recipe="rate = 0.2")
+    assert project.step(system) == 1 and "recipe of toy has changed" in caplog.text
+    train = project.treebank / "train.conllu"
     train.write_text(train.read_text() * 2)
-    assert desk.step(system) == 1 and "files of mine have changed" in caplog.text
-    desk.plug_in("step = 9", recipe="rate = 0.2")
+    assert project.step(system) == 1 and "files of mine have changed" in caplog.text
+    project.plug_in("step = 9", recipe="rate = 0.2")
     with pytest.raises(HarnessError, match="was trained with other code"):
-        desk.step(system)
+        project.step(system)
 
 
-def test_what_a_command_calls_is_its_code_and_what_it_logs_is_not(desk, monkeypatch):
-    desk.write("plug/go.sh", 'python3 "$(dirname "$0")/bin/predict.py" 2> logs/predict.log')
-    monkeypatch.setenv("PYTHONPATH", str(desk.lab.folder / "library"))
+def test_what_a_command_calls_is_its_code_and_what_it_logs_is_not(project, monkeypatch):
+    project.write("plug/go.sh", 'python3 "$(dirname "$0")/bin/predict.py" 2> logs/predict.log')
+    monkeypatch.setenv("PYTHONPATH", str(project.lab.folder / "library"))
     code = ["plug/bin/predict.py", "plug/bin/rules.py", "library/tool/cli.py", "plug/tables/a.txt"]
     for name in [*code, "plug/logs/predict.log", "plug/mine/state.bin"]:
-        desk.write(name, "import rules")
-    system = desk.command("go.sh", "-m", "tool.cli", "tables", "logs", "--cache-dir", "mine")
-    keys = [desk.job(system).key]
+        project.write(name, "import rules")
+    system = project.command("go.sh", "-m", "tool.cli", "tables", "logs", "--cache-dir", "mine")
+    keys = [project.job(system).key]
     for name in [*code, "plug/logs/predict.log", "plug/mine/state.bin"]:
-        desk.write(name, "import rules # Edited.")
-        keys.append(desk.job(system).key)
+        project.write(name, "import rules # Edited.")
+        keys.append(project.job(system).key)
         assert (keys[-1] != keys[-2]) == (name in code), name
 
 
-def test_a_pickled_model_survives_a_move_and_a_linked_folder_imports(desk):
-    desk.write("common/rules.py", "step = 1")
-    system = Path(desk.plug_in("from lib.rules import step", ", pickle"))
+def test_a_pickled_model_survives_a_move_and_a_linked_folder_imports(project):
+    project.write("common/rules.py", "step = 1")
+    system = Path(project.plug_in("from lib.rules import step", ", pickle"))
     (system.parent / "lib").symlink_to("../common")
     code = system.with_suffix(".py")
     text = code.read_text().replace('write_text("1")', "write_bytes(pickle.dumps(Chain()))")
     code.write_text(
         text.replace("return Chain()", 'return pickle.loads((folder / "step").read_bytes())')
     )
-    assert desk.score(str(system)) == 100
-    moved = system.parent.rename(desk.lab.folder / "moved") / system.name
-    assert desk.step(str(moved)) == 1
+    assert project.score(str(system)) == 100
+    moved = system.parent.rename(project.lab.folder / "moved") / system.name
+    assert project.step(str(moved)) == 1
 
 
-def test_a_namesake_of_a_helper_in_the_current_folder_is_not_its_code(desk, monkeypatch):
-    monkeypatch.chdir(desk.lab.folder)
-    desk.write("plug/src/rules.py", "step = 1")
-    system = desk.plug_in(ON_PATH.format('HERE / "src"'))
-    before = desk.job(system).key
-    desk.write("rules.py", "step = 9")
-    assert desk.job(system).key == before
+def test_a_file_named_like_a_helper_in_the_current_folder_is_not_its_code(project, monkeypatch):
+    monkeypatch.chdir(project.lab.folder)
+    project.write("plug/src/rules.py", "step = 1")
+    system = project.plug_in(ON_PATH.format('HERE / "src"'))
+    before = project.job(system).key
+    project.write("rules.py", "step = 9")
+    assert project.job(system).key == before
 
 
 LEARNT = 'step = int((self.folder / "step").read_text())'
 
 
 @pytest.mark.parametrize("checksums", ["recorded", "as in format 2"])
-def test_a_model_that_is_altered_at_the_same_size_is_trained_again(desk, checksums):
-    system = desk.plug_in(LEARNT)
-    desk.score(system)
-    [record] = desk.lab.workdir.glob("models/*/record.json")
+def test_a_model_that_is_altered_at_the_same_size_is_trained_again(project, checksums):
+    system = project.plug_in(LEARNT)
+    project.score(system)
+    [record] = project.lab.workdir.glob("models/*/record.json")
     if checksums != "recorded":
         manifest = json.loads(record.read_text())
         record.write_text(json.dumps({"record": manifest["record"], "files": manifest["files"]}))
-        assert desk.step(system) == 1
+        assert project.step(system) == 1
     (record.parent / "model" / "step").write_text("9")
     with pytest.raises(HarnessError, match="damaged"):
-        desk.step(system)
-    assert (desk.score(system), desk.step(system)) == (100, 1)
+        project.step(system)
+    assert (project.score(system), project.step(system)) == (100, 1)
 
 
 @pytest.mark.parametrize("prediction", [False, True])
-def test_a_file_that_a_setting_names_counts_and_a_log_does_not(desk, prediction):
-    table, log = desk.write("tables/step.txt", "1"), desk.write("train.log", "")
-    system = desk.plug_in("step = int(Path(self.table).read_text())")
+def test_a_file_that_a_setting_names_counts_and_a_log_does_not(project, prediction):
+    table, log = project.write("tables/step.txt", "1"), project.write("train.log", "")
+    system = project.plug_in("step = int(Path(self.table).read_text())")
     code = Path(system).with_suffix(".py")
     fields = f"table: str = {table!r}\n    log_file: str = {log!r}"
     if prediction:
         fields += '\n    prediction_settings = ("table",)'
     text = code.read_text().replace("rate: float = 0.5", fields)
     code.write_text(text.replace("Chain.folder = folder", "Chain.table = self.table"))
-    assert desk.score(system) == 100
-    desk.write("train.log", "Epoch 1")
-    assert desk.job(system).stored()
-    desk.write("tables/step.txt", "9")
-    assert desk.score(system) == 20
-    assert len(list(desk.lab.workdir.glob("models/*"))) == (1 if prediction else 2)
+    assert project.score(system) == 100
+    project.write("train.log", "Epoch 1")
+    assert project.job(system).stored()
+    project.write("tables/step.txt", "9")
+    assert project.score(system) == 20
+    assert len(list(project.lab.workdir.glob("models/*"))) == (1 if prediction else 2)
 
 
 @pytest.mark.parametrize(
@@ -328,9 +331,9 @@ def test_a_file_that_a_setting_names_counts_and_a_log_does_not(desk, prediction)
         ("sub.py:Unrelated", 0.5),
     ],
 )
-def test_a_subclass_keeps_the_tuned_settings(desk, stage, rate):
-    desk.plug_in("step = 1", recipe='rate = 0.2\nquick = { holdout = 0.3 }\nfiles = ["*.txt"]')
-    desk.write("plug/lexicon.txt", "a")
+def test_a_subclass_keeps_the_tuned_settings(project, stage, rate):
+    project.plug_in("step = 1", recipe='rate = 0.2\nquick = { holdout = 0.3 }\nfiles = ["*.txt"]')
+    project.write("plug/lexicon.txt", "a")
     code = """
         from toy import FitStage, Parser
         class Sub(Parser): ...
@@ -340,26 +343,93 @@ def test_a_subclass_keeps_the_tuned_settings(desk, stage, rate):
             rate: float = 0.5
             fit, load = Parser.fit, Parser.load
     """
-    desk.write("plug/sub.py", code)
-    system = desk.write("plug/sub.toml", f'extends = "toy.toml"\nstages.parser.stage = "{stage}"')
-    shown = desk.lab.command("systems", system, "--quick", "--format", "json")
+    project.write("plug/sub.py", code)
+    system = project.write(
+        "plug/sub.toml", f'extends = "toy.toml"\nstages.parser.stage = "{stage}"'
+    )
+    shown = project.lab.command("systems", system, "--quick", "--format", "json")
     parser, related = json.loads(shown.stdout)[0]["stages"]["parser"], "Unrelated" not in stage
     assert (parser["rate"], parser["holdout"]) == (rate, 0.3 if related else 0.1)
-    desk.score(system)
-    desk.write("plug/lexicon.txt", "b")
-    assert bool(desk.job(system).stored()) != related
+    project.score(system)
+    project.write("plug/lexicon.txt", "b")
+    assert bool(project.job(system).stored()) != related
 
 
-def test_a_subclass_of_a_built_in_stage_differs_from_it_in_nothing_else(desk):
-    desk.write("sub.py", "from ud_systems.biaffine import Biaffine\nclass Sub(Biaffine): ...")
-    system = desk.write("sub.toml", 'extends = "biaffine"\nstages.parser.stage = "sub.py:Sub"')
-    shown = desk.lab.command("systems", "biaffine", system, "--format", "json")
+def test_a_subclass_of_a_built_in_stage_differs_from_it_in_nothing_else(project):
+    project.write("sub.py", "from ud_systems.biaffine import Biaffine\nclass Sub(Biaffine): ...")
+    system = project.write("sub.toml", 'extends = "biaffine"\nstages.parser.stage = "sub.py:Sub"')
+    shown = project.lab.command("systems", "biaffine", system, "--format", "json")
     theirs, ours = (record["stages"]["parser"] for record in json.loads(shown.stdout))
     assert ours["averaging"] and ours == theirs | {"stage": "sub.py:Sub"}
 
 
-def test_a_corpus_that_holds_the_test_text_is_refused(desk):
+def test_a_corpus_that_holds_the_test_text_is_refused(project):
     text = "Before.\n" + " \n".join(f"test{letter}" for letter in "abcdefghij")
-    settings = {"lm.corpus": desk.write("corpus.txt", text)}
+    settings = {"lm.corpus": project.write("corpus.txt", text)}
     with pytest.raises(HarnessError, match="holds about 100% of the sentences"):
-        desk.score("treestack-paper", settings=settings)
+        project.score("treestack-paper", settings=settings)
+
+
+@pytest.mark.parametrize(
+    ("file", "top", "predict"),
+    [
+        ("step.txt", "", 'step = int((HERE / "step.txt").read_text())'),
+        ("data/step", "", 'step = int(open(HERE / "data" / "step").read())'),
+        ("step.txt", '\nSTEP = int(open(__file__[:-6] + "step.txt").read())', "step = STEP"),
+    ],
+)
+def test_a_data_file_that_only_the_code_names_counts(project, file, top, predict):
+    project.write(f"plug/{file}", "1")
+    system = project.plug_in(predict, top)
+    assert project.score(system) == 100
+    project.write(f"plug/{file}", "9")
+    with pytest.raises(HarnessError, match="was trained with other content"):
+        project.step(system)
+    assert (project.score(system), project.step(system)) == (20, 9)
+
+
+def test_a_file_that_the_code_writes_does_not_count(project):
+    system = project.plug_in('step = 1; calls = HERE / "calls.txt"; open(calls, "a").write("x")')
+    project.score(system)
+    assert (project.lab.folder / "plug" / "calls.txt").exists() and project.job(system).stored()
+
+
+@pytest.mark.parametrize("path", ['HERE / f"{1 + 1}.txt"', 'HERE / "cache.txt"'])
+def test_a_read_that_cannot_be_foreseen_must_be_listed(project, path):
+    files = [project.write(f"plug/{name}", "9") for name in ("2.txt", "cache.txt")]
+    predict = f"step = int(({path}).read_text())"
+    with pytest.raises(HarnessError, match=r"it reads .*\.txt.*`files`"):
+        project.score(project.plug_in(predict))
+    assert project.score(project.plug_in(predict, recipe=f"outputs = {files}")) == 20
+    assert project.score(project.plug_in(predict, recipe='files = ["*.txt"]')) == 20
+
+
+def test_a_commands_folder_that_is_named_like_an_output_must_be_listed(project):
+    project.write("plug/predict.py", SCRIPT)
+    project.write("plug/rules.py", "step = 1")
+    system = Path(project.command("predict.py", "checkpoints"))
+    recipe, first = system.read_text(), project.job(str(system)).key
+    project.write("plug/checkpoints/weights", "1")
+    with pytest.raises(HarnessError, match="under `files` if they read it"):
+        project.job(str(system))
+    system.write_text(recipe + '\noutputs = ["checkpoints"]')
+    assert project.job(str(system)).key == first
+    system.write_text(recipe + '\nfiles = ["checkpoints"]')
+    listed = project.job(str(system)).key
+    project.write("plug/checkpoints/weights", "2")
+    assert project.job(str(system)).key != listed
+
+
+@pytest.mark.parametrize("edited", ["steps/__init__.py", "steps/table.txt", "packaged/words.txt"])
+def test_an_installed_library_or_plug_in_counts(project, monkeypatch, edited):
+    for name in ("steps/__init__.py", "steps/table.txt", "packaged/words.txt"):
+        project.write(f"site-packages/{name}", "step = 1")
+    source = PLUG_IN.format(top="", predict="from steps import step")
+    project.write("site-packages/packaged/__init__.py", source)
+    monkeypatch.syspath_prepend(project.lab.folder / "site-packages")
+    system = project.write("toy.toml", 'stages.parser.stage = "packaged:Parser"')
+    before = project.job(system).key
+    project.write("site-packages/packaged/another.toml", "")
+    assert project.job(system).key == before
+    project.write(f"site-packages/{edited}", "step = 9")
+    assert project.job(system).key != before

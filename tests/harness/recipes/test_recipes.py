@@ -1,6 +1,7 @@
 """Recipes, settings, plug-ins, and the keys that decide when a model is reused."""
 
 import hashlib
+import json
 import shutil
 import subprocess
 import sys
@@ -9,7 +10,7 @@ import pytest
 
 from harness.errors import HarnessError
 from harness.recipes.plugins import find_code
-from harness.recipes.reading import Entry, installed, load_recipe
+from harness.recipes.reading import StageEntry, installed, load_recipe
 from harness.recipes.system import System
 from harness.training.plan import Experiment, Plan
 
@@ -217,9 +218,9 @@ def test_a_misspelt_setting_is_never_passed_over_in_silence(lab, caplog):
 def test_two_plug_ins_each_import_their_own_neighbour(make_lab):
     found = []
     for best, lab in enumerate([make_lab(), make_lab()]):
-        (lab.folder / "namesake.py").write_text(f"BEST = {best}")
+        (lab.folder / "neighbour.py").write_text(f"BEST = {best}")
         with (lab.folder / "toys.py").open("a") as file:
-            file.write("from namesake import BEST\nclass Mine(Parser):\n    best: int = BEST\n")
+            file.write("from neighbour import BEST\nclass Mine(Parser):\n    best: int = BEST\n")
         recipe = load_recipe(lab.recipe("mine", '[stages.parser]\nstage = "toys.py:Mine"'))
         found.append(System(recipe).stages["parser"].best)
     assert found == [0, 1]
@@ -233,17 +234,25 @@ def test_a_plug_ins_code_hashes_alike_in_every_process(lab):
     assert (
         hashlib.sha256(content)
         .hexdigest()
-        .startswith(find_code(Entry("mine.py:X", lab.folder)).digest)
+        .startswith(find_code(StageEntry("mine.py:X", lab.folder)).digest)
     )
 
 
-def test_what_was_written_for_the_former_tokenizer_still_means_it(lab):
-    former = System(load_recipe("udpipe"), {"tokenizer.options": "dimension=8"}).stages["tokenizer"]
-    recipe = lab.recipe("mine", 'extends = "pointer"\n[stages.tokenizer]\noptions = "dimension=8"')
-    by_option = System(load_recipe("biaffine"), {"tokenizer.options": "dimension=8"})
-    assert (
-        System(load_recipe(recipe)).stages["tokenizer"] == by_option.stages["tokenizer"] == former
+def test_a_setting_of_udpipes_tokenizer_swaps_no_other_systems(lab):
+    asked = ["udpipe", "treestack", "--set", "tokenizer.options=dimension=8", "--format", "json"]
+    udpipe, treestack = (
+        record["stages"] for record in json.loads(lab.command("systems", *asked).stdout)
     )
+    assert udpipe["tokenizer"]["options"] == "dimension=8"
+    assert treestack["tokenizer"]["stage"] == "ud_systems.segmenter:Segmenter"
+    assert treestack["lm"]["stage"] == "ud_systems.lm:LanguageModel"
+
+
+def test_a_key_follows_the_prediction_settings_of_a_needed_stage(lab):
+    text = 'extends = "toy.toml"\n[stages.lexicon]\nstage = "toys.py:Support"\n'
+    needy = lab.recipe("needy", text + '[stages.parser]\nstage = "toys.py:NeedyParser"')
+    after = keys(lab, system=needy, settings={"lexicon.unknown": "X"})
+    assert changed(keys(lab, system=needy), after) == {"parser"}
 
 
 def test_a_stage_from_another_recipe_brings_its_encoder(lab):

@@ -13,7 +13,7 @@ import pytest
 from harness.events import Listener
 from harness.execution.scheduler import migrate
 from harness.inference.pipeline import Pipeline
-from harness.inference.stored import StoredSystem
+from harness.inference.stored import load_run
 from harness.training.plan import Experiment, Plan
 from ud_treebanks import conllu
 
@@ -70,7 +70,7 @@ def test_its_results_are_the_same_and_all_its_models_are_needed(lab, old):
 def test_its_models_parse_the_same(lab, old, system, caplog):
     run = old[system]
     options = {"workdir": lab.workdir, "settings": run["settings"], "seed": run["seed"]}
-    pipeline = Pipeline(StoredSystem(system, "./tiny", release="demo", **options))
+    pipeline = Pipeline(load_run(system, "./tiny", release="demo", **options))
     if run["input"] == "raw":
         parsed = pipeline.parse_text([old["text"]])
     else:

@@ -1,72 +1,73 @@
-"""A model's card: what someone who is handed it must know, in Markdown."""
+"""An exported model's README: what someone who is handed it must know, in Markdown."""
 
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from harness.contract import EpochStage, TrainedStage
-from harness.inference.manifest import MANIFEST, Evaluation, ExportedStage, Manifest, part_folder
+from harness.inference.model_card import CARD_FILE, CardScores, CardStage, ModelCard, part_folder
+from harness.recipes.key_names import import_path
 from harness.recipes.overrides import print_overrides
 from harness.recipes.system import System
 
 
-def card(manifest: Manifest, system: System) -> str:
-    trained_on = manifest.data[0].treebank if manifest.data else ""
-    tokenizes = any("text" in system.stages[name].reads for name in manifest.stages)
-    plugs_in = any(stage.code for stage in manifest.stages.values())
-    command = "harness parse --model THIS_FOLDER" + " --system RECIPE" * plugs_in
-    needs = [it for name, stage in manifest.stages.items() for it in _needs(name, stage)]
-    overrides = print_overrides(manifest.overrides)
+def readme(card: ModelCard, system: System) -> str:
+    title = f"{card.system} for {card.data[0].treebank}" if card.data else card.system
+    tokenizes = any("text" in system.stages[name].reads for name in card.stages)
+    command = "harness parse --model THIS_FOLDER"
+    if any(stage.code for stage in card.stages.values()):
+        command += " --system RECIPE"
+    needs = [f"ud-harness {card.version} or later."]
+    needs += [need for name, stage in card.stages.items() for need in _needs(name, stage)]
+    overrides = f", with {_text(print_overrides(card.overrides))}" if card.overrides else ""
     blocks = [
-        f"# {_text(manifest.system + f' for {trained_on}' * bool(trained_on))}",
-        _text(manifest.description),
-        "**Trained with `--quick`: a small model for trying a set-up.**" * manifest.quick,
+        f"# {_text(title)}",
+        _text(card.description),
+        "**Trained with `--quick`: a small model for trying a set-up.**" if card.quick else "",
         f"    {command} {'FILE.txt' if tokenizes else 'FILE.conllu'}",
         "" if tokenizes else "It has no tokenizer, so give it CoNLL-U or use `--from tokens`.",
         "## Data",
-        *_data(manifest),
+        *_data(card),
         "## Scores",
-        *_scores(manifest.evaluation),
+        *_scores(card.evaluation),
         "## Settings",
-        f"Seed {manifest.seed}"
-        + f", with {_text(overrides)}" * bool(overrides)
-        + f". `{MANIFEST}` has every setting.",
+        f"Seed {card.seed}{overrides}. `{CARD_FILE}` has every setting.",
         _table(
             ["Stage", "Class", "Predicts", "Training"],
             [
                 [
                     name,
-                    stage.record.stage,
+                    import_path(stage.record.stage),
                     ", ".join(system.stages[name].writes).upper(),
                     _training(stage, system, name),
                 ]
-                for name, stage in manifest.stages.items()
+                for name, stage in card.stages.items()
             ],
         ),
         "## What it needs",
-        "\n".join(f"- {it}" for it in [f"ud-harness {manifest.version} or later.", *needs]),
+        "\n".join(f"- {need}" for need in needs),
     ]
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
-def _data(manifest: Manifest) -> Iterator[str]:
-    if not manifest.data:
+def _data(card: ModelCard) -> Iterator[str]:
+    if not card.data:
         yield "No stage was trained here."
         return
     yield _table(
         ["Treebank", "Language", "Release", "Used", "Licence"],
         [
-            [it.treebank, it.language, it.release or "own", it.use, it.licence or "not known"]
-            for it in manifest.data
+            [row.treebank, row.language, row.release or "own", row.use, row.licence or "not known"]
+            for row in card.data
         ],
     )
-    yield "A model holds words of its training data, so these licences may bear on its use." + (
-        " Ask the data's owner for one that is not known."
-        * (not all(it.licence for it in manifest.data))
-    )
+    notice = "A model holds words of its training data, so these licences may bear on its use."
+    if not all(source.licence for source in card.data):
+        notice += " Ask the data's owner for one that is not known."
+    yield notice
 
 
-def _scores(evaluation: Evaluation | None) -> Iterator[str]:
+def _scores(evaluation: CardScores | None) -> Iterator[str]:
     if not evaluation:
         yield "This model has not been scored."
         return
@@ -89,45 +90,46 @@ def _scores(evaluation: Evaluation | None) -> Iterator[str]:
     yield from map(_text, evaluation.notes)
 
 
-def _training(exported: ExportedStage, system: System, name: str) -> str:
+def _training(exported: CardStage, system: System, name: str) -> str:
     stage, record = system.stages[name], exported.record
     if not isinstance(stage, TrainedStage):
         return "none"
-    facts = [f"on {record.treebank}" + " and borrowed sentences" * bool(record.sources)]
-    facts += [f"also on {record.settings[key]}" for key in exported.spent]
+    borrowed = " and borrowed sentences" if record.sources else ""
+    facts = [f"on {record.treebank}{borrowed}"]
+    facts += [f"also on {record.settings[key]}" for key in exported.training_only]
     if isinstance(stage, EpochStage):
-        facts.append(f"{record.epochs} epoch{'s' * (record.epochs != 1)}")
+        facts.append("1 epoch" if record.epochs == 1 else f"{record.epochs} epochs")
     if not record.data.get("dev") and (share := getattr(stage, "holdout", 0)):
         facts.append(f"{share:.0%} held out as dev")
     return ", ".join(facts)
 
 
-def _needs(name: str, stage: ExportedStage) -> Iterator[str]:
-    settings, own = stage.record.settings, _text(name)
+def _needs(name: str, stage: CardStage) -> Iterator[str]:
+    settings, label = stage.record.settings, _text(name)
     if stage.code:
-        files = _text(", ".join(stage.code_files))
+        files = _text(", ".join(stage.code_files)) + "; " if stage.code_files else ""
         yield (
-            f"For its {own}, a recipe with {_text(stage.record.stage)} and its code "
-            f"({files}{'; ' * bool(files)}digest {stage.code}). The model holds none of that "
+            f"For its {label}, a recipe with {_text(stage.record.stage)} and its code "
+            f"({files}digest {stage.code}). The model holds none of that "
             "code, and this stage's files are in the code's own format."
         )
-    for key in stage.fetched:
+    for key in stage.from_hub:
         revision = f" (revision {settings['revision']})" if "revision" in settings else ""
         yield (
-            f"For its {own}, {_text(settings[key] + revision)} from the Hugging Face hub, under "
+            f"For its {label}, {_text(settings[key] + revision)} from the Hugging Face hub, under "
             "that model's own licence. It is downloaded at the first use."
         )
-    for key in stage.wanted:
+    for key in stage.user_supplied:
         yield (
-            f"For its {own}, the folder {_text(settings[key])}, which is not in here. Name it "
-            f"with --set {own}.{key}=FOLDER."
+            f"For its {label}, the folder {_text(settings[key])}, which is not in here. Name it "
+            f"with --set {label}.{key}=FOLDER."
         )
-    for key in stage.copied:
+    for key in stage.bundled:
         yield (
-            f"Its {own} uses {_text(settings[key])}, under that model's own licence. A copy is in "
-            f"`{part_folder(Path(), name, key).as_posix()}`."
+            f"Its {label} uses {_text(settings[key])}, under that model's own licence. A copy "
+            f"is in `{part_folder(Path(), name, key).as_posix()}`."
         )
-    if stage.fetched or stage.wanted or stage.copied:
+    if stage.from_hub or stage.user_supplied or stage.bundled:
         yield "The `transformers` extra of ud-harness."
 
 

@@ -18,8 +18,6 @@ from typing import NamedTuple
 
 #: `built_in` follows the code of these, in a way that lets a release keep its keys.
 OUR_PACKAGES = ("harness", "ud_reports", "ud_systems", "ud_treebanks")
-#: What those were called in the first release. A user's module of the name comes first.
-FORMER_NAMES = ("reports", "systems", "treebanks")
 
 _STANDARD_LIBRARY = sysconfig.get_path("stdlib") + os.sep
 # `Path(__file__).parent` and `dirname(__file__)` alone mean the file's own folder.
@@ -27,7 +25,7 @@ _LOOKS_UP = rb"\w\.parent\b|\.parents|dirname.*dirname|dirname\((?!__file__)\w+\
 _IMPORTERS = {"import_module", "__import__", "run_module"}
 
 
-class _Clues(NamedTuple):
+class SourceScan(NamedTuple):
     """What a file's text says of its imports."""
 
     #: Top-level names, in the order of the import statements.
@@ -42,7 +40,7 @@ class _Clues(NamedTuple):
     computes_names: bool
 
 
-class Sources:
+class ImportedFiles:
     """The files that `start` leads to. `folder` is first on their import path."""
 
     def __init__(self, start: Sequence[Path], folder: Path, listed: Sequence[Path] = ()) -> None:
@@ -52,9 +50,9 @@ class Sources:
         #: The files that are run by their paths, or are compiled.
         self.opened: list[Path] = []
         if len(start) == 1 and start[0].parent == folder:
-            self._follow_plainly(folder)
+            self._follow_statements(folder)
         #: Those that import statements alone find in `folder`. Keys begin with them, in this order.
-        self.plain = list(self.modules)
+        self.direct = list(self.modules)
         self._add(listed)
         followed = 0
         # A new root may hold a module that an earlier file imports.
@@ -63,27 +61,27 @@ class Sources:
             for file in self.modules:
                 self._follow(file)
 
-    def _follow_plainly(self, folder: Path) -> None:
+    def _follow_statements(self, folder: Path) -> None:
         for file in self.modules:  # The list grows as it is walked.
-            for name in _clues(file.read_bytes()).imported:
+            for name in scan(file.read_bytes()).imported:
                 if name not in ("harness", "systems"):
                     self._add(_module_files(folder, name))
 
     def _follow(self, file: Path) -> None:
-        clues = _clues(file.read_bytes())
-        names = list(clues.imported)
-        if clues.changes_path:
-            self._add_roots(_named_folders(file, clues))
-        if clues.imports_by_string:
-            names += [text.partition(".")[0] for text in clues.literals]
-        if clues.computes_names:
+        scanned = scan(file.read_bytes())
+        names = list(scanned.imported)
+        if scanned.changes_path:
+            self._add_roots(named_folders(file, scanned))
+        if scanned.imports_by_string:
+            names += [text.partition(".")[0] for text in scanned.literals]
+        if scanned.computes_names:
             beside = [*self.roots[0].glob("*.py"), *self.roots[0].glob("*/__init__.py")]
             names += sorted(path.relative_to(self.roots[0]).parts[0] for path in beside)
         for name in dict.fromkeys(name.removesuffix(".py") for name in names):
             if name.isidentifier() and name not in OUR_PACKAGES:
-                self._find(name, elsewhere=name in clues.imported)
-        scripts = [text for text in clues.literals if text.endswith(".py")]
-        for folder, name in product(_named_folders(file, clues) if scripts else [], scripts):
+                self._find(name, elsewhere=name in scanned.imported)
+        scripts = [text for text in scanned.literals if text.endswith(".py")]
+        for folder, name in product(named_folders(file, scanned) if scripts else [], scripts):
             path = Path(os.path.normpath(folder / name))
             if os.path.isfile(path) and path not in (file, *self.opened):  # noqa: PTH113
                 self.opened.append(path)
@@ -93,7 +91,9 @@ class Sources:
         found = [file for root in self.roots for file in _module_files(root, name)]
         for root in self.roots:
             self.opened += sorted({*root.glob(f"{name}.*so")} - {*self.opened})
-        if not found and elsewhere and (home := root_of(name)) and not is_installed(home):
+        home = root_of(name) if elsewhere and not found else None
+        # An editable install puts our clone on the path, with folders such as `treebanks/`.
+        if home and not is_installed(home) and not (home / name / f"ud_{name}").is_dir():
             self._add_roots([home])
             found = _module_files(home, name)
         self._add(found)
@@ -116,10 +116,12 @@ def root_of(name: str) -> Path | None:
     """The folder from which Python would import a top-level module now."""
     specs = (finder.find_spec(name, None) for finder in sys.meta_path)
     spec: ModuleSpec | None = next(filter(None, specs), None)
-    if spec is None or not (spec.has_location or name not in FORMER_NAMES):
+    if spec is None:
         return None
-    places = [*(spec.submodule_search_locations or ()), *[spec.origin] * spec.has_location]
-    return Path(str(places[0])).absolute().parent if places else None
+    places = list(spec.submodule_search_locations or ())
+    if spec.has_location and spec.origin:
+        places.append(spec.origin)
+    return Path(places[0]).absolute().parent if places else None
 
 
 def files_under(path: Path) -> Iterator[Path]:
@@ -138,19 +140,21 @@ def _module_files(root: Path, name: str) -> list[Path]:
     return [f for f in [root / f"{name}.py", *sorted((root / name).rglob("*.py"))] if f.is_file()]
 
 
-def _named_folders(file: Path, clues: _Clues) -> list[Path]:
+def named_folders(file: Path, scanned: SourceScan) -> list[Path]:
     """The folders that a file may mean: its own, and those that one or two literals lead to."""
-    found = [*file.parents[: 3 if clues.looks_up else 1], *[Path.cwd()] * clues.looks_at_cwd]
+    found = list(file.parents[: 3 if scanned.looks_up else 1])
+    if scanned.looks_at_cwd:
+        found.append(Path.cwd())
     bases = [*found, Path.cwd()]
     for _ in range(2):
-        joined = (os.path.normpath(base / text) for base in bases for text in clues.literals)
+        joined = (os.path.normpath(base / text) for base in bases for text in scanned.literals)
         bases = [Path(folder) for folder in dict.fromkeys(joined) if os.path.isdir(folder)]  # noqa: PTH112
         found += bases
-    return [it for it in dict.fromkeys(found) if not is_installed(it) and it != it.parent]
+    return [path for path in dict.fromkeys(found) if not is_installed(path) and path != path.parent]
 
 
 @lru_cache(maxsize=4096)
-def _clues(source: bytes) -> _Clues:
+def scan(source: bytes) -> SourceScan:
     nodes: list[ast.AST] = []
     with suppress(SyntaxError, ValueError):  # If the file is ever imported, Python says more.
         nodes += ast.walk(ast.parse(source))
@@ -164,7 +168,7 @@ def _clues(source: bytes) -> _Clues:
             literals += re.findall(r"\A[^\0\n]{1,200}\Z", node.value)
         elif isinstance(node, ast.Call) and ast.unparse(node.func).split(".")[-1] in _IMPORTERS:
             first_arguments += node.args[:1]
-    return _Clues(
+    return SourceScan(
         imported,
         list(dict.fromkeys(literals)),
         changes_path=bool(re.search(rb"sys\.path|addsitedir|from sys import.*path", source)),

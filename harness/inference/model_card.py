@@ -1,52 +1,60 @@
-"""What a model folder says of itself in model.json, and whether its files bear that out.
+"""A trained system's stages and files: the same record for a stored run and an exported folder.
 
-README.md      the card, for people
-model.json     the manifest
-stages/NAME/   what each stage stored
-parts/NAME/    a folder that a setting named, such as a local encoder
+An exported folder holds:
+
+README.md                the card in words
+model.json               the card
+training-sentences.txt   a digest of each sentence that was trained or stopped on
+stages/NAME/             what each stage stored
+parts/NAME/              a folder that a setting named, such as a local encoder
 """
 
+import hashlib
 import json
 import re
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 from urllib.parse import quote
 
-from pydantic import BaseModel, ValidationError
+from conllu import TokenList
+from pydantic import BaseModel, Field, ValidationError
 
 from harness.contract import Stage
 from harness.errors import HarnessError
 from harness.files import checksum
+from harness.recipes.key_names import import_path
 from harness.recipes.plugins import stage_class
-from harness.recipes.reading import ALIASES, Entry
+from harness.recipes.reading import StageEntry
 from harness.training.model_specs import unset_later
 from harness.workdir.records import ModelRecord
-from harness.workdir.results import VERSION
+from harness.workdir.results import VERSION, Result
+from ud_treebanks.copies import copy_key
 
 FORMAT = 1
-MANIFEST, CARD, STAGES, PARTS = "model.json", "README.md", "stages", "parts"
+CARD_FILE, README, STAGES, PARTS = "model.json", "README.md", "stages", "parts"
+TRAINING_SENTENCES = "training-sentences.txt"
 LEFT_BY_FILE_MANAGERS = (".DS_Store", "Thumbs.db")
 
 _FOLDERS = re.compile(r"""(?<![^\s='"])~?/[^\s'"]*/""")
 
 
-class ExportedStage(BaseModel):
-    #: Its `stage` is spelled as in the recipe. No path in it has its folders.
+class CardStage(BaseModel):
+    #: In an export, its `stage` has a plug-in's file too, and no path in it has its folders.
     record: ModelRecord
     #: The digest of a plug-in's or command's code, and the names of its files.
     code: str = ""
     code_files: list[str] = []
     #: The settings whose folders are copied into `parts`.
-    copied: list[str] = []
+    bundled: list[str] = Field(default=[], alias="copied")
     #: The settings whose folders could not be, and which the user must give.
-    wanted: list[str] = []
+    user_supplied: list[str] = Field(default=[], alias="wanted")
     #: The settings that named a file to train on, such as a corpus.
-    spent: list[str] = []
+    training_only: list[str] = Field(default=[], alias="spent")
     #: The settings that name something to download, such as an encoder on a hub.
-    fetched: list[str] = []
+    from_hub: list[str] = Field(default=[], alias="fetched")
 
 
-class Source(BaseModel):
+class TrainingSource(BaseModel):
     """A treebank that was trained on."""
 
     treebank: str
@@ -58,7 +66,7 @@ class Source(BaseModel):
     use: str
 
 
-class Evaluation(BaseModel):
+class CardScores(BaseModel):
     #: If False, the scores are of other models of the same recipe, which had less of the data.
     of_this_model: bool
     treebank: str
@@ -71,28 +79,41 @@ class Evaluation(BaseModel):
     notes: list[str]
 
 
-class Manifest(BaseModel):
+class ModelCard(BaseModel):
     ud_harness_model: int = FORMAT
     version: str = VERSION
     system: str
-    description: str
+    description: str = ""
     seed: int
     quick: bool
     overrides: dict[str, Any]
-    data: list[Source]
-    evaluation: Evaluation | None
+    data: list[TrainingSource] = []
+    evaluation: CardScores | None = None
     #: In the recipe's order.
-    stages: dict[str, ExportedStage] = {}
-    #: The SHA-256 of every file but this one and the card, which its owner may edit.
+    stages: dict[str, CardStage] = {}
+    #: The SHA-256 of every file but this one and the README, which its owner may edit.
     files: dict[str, str] = {}
-    #: A digest of the rest of this file and of the card, which shows whether they were edited.
+    #: A digest of the rest of this file and of the README, which shows whether they were edited.
     written: str = ""
 
+    @classmethod
+    def of_run(cls, run: Result) -> Self:
+        """The card of a run's models. The work directory keeps the checksums of their files."""
+        stages = {name: CardStage(record=record) for name, record in run.stages.items()}
+        return cls(
+            system=run.system, seed=run.seed, quick=run.quick, overrides=run.settings, stages=stages
+        )
 
-def read_manifest(folder: Path) -> Manifest:
-    path = folder / MANIFEST
+
+def sentence_digest(sentence: TokenList) -> str:
+    """What the copies of a sentence share. It shows a test sentence that a model has seen."""
+    return hashlib.sha256(copy_key(sentence).encode()).hexdigest()[:12]
+
+
+def read_card(folder: Path) -> ModelCard:
+    path = folder / CARD_FILE
     if not path.is_file():
-        state = f"has no {MANIFEST}" if folder.is_dir() else "is not a folder"
+        state = f"has no {CARD_FILE}" if folder.is_dir() else "is not a folder"
         raise HarnessError(f"{folder} {state}. Name the whole folder that `harness train` wrote.")
     try:
         content = json.loads(path.read_bytes())
@@ -101,29 +122,30 @@ def read_manifest(folder: Path) -> Manifest:
                 f"{folder} is a model of format {found}, and this version reads up to {FORMAT}. "
                 "Upgrade ud-harness."
             )
-        return Manifest.model_validate(content)
+        return ModelCard.model_validate(content)
     except (ValueError, ValidationError, LookupError, TypeError):
-        raise _damaged(folder, f"{MANIFEST} is cut short, or is not a manifest") from None
+        raise _damaged(folder, f"{CARD_FILE} is cut short, or is not a model card") from None
 
 
-def check_files(folder: Path, manifest: Manifest) -> None:
-    found = own_files(folder)
-    for name, expected in manifest.files.items():
+def check_files(folder: Path, card: ModelCard) -> None:
+    found = model_files(folder)
+    for name, expected in card.files.items():
         if name not in found:
             raise _damaged(folder, f"{name} is missing")
         if checksum(found[name]) != expected:
             raise _damaged(folder, f"{name} is cut short or altered")
     # A stage may read any file in its folder. An archive from a Mac adds those named "._*".
-    for name in sorted(found.keys() - manifest.files.keys()):
+    for name in sorted(found.keys() - card.files.keys()):
         harmless = found[name].name.startswith((*LEFT_BY_FILE_MANAGERS, "._"))
         if name.startswith((f"{STAGES}/", f"{PARTS}/")) and not harmless:
             raise _damaged(folder, f"{name} has been added")
 
 
-def own_files(folder: Path) -> dict[str, Path]:
-    """The files of a model folder by their names in it, less the manifest and the card."""
+def model_files(folder: Path) -> dict[str, Path]:
+    """The files of a model folder by their names in it, less the card and the README."""
     found = {path.relative_to(folder).as_posix(): path for path in sorted(folder.rglob("*"))}
-    return {name: it for name, it in found.items() if it.is_file() and name not in (MANIFEST, CARD)}
+    files = {name: path for name, path in found.items() if path.is_file()}
+    return {name: path for name, path in files.items() if name not in (CARD_FILE, README)}
 
 
 def folder_name(name: str) -> str:
@@ -137,10 +159,10 @@ def part_folder(model: Path, stage: str, setting: str) -> Path:
 
 def is_built_in(target: str) -> bool:
     """Whether a stage is our own code through and through: no plug-in, and it runs no command."""
-    place = target.rpartition(":")[0]
-    if not re.fullmatch(r"ud_systems(\.(?!py$)\w+)+", ALIASES.get(place, place)):
+    target = import_path(target)
+    if not re.fullmatch(r"ud_systems(\.(?!py:)\w+)+:\w+", target):
         return False
-    return stage_class(Entry(target, Path()), []).code_files is Stage.code_files
+    return stage_class(StageEntry(target, Path()), []).code_files is Stage.code_files
 
 
 def portable_settings(stage: Stage) -> dict[str, Any]:

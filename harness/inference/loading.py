@@ -1,0 +1,75 @@
+"""The one loader: the models that a `ModelCard` lists, ready for a pipeline."""
+
+import logging
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from harness.contract import TrainedStage
+from harness.errors import HarnessError
+from harness.inference.model_card import ModelCard
+from harness.recipes.system import System
+from harness.workdir.model_specs import ModelSpec, model_specs
+from harness.workdir.models import Store
+from harness.workdir.training_data import TrainingData
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class TrainedModels:
+    card: ModelCard
+    #: The card's stages with their code. It may have further stages, which were never trained.
+    system: System
+    #: Holds each model under the key that the card gives.
+    store: Store
+    device: str
+
+    @cached_property
+    def by_name(self) -> dict[str, ModelSpec]:
+        """The card's models, and the stages that need no training."""
+        records = {name: stage.record for name, stage in self.card.stages.items()}
+        data = {
+            name: TrainingData(record.treebank, record.data)
+            for name, record in records.items()
+            if record.treebank
+        }
+        untrained = {
+            name
+            for name, stage in self.system.stages.items()
+            if isinstance(stage, TrainedStage) and name not in records
+        }
+        names = [
+            name
+            for name in self.system.stages
+            if untrained.isdisjoint(self.system.required([name]))
+        ]
+        specs: dict[str, ModelSpec] = {}
+        for name, spec in model_specs(self.system, names, data, self.card.seed).items():
+            needs = [specs[other.name] for other in spec.needs]
+            key = records[name].key if name in records else ""
+            specs[name] = replace(spec, needs=needs, recorded_key=key)
+        return specs
+
+    def specs(self, supplied: Collection[str]) -> list[ModelSpec]:
+        """The models that annotate an input which has the `supplied` columns, in order."""
+        tokenizes = any("text" in spec.stage.reads for spec in self.by_name.values())
+        if "text" in supplied and not tokenizes:
+            raise HarnessError(
+                f"This model of {self.card.system} has no tokenizer. Give it CoNLL-U, use --from "
+                "tokens, or train it with --input raw."
+            )
+        remedy = "give it CoNLL-U that has those columns, with --keep-tags"
+        # A run with attachment scoring trains no tagger that the parser can do without.
+        for name in self.system.running(supplied, "attachment", remedy):
+            if name not in self.by_name:
+                raise HarnessError(
+                    f"This model of {self.card.system} has no finished {name}. Train it with "
+                    f"--input raw --scoring conll18, or {remedy}."
+                )
+        running = self.system.running(supplied, remedy=remedy)
+        for name in running:
+            if name not in self.by_name:
+                columns = ", ".join(self.system.stages[name].writes)
+                log.warning("No %s has been trained, so these are not predicted: %s", name, columns)
+        return [self.by_name[name] for name in running if name in self.by_name]
