@@ -10,18 +10,18 @@ from harness.execution.supervisor import job_environment
 from harness.recipes import built_in
 from harness.recipes.overrides import print_value
 from harness.recipes.reading import load_recipe
-from harness.recipes.system import System
-from harness.workdir.identity import system_id
-from harness.workdir.migration import has_outputs, is_of, recorded_data
+from harness.recipes.system import SUPPLIED, System
+from harness.workdir.identity import run_key, system_id
 from harness.workdir.model_specs import model_specs
-from harness.workdir.results import Result, read_results
-from harness.workdir.workdir import Workdir
+from harness.workdir.query import Query
+from harness.workdir.results import Result
+from harness.workdir.workdir import Workdir, write_result
 from ud_reports import RECORDED
 from ud_treebanks.listing import pinned
 from ud_treebanks.task_definitions import task_name
 
 ROOT = Path(__file__).parent
-BENCHMARKS = ["networks", "segmenter", "peers", "commands", "scale", "memory"]
+BENCHMARKS = ["networks", "segmenter", "peers", "commands", "scale", "memory", "workdir"]
 PEERS = ["spacy==3.8.*", "stanza==1.15.*"]
 
 
@@ -51,11 +51,17 @@ def check(c: Context) -> None:
         "source": "A folder that holds UD 2.2 and the 2018 task's input files",
         "workdir": "Keeps the models that are compared, for the next time",
         "peers": "A virtual environment with spaCy and Stanza; it is made if it is missing",
+        "previous": "The `harness` program of an earlier release, to time beside this one",
         "only": ", ".join(BENCHMARKS),
     }
 )
 def bench(
-    c: Context, source: str, workdir: str = "harness-work", peers: str = ".peers", only: str = ""
+    c: Context,
+    source: str,
+    workdir: str = "harness-work",
+    peers: str = ".peers",
+    previous: str = "",
+    only: str = "",
 ) -> None:
     """Measure speed on real data, one thread a job. Keep the machine otherwise idle."""
     source, workdir, peers = (str(Path(folder).resolve()) for folder in (source, workdir, peers))
@@ -67,6 +73,7 @@ def bench(
     for name in names:
         command = [sys.executable, "-m", f"benchmarks.{name}", source]
         command += [workdir, peers] if name == "peers" else []
+        command += [str(Path(previous).absolute())] if name == "workdir" and previous else []
         subprocess.run(command, cwd=ROOT, env=job_environment(threads=1), check=True)
 
 
@@ -79,44 +86,45 @@ def results(c: Context, workdir: str = "") -> None:
         for r in (ROOT / folder).rglob("*.toml")
     }
     RECORDED.mkdir(exist_ok=True)
-    for result in Workdir(workdir).results() if workdir else []:
+    for result in Workdir(workdir).select(Query(split="test")) if workdir else []:
         # Only the releases up to the 2018 task's have checksums to verify files by.
         altered = result.unverified_data and pinned(result.release)
-        plain = result.split == "test" and result.task == task_name(result.release)
         real = not (result.quick or result.imported or altered or result.is_own)
         edited = result.own_recipe or any(record.edits for record in result.stages.values())
-        if plain and real and result.system in ours and not edited:
+        if (
+            real
+            and result.task == task_name(result.release)
+            and result.system in ours
+            and not edited
+        ):
             if result.status == "failed":
                 raise Exit(f"{result.name} failed, and leaving it out would raise an average.")
-            path = RECORDED / f"{result.name}.json"
-            path.write_text(result.model_dump_json() + "\n", encoding="utf-8")
-    for result in read_results(RECORDED):
-        _date(result, ours[result.system])
-        (RECORDED / f"{result.stem}.json").write_text(
-            result.model_dump_json(exclude={"stem"}) + "\n", encoding="utf-8"
-        )
+            write_result(RECORDED / f"{result.name}.json", result)
+    for result in Workdir.bundled().results():
+        write_result(RECORDED / f"{result.stem}.json", _dated(result, ours[result.system]))
 
 
-def _date(result: Result, recipe: Path) -> None:
-    """Note on a result if today's recipe would not repeat it."""
+def _dated(result: Result, recipe: Path) -> Result:
+    """The result, with a note if today's recipe would train other models.
+
+    If only their predictions would differ, it stands under the version that made it.
+    """
     settings = {key: print_value(value) for key, value in result.settings.items()}
     system = System(load_recipe(recipe), settings)
-    today = system_id(system, system.used(result.input, result.scoring), result.release)
-    first = not result.system_id and is_of(result, system, Workdir(RECORDED))
-    if first or _has_same_models(result, system):
-        result.system_id = today
-    note = f"This {result.system} is an earlier version of the recipe than the one that ships."
-    result.notes = [it for it in result.notes if it != note] + [note] * (result.system_id != today)
-
-
-def _has_same_models(result: Result, system: System) -> bool:
-    """Whether a recipe has changed only for borrowers, of which this treebank is none."""
-    policy = system.multi_source
-    if not policy or result.sources or (result.train_words or 0) < policy.below:
-        return False
     used = system.used(result.input, result.scoring)
-    specs = model_specs(system, used, recorded_data(result), result.seed)
-    today = {name: (it.key, it.record("cpu").settings) for name, it in specs.items()}
-    recorded = {name: (it.key, it.settings) for name, it in result.stages.items()}
-    outputs = [spec.output_key for spec in specs.values()]
-    return today == recorded and has_outputs(result, system, outputs)
+    today = system_id(system, used, result.release)
+    specs = model_specs(system, used, result.training_data(), result.seed)
+    keys = {name: record.key for name, record in result.stages.items()}
+    has_same_models = keys == {name: spec.key for name, spec in specs.items()}
+    outputs, test = [spec.output_key for spec in specs.values()], result.data["test"]
+    running = system.running(SUPPLIED[result.input], result.scoring)
+    has_same_outputs = result.key == run_key(outputs, running, test, result.data.get("input", test))
+    # Keys do not show a change in what is borrowed, but that leaves the other treebanks alone.
+    policy = system.multi_source
+    borrows = bool(result.sources or (policy and (result.train_words or 0) < policy.below))
+    version = today if has_same_outputs and not borrows else result.system_id
+    note = f"This {result.system} is an earlier version of the recipe than the one that ships."
+    notes = [other for other in result.notes if other != note]
+    if version != today and (has_same_outputs or not has_same_models):
+        notes.append(note)
+    return Result.of(result, system_id=version, notes=notes)

@@ -1,4 +1,4 @@
-"""What the run store does with files, beyond `ud_treebanks.files`."""
+"""What the work directory does with files, beyond `ud_treebanks.files`."""
 
 import hashlib
 import json
@@ -11,7 +11,7 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
-from ud_treebanks.files import atomic_write
+from ud_treebanks.files import atomic_write, blob_id
 
 #: The coarsest step in which a filesystem dates its files.
 CLOCK_STEP_SECONDS = 2
@@ -36,8 +36,13 @@ def plain(value: object) -> Any:
 
 
 def write_text(path: Path, text: str) -> None:
-    with atomic_write(path) as draft:
-        draft.write_bytes(text.encode())
+    with atomic_write(path) as temporary:
+        temporary.write_bytes(text.encode())
+
+
+def has_content(path: Path, sha1: str | None) -> bool:
+    """Whether a file has this git blob id. It is read each time, since damage can keep its date."""
+    return path.is_file() and blob_id(path) == sha1
 
 
 def sizes(folder: Path) -> dict[str, int]:

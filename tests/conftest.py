@@ -1,11 +1,10 @@
 import os
-import pickle
 import tarfile
 from pathlib import Path
 
 import pytest
 
-from harness.events import cause
+from harness.execution.executors import InProcessExecutor, using
 
 # The tests' networks are tiny, and threads that wait for each other only slow them.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
@@ -38,15 +37,7 @@ def no_real_servers(monkeypatch):
 
 
 @pytest.fixture
-def inline(monkeypatch):
+def inline():
     """Jobs run in this process, one at a time, which saves starting one for each."""
-
-    def run(packed, threads, listener, stopped):
-        job, device, assisting = pickle.loads(packed.pickled)
-        try:
-            return job.assist(device, listener) if assisting else job.run(device, listener)
-        except Exception as error:
-            return cause(error)
-
-    monkeypatch.setattr("harness.execution.scheduler.run_in_child", run)
-    monkeypatch.setattr("harness.hardware.cores", lambda: 1)
+    with using(InProcessExecutor()):
+        yield

@@ -13,8 +13,8 @@ from harness.api.running import OnOutcome, carry_out, ignore, run_plan
 from harness.errors import HarnessError, UsageError
 from harness.evaluation.counts import asks_enhanced
 from harness.recipes.reading import choices
-from harness.training.experiment import Experiment
-from harness.training.plan import Plan, conditions
+from harness.training.experiment import Experiment, conditions
+from harness.training.plan import Plan
 from ud_reports.experiments import ranked_settings, sweep_ranking
 from ud_treebanks.conditions import ENHANCED, METRICS_OF
 from ud_treebanks.task_definitions import resolve

@@ -11,9 +11,7 @@ from harness.api.checking import checked
 from harness.api.experiments import TrainingOptions, read_experiment
 from harness.errors import HarnessError
 from harness.execution.compute import Compute
-from harness.execution.progress import Display
-from harness.execution.scheduler import dispatch, execute, migrate, usable_devices
-from harness.files import digest
+from harness.execution.scheduler import execute, train_only
 from harness.inference.exporting import check_destination, export
 from harness.inference.model_card import CardScores, ModelCard, TrainingSource, pathless
 from harness.training.job import Job
@@ -55,39 +53,19 @@ def train(
     job = plan.training(all_data)
     plan.store.create()
     with plan.store.in_use():
-        migrate(plan)
         if job.missing():
-            _train(plan, job, compute)
+            train_only(plan, job, compute)
         result = _result(plan, compute, scores)
         manifest = ModelCard(
-            system=job.draft.system,
+            system=job.run_spec.system,
             description=job.system.recipe.description,
-            seed=job.draft.seed,
-            quick=job.draft.quick,
-            overrides=pathless(job.draft.settings),
+            seed=job.run_spec.seed,
+            quick=job.run_spec.quick,
+            overrides=pathless(job.run_spec.settings),
             data=list(_sources(plan, job, all_data)),
             evaluation=_evaluation(result, job) if result else None,
         )
         return export(manifest, job.system, job.specs.values(), plan.store, folder, overwrite)
-
-
-def _train(plan: Plan, job: Job, compute: Compute) -> None:
-    """Run the job as `execute` would, but store no result: it is no run, even if it fails."""
-    keys = [spec.key for spec in job.specs.values()]
-    [run] = plan.runs
-    # Models that no result will name stay reserved, so that `clean` spares them.
-    shared = isinstance(run, Job) and keys == [spec.key for spec in run.specs.values()]
-    own = {} if shared else {"treebank_id": digest(keys)}
-    plan.store.reserve(job.draft.model_copy(update=own), keys)
-    outcomes: list[Result | str] = []
-
-    def finish(job: Job, outcome: Result | str) -> None:
-        outcomes.append(outcome)
-
-    with Display(1, compute.quiet) as display:
-        dispatch([job], compute, usable_devices(plan, compute), display, finish)
-    if isinstance(outcomes[0], str):
-        raise HarnessError(f"{outcomes[0]}\n  Its log is {plan.store.log(job.draft)}")
 
 
 def _result(plan: Plan, compute: Compute, run: bool) -> Result | None:
@@ -126,7 +104,7 @@ def _sources(plan: Plan, job: Job, all_data: bool) -> Iterator[TrainingSource]:
     """Each treebank that a stage trained on, the model's own first."""
     known, [part] = plan.known(), job.parts
     uses: dict[str, list[str]] = {}
-    owner = job.draft.parent or job.draft.treebank
+    owner = job.run_spec.parent or job.run_spec.treebank
     for data in sorted(part.data.values(), key=lambda data: data.treebank != owner):
         if data.train:
             whole = data.treebank == owner and (all_data or known[owner].unsplit)

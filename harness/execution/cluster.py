@@ -41,15 +41,15 @@ def run_on_cluster(
             log.warning("The scheduler has no workers yet. The jobs start when some join.")
         jobs, assistants = {}, defaultdict(list)
         for place, (job, assisting) in enumerate(tasks):
-            order = PackedJob.of(job, device, assisting)
-            future = client.submit(_work, order, pure=False, priority=-place)
+            packed = PackedJob.of(job, device, assisting)
+            future = client.submit(_work, packed, pure=False, priority=-place)
             if assisting:
-                assistants[job.draft.identity].append(future)
+                assistants[job.run_spec.identity].append(future)
             else:
                 jobs[future] = job
         for future in as_completed(jobs, loop=client.loop):
             finish(jobs[future], _outcome(future))
-            client.cancel(assistants[jobs[future].draft.identity])
+            client.cancel(assistants[jobs[future].run_spec.identity])
 
 
 def _outcome(future: Any) -> Result | str:
@@ -65,11 +65,11 @@ def _outcome(future: Any) -> Result | str:
     return outcome
 
 
-def _work(order: PackedJob) -> Result | str:
+def _work(packed: PackedJob) -> Result | str:
     """Runs on a worker."""
     worker = get_worker()
-    if not order.log.parent.is_dir():
-        return f"the worker {worker.address} cannot see {order.log.parent}; it must be shared."
+    if not packed.log.parent.is_dir():
+        return f"the worker {worker.address} cannot see {packed.log.parent}; it must be shared."
     # Dask cannot stop a running task. It only marks one whose client has cancelled it, or gone.
     task = worker.state.tasks[worker.get_current_task()]
-    return run_in_child(order, hardware.threads(), Listener(), lambda: task.state == "cancelled")
+    return run_in_child(packed, hardware.threads(), Listener(), lambda: task.state == "cancelled")

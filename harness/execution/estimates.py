@@ -31,8 +31,8 @@ class Estimator:
         self.known: dict[tuple[str, bool], list[tuple[ModelRecord, int]]] = defaultdict(list)
         for result in results:
             for record in result.stages.values():
-                own = result.train_words if record.treebank == result.treebank else None
-                if words := record.words or own:
+                size = result.train_words if record.treebank == result.treebank else None
+                if words := record.words or size:
                     self.known[record.stage, result.quick].append((record, words))
 
     def memory(self, job: Job) -> int:
@@ -44,12 +44,12 @@ class Estimator:
             return Cost(0, BASE_MEMORY, 0)
         words = max(1, spec.data.words)
         memory = BASE_MEMORY + MEMORY_PER_WORD * words
-        known = self.known[spec.target, job.draft.quick]
+        known = self.known[spec.target, job.run_spec.quick]
         if not known:
             return Cost(None, memory, None)
         settings = spec.stage.model_dump(mode="json")
         record, theirs = min(
-            known, key=lambda it: (it[0].settings != settings, abs(math.log(it[1] / words)))
+            known, key=lambda pair: (pair[0].settings != settings, abs(math.log(pair[1] / words)))
         )
         if record.peak_memory:
             memory = record.peak_memory + MEMORY_PER_WORD * max(0, words - theirs)

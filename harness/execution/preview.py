@@ -6,10 +6,11 @@ from typing import Any
 from harness.execution.estimates import Estimator
 from harness.execution.progress import label
 from harness.training.job import Job
-from harness.training.plan import Plan, draft_of
+from harness.training.plan import Plan, spec_of
 from harness.training.protocol import fold_names
 from harness.workdir.model_specs import ModelSpec
 from harness.workdir.results import Result
+from harness.workdir.run import RunSpec
 
 
 def preview(plan: Plan, known: Iterable[Result]) -> tuple[list[dict[str, Any]], list[str]]:
@@ -25,8 +26,8 @@ def preview(plan: Plan, known: Iterable[Result]) -> tuple[list[dict[str, Any]], 
         counted.update(spec.key for spec in new)
         costs = [estimator.cost(spec, job) for spec in new]
         cached = [name for name, spec in job.specs.items() if spec.data and spec not in missing]
-        rows[job.draft.identity] = _row(job.draft, "done" if job.stored() else "to do") | {
-            "models of": _origin(job.draft),
+        rows[job.run_spec.identity] = _row(job.run_spec, "done" if job.stored() else "to do") | {
+            "models of": _origin(job.run_spec),
             "cached": ", ".join(cached),
             "to train": ", ".join(_training(spec, job) for spec in new),
             "CPU hours": _total([cost.cpu_seconds for cost in costs], 3600),
@@ -45,11 +46,11 @@ def preview(plan: Plan, known: Iterable[Result]) -> tuple[list[dict[str, Any]], 
         f"{sum(filter(None, hours)):.1f} CPU hours and {sum(filter(None, disk)):.1f} GB of disk. "
         "Estimates are scaled from stored and bundled results; a blank has none to go by."
     )
-    order = [draft_of(run).identity for run in plan.runs]
+    order = [spec_of(run).identity for run in plan.runs]
     return [rows[name] for name in order], notes
 
 
-def _row(run: Result, state: str) -> dict[str, Any]:
+def _row(run: RunSpec, state: str) -> dict[str, Any]:
     changes = {"overrides": run.overrides} if run.overrides else {}
     return {
         "system": run.system,
@@ -59,9 +60,9 @@ def _row(run: Result, state: str) -> dict[str, Any]:
     } | changes
 
 
-def _origin(run: Result) -> str:
-    lenders = ", ".join(run.sources) if len(run.sources) <= 3 else f"{len(run.sources)} treebanks"
-    return f"{run.model_treebank} + {lenders}" if lenders else run.model_treebank or ""
+def _origin(run: RunSpec) -> str:
+    sources = ", ".join(run.sources) if len(run.sources) <= 3 else f"{len(run.sources)} treebanks"
+    return f"{run.model_treebank} + {sources}" if sources else run.model_treebank or ""
 
 
 def _training(spec: ModelSpec, job: Job) -> str:

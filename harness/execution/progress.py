@@ -16,9 +16,9 @@ from harness.workdir.run import RunSpec
 
 def label(run: RunSpec) -> str:
     details = [
-        run.split * (run.split == "dev"),
+        "dev" if run.split == "dev" else "",
         run.overrides,
-        f"seed {run.seed}" * (run.seed != 1),
+        f"seed {run.seed}" if run.seed != 1 else "",
     ]
     return ", ".join([f"{run.system} on {run.treebank}", *filter(None, details)])
 

@@ -50,37 +50,37 @@ class PackedJob:
 
     @classmethod
     def of(cls, job: Job, device: str, assisting: bool) -> Self:
-        return cls(pickle.dumps((job, device, assisting)), job.store.log(job.draft), Path.cwd())
+        return cls(pickle.dumps((job, device, assisting)), job.store.log(job.run_spec), Path.cwd())
 
 
 def run_in_child(
-    order: PackedJob, threads: int, listener: Listener, stopped: Callable[[], bool]
+    packed: PackedJob, threads: int, listener: Listener, stopped: Callable[[], bool]
 ) -> Result | str:
     """The job's result, which the child has stored, or else why there is none."""
     try:
-        return "it was stopped." if stopped() else _supervise(order, threads, listener, stopped)
+        return "it was stopped." if stopped() else _supervise(packed, threads, listener, stopped)
     except OSError as error:
         return cause(error)
 
 
 def _supervise(
-    order: PackedJob, threads: int, listener: Listener, stopped: Callable[[], bool]
+    packed: PackedJob, threads: int, listener: Listener, stopped: Callable[[], bool]
 ) -> Result | str:
     outcome: Result | str | None = None
-    with order.log.open("ab") as log:
+    with packed.log.open("ab") as log:
         child = subprocess.Popen(
             [sys.executable, "-c", _START, *sys.path],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=log,
-            cwd=order.folder,
+            cwd=packed.folder,
             env=job_environment(threads),
             start_new_session=True,
         )
     assert child.stdin
     # Leaving this block closes the child's input, at which its whole process group is killed.
     with suppress(BrokenPipeError), child:
-        pickle.dump(order.pickled, child.stdin)
+        pickle.dump(packed.pickled, child.stdin)
         child.stdin.flush()
         for event, value in _events(child, stopped):
             if event == "result":

@@ -15,7 +15,7 @@ from harness.inference.readme import readme
 from harness.overwriting import WouldOverwrite
 from harness.recipes.key_names import key_name
 from harness.recipes.system import System
-from harness.training.model_specs import ModelSpec
+from harness.workdir.model_specs import ModelSpec
 from harness.workdir.models import Store
 from ud_treebanks.fetch import read_files
 from ud_treebanks.files import atomic_write, remove

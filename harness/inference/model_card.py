@@ -25,7 +25,7 @@ from harness.files import checksum
 from harness.recipes.key_names import import_path
 from harness.recipes.plugins import stage_class
 from harness.recipes.reading import StageEntry
-from harness.training.model_specs import unset_later
+from harness.workdir.model_specs import unset_later
 from harness.workdir.records import ModelRecord
 from harness.workdir.results import VERSION, Result
 from ud_treebanks.copies import copy_key

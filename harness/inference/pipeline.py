@@ -22,7 +22,7 @@ from harness.text.annotating import annotate
 from harness.text.layout import add_required_comments, running_text
 from harness.text.spelling import Spelling, load_spellings
 from harness.text.tokens import TextToken, find_tokens
-from harness.training.model_specs import ModelSpec
+from harness.workdir.model_specs import ModelSpec
 from ud_treebanks.sentences import check_limits, words
 from ud_treebanks.text import PASSAGE_SIZE
 

@@ -17,8 +17,10 @@ from harness.recipes.multi_source import MULTI_SOURCE
 from harness.recipes.plugins import FILES, OUTPUTS
 from harness.recipes.reading import StageEntry, load_recipe
 from harness.recipes.system import System, check_settings
+from harness.training.experiment import Experiment
+from harness.training.plan import upgrade_for
+from harness.training.upgrade import difference
 from harness.workdir.identity import TRAINING_SPLITS, is_made_by
-from harness.workdir.migration import difference
 from harness.workdir.model_specs import unset_later
 from harness.workdir.query import Query
 from harness.workdir.results import Result, is_quick
@@ -70,6 +72,10 @@ def load_run(
         and (run.train_limit == train_words or "train_words" in variant.conditions)
         and _has_settings(run, asked)
     ]
+    experiment = Experiment(
+        [recipe], [treebank], release, task=task, settings=settings, seeds=[seed], quick=quick
+    )
+    upgrade_for(store, experiment, candidates)
     files = _training_files(treebank, code, release, store)
 
     # Recipe and data may have changed between runs, so those that are on disk now come first.

@@ -57,10 +57,10 @@ def list_treebanks(
 
 
 def _record(treebank: Treebank, candidates: list[Treebank]) -> dict[str, Any]:
-    elder = None
+    chosen_parent = None
     if treebank.described and not (treebank.has_train or treebank.unsplit):
         with suppress(DataError):  # Its relatives are not at hand.
-            elder = parent(treebank, candidates)
+            chosen_parent = parent(treebank, candidates)
     splits = {
         "train_words": treebank.train_words,
         "train_words_estimated": treebank.estimated,
@@ -76,7 +76,7 @@ def _record(treebank: Treebank, candidates: list[Treebank]) -> dict[str, Any]:
         "genus": treebank.genus,
         "group": treebank.group or None,
         **(splits if treebank.described else dict.fromkeys(splits)),
-        "parent": elder and elder.code,
+        "parent": chosen_parent and chosen_parent.code,
         "licence": treebank.licence,
         "has_words": treebank.has_words,
     }

@@ -10,14 +10,14 @@ from pydantic import AfterValidator, BaseModel, ValidationError
 
 from harness import files
 from harness.errors import HarnessError
-from harness.evaluation.counts import Scoring, asks_enhanced
+from harness.evaluation.counts import asks_enhanced
 from harness.overwriting import check_overwrite
 from harness.recipes.system import SUPPLIED
-from harness.training.plan import conditions
-from harness.workdir.imports import read_gold
-from harness.workdir.run import Input
+from harness.training.experiment import conditions
+from harness.workdir.recording import read_gold
 from harness.workdir.workdir import Workdir
 from ud_treebanks import conllu
+from ud_treebanks.conditions import Input, Scoring
 from ud_treebanks.copies import copy_key
 from ud_treebanks.fetch import Library, read_files
 from ud_treebanks.sentences import blank, words
@@ -40,7 +40,7 @@ def _inside(path: str) -> str:
 _File = Annotated[str, AfterValidator(_inside)]
 
 
-class Entry(BaseModel):
+class ExportedTreebank(BaseModel):
     """A treebank in an export. Nothing here may hint at the test set's sentences or words."""
 
     code: str
@@ -62,7 +62,7 @@ class Export(BaseModel):
     input: Input
     scoring: Scoring
     metrics: list[str]
-    treebanks: list[Entry] = []
+    treebanks: list[ExportedTreebank] = []
 
     @classmethod
     def read(cls, folder: Path) -> Self:
@@ -152,9 +152,9 @@ def _write(folder: Path, contents: Mapping[str, str], earlier: list[str], overwr
         files.write_text(path, text)
 
 
-def _entry(treebank: Treebank, input: Input) -> Entry:
+def _entry(treebank: Treebank, input: Input) -> ExportedTreebank:
     code = treebank.code
-    return Entry(
+    return ExportedTreebank(
         code=code,
         language=treebank.language,
         group=treebank.group,

@@ -6,23 +6,28 @@ from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 
-from harness.errors import HarnessError
-from harness.evaluation import Columns
-from harness.evaluation.counts import Scoring, asks_enhanced
+from harness.errors import HarnessError, UsageError
+from harness.evaluation.counts import asks_enhanced
 from harness.evaluation.logs import summed_warnings
 from harness.recipes.reading import choices
 from harness.shared_task import official
 from harness.shared_task.submissions import Submission, ambiguity, by_code, read_teams, system_name
-from harness.training.plan import conditions
+from harness.training.experiment import conditions
 from harness.workdir.identity import treebank_id
-from harness.workdir.imports import Verdict, has_intact_output, read_gold, record_failure
 from harness.workdir.origins import located, recall, remember
-from harness.workdir.recording import now
-from harness.workdir.results import Result, is_quick
-from harness.workdir.run import Input
+from harness.workdir.recording import (
+    has_intact_output,
+    read_gold,
+    record_failure,
+    record_output,
+    score_output,
+)
+from harness.workdir.results import Result, is_quick, now
+from harness.workdir.run import RunSpec
 from harness.workdir.versions import outdate_others
 from harness.workdir.workdir import Workdir
 from ud_treebanks import conllu
+from ud_treebanks.conditions import Input, Scoring
 from ud_treebanks.errors import DataError
 from ud_treebanks.fetch import DataFile, Library
 from ud_treebanks.files import blob_id
@@ -32,10 +37,6 @@ from ud_treebanks.task_definitions import Task, resolve
 from ud_treebanks.treebank import Treebank
 
 log = logging.getLogger(__name__)
-
-
-class OptionError(HarnessError):
-    """Options that do not go together."""
 
 
 def import_runs(
@@ -73,7 +74,7 @@ def import_runs(
     paths = [] if teams else Sources(store.data, [place]).files
     if is_official := official.is_official(paths):
         if name or input != "raw" or not facts(chosen_task.release).official_runs:
-            raise OptionError(
+            raise UsageError(
                 "The 2018 test runs keep their teams' names, and were made from the raw text of "
                 f"UD {DEFAULT_RELEASE}. Leave out --name, --release, --input and --scoring."
             )
@@ -81,12 +82,12 @@ def import_runs(
     elif teams:
         outputs = read_teams(place, store.data)
     elif only_teams:
-        raise OptionError(f"--team is for --teams or the 2018 test runs, which {path} is not.")
+        raise UsageError(f"--team is for --teams or the 2018 test runs, which {path} is not.")
     else:
         outputs = {(name or system_name(place.resolve())).strip(): _one_system(paths)}
 
     if not (knows_input or is_official):
-        raise OptionError(
+        raise UsageError(
             "Say what the system was given, since scores from different inputs are not comparable: "
             "--input raw, official-tokens, official-tags, gold-tokens or gold-tags. A task file "
             'can say it instead, as in input = "raw".'
@@ -111,7 +112,7 @@ def import_runs(
         importer.refuse_replacing(outputs, chosen, folders)
     store.create()
     inputs = {
-        importer.expected(system, treebank).identity: [treebank]
+        importer.run_spec(system, treebank).identity: [treebank]
         for system, treebank in product(outputs, chosen)
     }
     with store.in_use(), summed_warnings():
@@ -142,7 +143,7 @@ class _Importer:
 
     def check(self, outputs: dict[str, Submission], treebanks: list[Treebank]) -> list[Treebank]:
         """Whatever is not an output's fault must stop the import before it stores anything."""
-        for stored in self.store.all_results():
+        for stored in self.store.results(outputs.keys()):
             if stored.system in outputs and not stored.imported:
                 raise HarnessError(
                     f"{stored.system} has a result on {stored.treebank} that was trained here. The "
@@ -159,12 +160,12 @@ class _Importer:
         self, outputs: dict[str, Submission], treebanks: list[Treebank], folders: dict[str, Path]
     ) -> None:
         """Stop if an output would replace a scored one, or join those of another parser."""
-        stored = self.store.all_results()
+        stored = self.store.results(outputs.keys())
         scored = {result.identity: result for result in stored if result.status == "ok"}
         changed, has_new = [], False
         for system, treebank in product(outputs, treebanks):
             if paths := outputs[system].get(treebank.code):
-                earlier = scored.get(self.expected(system, treebank).identity)
+                earlier = scored.get(self.run_spec(system, treebank).identity)
                 has_new |= not earlier
                 if earlier and (paths[1:] or self._differs(earlier, paths[0])):
                     changed.append(f"{system} on {treebank.code}")
@@ -195,55 +196,43 @@ class _Importer:
         return conllu.dumps(sides[0]) != conllu.dumps(sides[1])
 
     def run(self, outputs: dict[str, Submission], treebanks: list[Treebank]) -> Iterator[Result]:
-        earlier = self.store.all_results()
+        earlier = self.store.results(outputs.keys(), [treebank.code for treebank in treebanks])
         failures = {result.name: result for result in earlier if result.status != "ok"}
         for treebank in treebanks:
-            test = self.library.files(treebank, "test")[0]
-            gold = read_gold(test, self.scoring, asks_enhanced(self.task.metrics))
+            gold = self.library.files(treebank, "test")[0]
             for system, submission in outputs.items():
-                draft = self.expected(system, treebank)
-                with self.store.hold(draft.name):
-                    paths, failure = submission.get(treebank.code, []), failures.get(draft.name)
-                    result = self._import(draft, paths, failure, gold, test)
+                run, paths = self.run_spec(system, treebank), submission.get(treebank.code, [])
+                with self.store.hold(run.name):
+                    result = self._import(run, paths, failures.get(run.name), gold)
                 yield result
 
     def _import(
-        self,
-        draft: Result,
-        paths: list[Path],
-        failure: Result | None,
-        gold: Columns,
-        test: DataFile,
+        self, run: RunSpec, paths: list[Path], failure: Result | None, gold: DataFile
     ) -> Result:
-        if error := ambiguity(draft.treebank, paths):
-            return record_failure(self.store, draft, error)
+        if error := ambiguity(run.treebank, paths):
+            return record_failure(self.store, run, error)
+        data = dict(run.data)
         if paths:
             path, name = paths[0], f"{paths[0].parent.name}/{paths[0].name}"
-            draft.data["submitted"] = blob_id(path)
-        elif earlier := self.store.result(draft):  # It came in another batch.
-            if earlier.outdated or earlier.gold_source != draft.gold_source:
-                return draft.failed("its earlier output is outdated; run `harness rescore`")
+            data["submitted"] = blob_id(path)
+        elif earlier := self.store.result(run):  # It came in another batch.
+            if earlier.outdated or earlier.gold_source != run.gold_source:
+                return Result.failure(run, "its earlier output is outdated; run `harness rescore`")
             return earlier
         elif failure and has_intact_output(self.store, failure):
             # It failed against another gold file, and a new failure would take its place.
             path = self.store.output(failure.data["output"])
-            name = f"{draft.system}/{draft.treebank}.conllu"
+            name = f"{run.system}/{run.treebank}.conllu"
         else:
-            return record_failure(self.store, draft, "there is no output file")
-        draft.finished = now()
-        verdict = Verdict.of(draft, path, name, gold, test)
-        if (
-            self.is_official
-            and test.verified
-            and (error := official.mismatch(draft, verdict.scores))
-        ):
-            return draft.failed(error)
-        return verdict.record(self.store, draft)
+            return record_failure(self.store, run, "there is no output file")
+        output = score_output(run, path, name, gold)
+        if self.is_official and gold.verified and (error := official.mismatch(run, output.scores)):
+            return Result.failure(run, error)
+        return record_output(self.store, Result.of(run, data=data, finished=now()), output)
 
-    def expected(self, system: str, treebank: Treebank) -> Result:
-        """The result to be, with all that is known before its output is read."""
+    def run_spec(self, system: str, treebank: Treebank) -> RunSpec:
         test = self.library.files(treebank, "test")[0]
-        return Result(
+        return RunSpec(
             system=system,
             task=self.task.name,
             release=treebank.release,
@@ -268,22 +257,22 @@ def _check_options(
     path: str | Path | None, name: str | None, teams: str | Path | None, official_runs: bool
 ) -> None:
     if [path is not None, teams is not None, official_runs].count(True) != 1:
-        raise OptionError("Give either PATH or --official-runs, or else --teams.")
+        raise UsageError("Give either PATH or --official-runs, or else --teams.")
     if path and Path(path).is_file() and conllu.stem(path):
-        raise OptionError(
+        raise UsageError(
             "PATH is one file. Give the folder that holds it, and name the file by its treebank's "
             "code; or use `harness score` to score it without storing it."
         )
     if name is not None and teams:
-        raise OptionError("Teams are named after their folders. Leave out --name.")
+        raise UsageError("Teams are named after their folders. Leave out --name.")
     if name is not None and not name.strip():
-        raise OptionError("--name is empty.")
+        raise UsageError("--name is empty.")
 
 
 def _one_system(paths: list[Path]) -> Submission:
     submission = by_code(paths)
-    for code, own in submission.items():
-        if error := ambiguity(code, own):
+    for code, files in submission.items():
+        if error := ambiguity(code, files):
             raise HarnessError(
                 f"{error} Import one folder at a time, each with its own --name or --seed, or give "
                 "a folder of teams as --teams."
@@ -301,7 +290,8 @@ def _only(teams: Sequence[str], outputs: dict[str, Submission]) -> dict[str, Sub
 def _with_output(
     treebanks: list[Treebank], outputs: dict[str, Submission], place: Path, task: Task
 ) -> list[Treebank]:
-    present = [it for it in treebanks if any(it.code in own for own in outputs.values())]
+    codes = {code for submission in outputs.values() for code in submission}
+    present = [treebank for treebank in treebanks if treebank.code in codes]
     if not present:
         raise HarnessError(
             f"{place} has no output for the chosen treebanks of {_called(task)}. "
@@ -318,7 +308,8 @@ def _warn_of_strays(outputs: dict[str, Submission], known: list[Treebank], task:
     codes = {treebank.code for treebank in known}
     for system, submission in outputs.items():
         for code in sorted(submission.keys() - codes):
-            file = f"{system}/" * (len(outputs) > 1) + submission[code][0].name
+            name = submission[code][0].name
+            file = f"{system}/{name}" if len(outputs) > 1 else name
             log.warning("%s is left out: %s has no such treebank.", file, _called(task))
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from harness.evaluation import Scores
 from harness.shared_task.submissions import Submission, by_code
-from harness.workdir.results import Result
+from harness.workdir.run import RunSpec
 from ud_reports import published
 
 log = logging.getLogger(__name__)
@@ -27,9 +27,9 @@ def by_team(paths: Iterable[Path]) -> dict[str, Submission]:
     for path in paths:
         folders[path.parent.name].append(path)
     outputs = {}
-    for folder, own in folders.items():
+    for folder, files in folders.items():
         if team := names.get(_letters(folder.removesuffix("-18"))):
-            outputs[team] = by_code(own)
+            outputs[team] = by_code(files)
         elif not folder[0].isdigit():  # The numbered folders hold the inputs and the gold files.
             log.warning("%s is left out: it is not the folder of a 2018 team.", folder)
     return outputs
@@ -39,7 +39,7 @@ def _letters(name: str) -> str:
     return re.sub(r"[\W_]", "", name).lower()
 
 
-def mismatch(run: Result, scores: Scores | None) -> str | None:
+def mismatch(run: RunSpec, scores: Scores | None) -> str | None:
     """The archive has no checksum, but each output must score as the official tables say."""
     if run.treebank not in published.groups() or (scores and scores.broken_sentences):
         return None

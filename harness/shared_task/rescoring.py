@@ -5,20 +5,24 @@ from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cache
 from pathlib import Path
 
 from harness.errors import HarnessError
-from harness.evaluation.counts import METRICS_OF, asks_enhanced
 from harness.evaluation.logs import summed_warnings
 from harness.overwriting import WouldOverwrite, write_outputs
-from harness.shared_task.present_data import DataNotFound, Outdated, PresentData
+from harness.shared_task.current_data import CurrentData, DataNotFound, Outdated
 from harness.workdir.evaluations import DamagedOutputError, evaluation_of
-from harness.workdir.imports import Verdict, has_intact_output, read_gold, stored_output
+from harness.workdir.query import Query
+from harness.workdir.recording import (
+    ScoredOutput,
+    has_intact_output,
+    record_output,
+    score_output,
+    stored_output,
+)
 from harness.workdir.results import Result
-from harness.workdir.retirement import MISLEARNT
-from harness.workdir.selection import Selection
 from harness.workdir.workdir import Workdir
+from ud_treebanks.conditions import METRICS_OF
 from ud_treebanks.errors import DataError
 from ud_treebanks.files import blob_id, remove
 from ud_treebanks.task_definitions import resolve
@@ -48,6 +52,8 @@ class Rescoring:
     changes: list[Change] = field(default_factory=list)
     #: Why the others could not be.
     errors: list[str] = field(default_factory=list)
+    #: Whether a result is now left out of the tables.
+    withdrew_scores: bool = False
 
 
 def rescore(
@@ -67,9 +73,10 @@ def rescore(
     """
     store = Workdir(workdir)
     asked = resolve(task, release) if task or release else None
-    selection = Selection(treebanks=treebanks, task=asked.name if asked else None, split="all")
+    task_name = asked.name if asked else None
+    query = Query(treebanks=treebanks, task=task_name, split="all", outdated=True)
     groups = defaultdict(list)
-    for result in selection.of(store.all_results()):
+    for result in store.select(query):
         groups[result.task, result.treebank].append(result)
     if not groups:
         raise HarnessError(f"{store.folder} has no such results to score again.")
@@ -78,13 +85,11 @@ def rescore(
     with store.in_use(), summed_warnings():
         for results in groups.values():
             try:
-                data = PresentData(store, results[0], asked, treebanks, sources)
+                data = CurrentData(store, results[0], asked, treebanks, sources)
                 _Rescorer(store, data, new_text, done).rescore(results)
             except (HarnessError, DataError) as error:
                 done.errors.append(f"{results[0].treebank} is left as it was: {error}")
-    hidden = any(result.outdated for results in groups.values() for result in results)
-    moved = any(change.moved() for change in done.changes)
-    if hidden or moved:
+    if done.withdrew_scores or any(change.moved() for change in done.changes):
         _withdraw_comparison(store)
     return done
 
@@ -105,21 +110,20 @@ class _Update:
     old: Result
     new: Result
     #: None for a run that left no output.
-    verdict: Verdict | None
+    output: ScoredOutput | None
 
     @property
     def precedence(self) -> tuple[bool, bool, str]:
         """Of two results of one run, the later valid output stands."""
-        valid = bool(self.verdict and self.verdict.scores)
-        return valid, bool(self.verdict), self.old.finished or ""
+        valid = bool(self.output and self.output.scores)
+        return valid, bool(self.output), self.old.finished or ""
 
 
 class _Rescorer:
     """For the results of one task on one treebank."""
 
-    def __init__(self, store: Workdir, data: PresentData, new_text: bool, done: Rescoring) -> None:
+    def __init__(self, store: Workdir, data: CurrentData, new_text: bool, done: Rescoring) -> None:
         self.store, self.data, self.new_text, self.done = store, data, new_text, done
-        self._read_gold = cache(read_gold)
 
     def rescore(self, results: list[Result]) -> None:
         """Nothing is stored until every output has been scored, since the gold may be invalid."""
@@ -146,7 +150,8 @@ class _Rescorer:
 
         repeated = {new.name for _, new in standing if new.status == "ok"}
         for old, why in outdated:
-            self.store.mark_outdated(old, why)
+            self.store.update(old, outdated=why)
+            self.done.withdrew_scores = True
             if old.name not in repeated:
                 self.done.errors.append(
                     f"{old.system} on {old.treebank} ({old.split}, seed {old.seed}) must be "
@@ -155,46 +160,49 @@ class _Rescorer:
                 )
 
     def _update(self, old: Result) -> _Update:
-        if MISLEARNT in old.notes:
-            raise Outdated("an earlier release learnt one of its models wrongly")
+        if old.must_rerun:
+            raise Outdated(old.outdated)
         new, gold = self.data.updated(old)
         if not (gold and (path := stored_output(self.store, old))):
             return _Update(old, new, None)
-        columns = self._read_gold(gold, old.scoring, asks_enhanced(new.task_metrics))
         if not has_intact_output(self.store, old):
             raise Outdated(f"{path} is missing or damaged")
-        verdict = Verdict.of(new, path, f"{old.system}/{old.treebank}.conllu", columns, gold)
+        output = score_output(new, path, f"{old.system}/{old.treebank}.conllu", gold)
         # If the output fits better now, the earlier gold file was at fault.
         before = old.status != "ok", old.broken_sentences
-        after = (False, verdict.scores.broken_sentences) if verdict.scores else (True, 0)
+        after = (False, output.scores.broken_sentences) if output.scores else (True, 0)
         accepted = old.status != "ok" or after < before or (old.imported and self.new_text)
-        if accepted or gold.sha1 == old.data["test"]:
-            return _Update(old, new, verdict)
-        if after > before or not self.data.has_same_input(old, gold):
+        is_new_gold = gold.sha1 != old.data["test"]
+        if (
+            is_new_gold
+            and not accepted
+            and (after > before or not self.data.has_same_input(old, gold))
+        ):
             reason = f"the text, tokens or tags of its {old.input} input have changed"
             remedy = ". Or undo that, or give --new-text to score the old output all the same"
             raise Outdated(reason + remedy if old.imported else reason)
-        return _Update(old, new, verdict)
+        return _Update(old, new, output)
 
     def _supersede(self, old: Result, latest: Result) -> None:
         """A run that was repeated after a correction has two results. Only a copy is deleted."""
         output, kept = stored_output(self.store, old), stored_output(self.store, latest)
+        if output and not (kept and output.read_bytes() == kept.read_bytes()):
+            self.store.update(old, outdated="another output of the same run stands in its place")
+            self.done.withdrew_scores |= not old.outdated
+            return
         with self.store.hold(old.name):
-            if output and not (kept and output.read_bytes() == kept.read_bytes()):
-                self.store.mark_outdated(old, "another output of the same run stands in its place")
-            else:
-                self.store.remove_result(old)
-                remove(self.store.prediction(old))
+            self.store.remove_result(old)
+            remove(self.store.prediction(old))
 
     def _record(self, update: _Update) -> Result:
         old, new = update.old, update.new
         with self.store.hold(old.name):
-            if update.verdict:
-                new.notes = self._other_notes(old, new)
-                new = update.verdict.record(self.store, new)
+            if update.output:
+                new = Result.of(new, notes=self._other_notes(old, new))
+                new = record_output(self.store, new, update.output)
             else:
                 self.store.add_result(new)
-        if new.model_copy(update={"prediction_hash": old.prediction_hash}) != old:
+        if new != old:
             self.done.changes.append(Change(old, new))
         return new
 

@@ -18,7 +18,7 @@ from harness.evaluation import Rules, evaluate, read_valid
 from harness.evaluation.counts import asks_enhanced
 from harness.evaluation.lenient import spelling
 from harness.evaluation.logs import summed_warnings
-from harness.shared_task.export import Entry, Export
+from harness.shared_task.export import Export, ExportedTreebank
 from harness.shared_task.submissions import ambiguity, read_submission
 from ud_treebanks import conllu
 from ud_treebanks.errors import DataError
@@ -50,7 +50,7 @@ def validate_submission(export: str | Path, submission: str | Path) -> dict[str,
     return faults
 
 
-def _stand_in(folder: Path, entry: Entry) -> list[TokenList]:
+def _stand_in(folder: Path, entry: ExportedTreebank) -> list[TokenList]:
     """The input with any tree, which is all that scoring needs of gold to accept an output."""
     path = folder / entry.input
     if path.suffix == ".txt":

@@ -44,7 +44,7 @@ class Checkpoint(BaseModel):
     wall_seconds: float = 0
     #: The sizes of the files in each subfolder that this state relies on.
     folders: dict[str, dict[str, int]] = {}
-    #: Their checksums, likewise. Formats 1 and 2 have none.
+    #: Their checksums, likewise.
     checksums: dict[str, dict[str, str]] = {}
 
     @classmethod

@@ -3,10 +3,11 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
-from harness.evaluation.counts import Scoring
-from harness.workdir.run import Input
+from harness.errors import HarnessError
+from ud_treebanks.conditions import Input, Scoring
+from ud_treebanks.task_definitions import Task, resolve
 
 DEFAULT_SYSTEMS = ("treestack", "kirnap17", "pointer", "udpipe")
 DEFAULT_FOLDS = 10
@@ -38,3 +39,20 @@ class Experiment:
     transfer: bool = False
     #: Whether comparison.md is replaced even if it was edited.
     overwrite: bool = False
+
+
+def conditions(
+    task: Task | str, input: Input | None, scoring: Scoring | None
+) -> tuple[Input, Scoring]:
+    """The input and scoring that were asked for, or those of the task or release."""
+    task = resolve(None, task) if isinstance(task, str) else task
+    scoring = scoring or cast(Scoring, task.scoring)
+    input = (
+        input or cast(Input, task.input) or ("gold-tokens" if scoring == "attachment" else "raw")
+    )
+    if scoring == "attachment" and not input.startswith("gold"):
+        raise HarnessError(
+            f"Attachment scoring compares gold words, so it cannot score --input {input}. "
+            "Use --input gold-tokens or gold-tags, or --scoring conll18."
+        )
+    return input, scoring

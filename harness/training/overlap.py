@@ -75,5 +75,5 @@ def _seen(training: Iterable[TrainingData], run: RunSpec) -> dict[str, str]:
         if run.split != "dev":
             sets[f"the dev set of {data.treebank}"] = read_files(data.dev)
         sets[f"the training set of {data.treebank}"] = read_files(data.train)
-        seen |= {copy_key(sentence): place for place, own in sets.items() for sentence in own}
+        seen |= {copy_key(sentence): place for place, some in sets.items() for sentence in some}
     return seen

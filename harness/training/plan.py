@@ -3,54 +3,41 @@
 import logging
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, cast
+from typing import cast
+
+from conllu import TokenList
 
 from harness.contract import TrainedStage
 from harness.errors import HarnessError
-from harness.evaluation.counts import Scoring
 from harness.events import cause
-from harness.recipes.multi_source import MULTI_SOURCE
-from harness.recipes.reading import choices, expand, load_recipe
-from harness.recipes.system import System, check_settings
-from harness.training.experiment import DEFAULT_FOLDS, DEFAULT_SYSTEMS, Experiment
+from harness.recipes.reading import choices
+from harness.recipes.system import System
+from harness.training.data_files import DataFiles
+from harness.training.experiment import DEFAULT_FOLDS, Experiment, conditions
 from harness.training.job import Job
-from harness.training.parts import Designer, Part
+from harness.training.planning_cache import PlanningCache
+from harness.training.splits import Part, Splitter
+from harness.training.systems import load_systems
 from harness.training.training_sets import TrainingSetChooser
+from harness.training.upgrade import ModelUpgrade
 from harness.workdir.identity import TRAINING_SPLITS, system_id, treebank_id
 from harness.workdir.results import Result, is_quick
-from harness.workdir.run import Input
+from harness.workdir.run import RunSpec
 from harness.workdir.training_data import TrainingData
 from harness.workdir.workdir import Workdir
 from ud_treebanks.catalogue import Treebank
+from ud_treebanks.conditions import Input
 from ud_treebanks.errors import DataError
-from ud_treebanks.fetch import Library
-from ud_treebanks.task_definitions import Task, resolve
+from ud_treebanks.fetch import Library, read_files
+from ud_treebanks.task_definitions import resolve
 from ud_treebanks.treebank import SPLITS
 
-__all__ = ["Experiment", "Plan", "conditions", "draft_of"]
-
 log = logging.getLogger(__name__)
-
-
-def conditions(
-    task: Task | str, input: Input | None, scoring: Scoring | None
-) -> tuple[Input, Scoring]:
-    """The input and scoring that were asked for, or those of the task or release."""
-    task = resolve(None, task) if isinstance(task, str) else task
-    scoring = scoring or cast(Scoring, task.scoring)
-    input = (
-        input or cast(Input, task.input) or ("gold-tokens" if scoring == "attachment" else "raw")
-    )
-    if scoring == "attachment" and not input.startswith("gold"):
-        raise HarnessError(
-            f"Attachment scoring compares gold words, so it cannot score --input {input}. "
-            "Use --input gold-tokens or gold-tags, or --scoring conll18."
-        )
-    return input, scoring
 
 
 class Plan:
@@ -66,23 +53,33 @@ class Plan:
         fetch: bool = True,
         every_system: bool = False,
         loaded: Sequence[System] = (),
+        store: Workdir | None = None,
     ) -> None:
         """With `every_system`, one that cannot start is an error. `loaded` stands in for them."""
         self.asked, self.fetch = experiment, fetch
         self.task = resolve(experiment.task, experiment.release)
-        self.store = Workdir(experiment.workdir)
+        self.store = store or Workdir(experiment.workdir)
         self.library = Library(self.store.data, experiment.sources, download=fetch)
         if not fetch and self.task.release == "demo":
             self._scratch = TemporaryDirectory()  # The demo's files must be written to be hashed.
             self.library = Library(Path(self._scratch.name))
-        self.designer = Designer(self.library, fetch)
-        self.chooser = TrainingSetChooser(self._select, self.designer.files, self.library.describe)
+        cache = PlanningCache(self.store.cache / "planning", writes=fetch)
+        self.files = DataFiles(self.library, cache, fetch)
+        self.splitter = Splitter(self.files)
+        self.chooser = TrainingSetChooser(
+            self._select, self.files.of, self.library.describe, self.files.have_copies
+        )
         self._selected: dict[tuple[str, ...], list[Treebank]] = {}
         self.quick = is_quick(self.task.release, experiment.quick)
         self.input, self.scoring = conditions(self.task, experiment.input, experiment.scoring)
         #: Why some systems cannot run at all.
         self.errors: list[str] = []
-        self.systems = list(loaded) or self._systems(every_system or bool(experiment.grid))
+        self.systems = list(loaded)
+        if not loaded:
+            every = every_system or bool(experiment.grid)
+            self.systems, self.errors = load_systems(
+                experiment, self.quick, self.input, self.scoring, every
+            )
         self.treebanks = self.task.select(
             experiment.treebanks, experiment.sources, self.store.data, experiment.language
         )
@@ -100,7 +97,8 @@ class Plan:
         runs: dict[str, Job | Result] = {}
         for system, (treebank, source), limit, seed in product(self.systems, pairs, limits, seeds):
             run = self._run(system, treebank, source, limit, seed)
-            runs.setdefault(draft_of(run).identity, run)
+            runs.setdefault(spec_of(run).identity, run)
+        self._upgrade([run for run in runs.values() if isinstance(run, Job)])
         return list(runs.values())
 
     def training(self, all_data: bool) -> Job:
@@ -109,59 +107,36 @@ class Plan:
         An unsplit file is always trained on whole, where the run has a model for each fold.
         """
         system, (treebank, parent) = self.systems[0], next(self._pairs())
-        draft, treebank = draft_of(self.runs[0]), self.library.describe(treebank)
-        source = parent if parent and draft.parent else treebank
+        run, treebank = spec_of(self.runs[0]), self.library.describe(treebank)
+        source = parent if parent and run.parent else treebank
         if all_data or source.unsplit:
-            source = self.designer.pooled(source)
+            source = self.splitter.pooled(source)
         names = _trained(system, system.used(self.input, self.scoring))
         data = self._training_data(system, names, source, treebank)
         [test] = self.library.files(treebank, "test")
-        return Job(draft, system, self.store, [Part(data)], test, test, scored=False)
+        job = Job(run, system, self.store, [Part(data)], test, test, scored=False)
+        self._upgrade([job])
+        return job
 
     def known(self) -> dict[str, Treebank]:
         """The treebanks that were asked for or looked at as sources, by code."""
         looked_at = [other for some in self._selected.values() for other in some]
         return {other.code: other for other in (*looked_at, *self.treebanks)}
 
-    def own_files(self, run: Result) -> dict[str, list[str]]:
-        """The blob ids of the training and dev files of a run's treebank, if it is the user's."""
-        own = [other for other in self.treebanks if other.code == run.treebank and other.path]
-        return {
-            split: [file.sha1 for file in self.library.files(other, split)]
-            for other in own
-            for split in TRAINING_SPLITS
-        }
+    def _upgrade(self, jobs: Sequence[Job]) -> None:
+        if self.store.upgraded:
+            ModelUpgrade(self.store, self._sentences).apply(jobs)
 
-    def _systems(self, every: bool) -> list[System]:
-        systems, grid = [], self.asked.grid
-        for name, values in product(
-            expand(self.asked.systems or DEFAULT_SYSTEMS), product(*grid.values())
-        ):
-            try:
-                systems.append(self._system(name, dict(zip(grid, values, strict=True))))
-            except HarnessError as error:
-                self.errors.append(str(error))
-        if not systems or (every and self.errors):
-            raise HarnessError("\n".join(dict.fromkeys(self.errors)))
-        for error_text in self.errors:
-            log.warning("A system is left out. %s", error_text)
-        try:
-            check_settings([*self.asked.settings, *grid], systems)
-        except HarnessError as error:
-            if not self.errors:
-                raise
-            log.warning(
-                "%s It is ignored, as it may be meant for a system that is left out.", error
-            )
-        return systems
-
-    def _system(self, name: str | Path, point: Mapping[str, Any]) -> System:
-        # In a transfer matrix, a source's models must have seen that source alone.
-        alone = {f"{MULTI_SOURCE}.below": 0} if self.asked.transfer else {}
-        system = System(load_recipe(name), {**alone, **self.asked.settings, **point}, self.quick)
-        for stage in system.used(self.input, self.scoring):
-            system.code(stage)
-        return system
+    def _sentences(self, data: TrainingData) -> list[TokenList]:
+        """All that a model trains on. Without `fetch`, a release's files must first be sought."""
+        if all(file.path.is_file() for file in data.files):
+            return read_files(data.files)
+        known = self.known()
+        splits = [(data.treebank, split) for split in TRAINING_SPLITS]
+        splits += [(sample.treebank, "train") for sample in data.borrowed]
+        return read_files(
+            file for code, split in splits for file in self.library.files(known[code], split)
+        )
 
     def _check(self) -> None:
         asked, unsplit = self.asked, [other.code for other in self.treebanks if other.unsplit]
@@ -197,11 +172,11 @@ class Plan:
 
     def _parent(self, child: str) -> Treebank:
         name = self.asked.parents[child]
-        own = {treebank.code: treebank for treebank in self.treebanks}
-        if child not in own:
-            raise HarnessError(f"--parent: {child} is not in this run. {choices(child, own)}")
-        found = [own[name]] if name in own else self._select([name])
-        if any(other.code == child and other.path != own[child].path for other in found):
+        in_run = {treebank.code: treebank for treebank in self.treebanks}
+        if child not in in_run:
+            raise HarnessError(f"--parent: {child} is not in this run. {choices(child, in_run)}")
+        found = [in_run[name]] if name in in_run else self._select([name])
+        if any(other.code == child and other.path != in_run[child].path for other in found):
             raise HarnessError(
                 f"--parent {child}={name}: both would be called {child}; rename one."
             )
@@ -239,7 +214,7 @@ class Plan:
         trained = _trained(system, used)
         parent = parent if parent and trained and parent.code != treebank.code else None
         crossed = treebank.unsplit and not parent
-        draft = Result(
+        run = RunSpec(
             system=system.recipe.name,
             settings=system.settings_of(used),
             parent=parent.code if parent else "",
@@ -260,14 +235,18 @@ class Plan:
             own_recipe=system.recipe.shadows_installed,
             task_metrics=list(self.task.metrics) if self.task.own else [],
         )
+        # A failure has as many of the ids as were known by then.
+        ids = {}
         try:
-            draft.parent_id = treebank_id(self.library, parent, TRAINING_SPLITS) if parent else ""
-            draft.system_id = system_id(system, used, treebank.release)
-            splits = TRAINING_SPLITS if draft.split == "dev" else SPLITS
-            draft.treebank_id = treebank_id(self.library, treebank, splits)
-            return self._job(draft, system, trained, self.library.describe(treebank), parent)
+            if parent:
+                ids["parent_id"] = treebank_id(self.library, parent, TRAINING_SPLITS)
+            ids["system_id"] = system_id(system, used, treebank.release)
+            splits = TRAINING_SPLITS if run.split == "dev" else SPLITS
+            ids["treebank_id"] = treebank_id(self.library, treebank, splits)
+            described = self.library.describe(treebank)
+            return self._job(run.model_copy(update=ids), system, trained, described, parent)
         except (HarnessError, DataError, OSError) as error:
-            return draft.failed(cause(error))
+            return Result.failure(run.model_copy(update=ids), cause(error))
 
     def _training_data(
         self, system: System, names: list[str], source: Treebank, target: Treebank
@@ -275,13 +254,13 @@ class Plan:
         """What each of these stages learns from, if `source` is to serve for `target`."""
         chosen = self.chooser.for_stages(names, source, system.multi_source, target)
         return {
-            name: self.designer.cleaned(data, for_text="text" in system.stages[name].reads)
+            name: self.files.cleaned(data, for_text="text" in system.stages[name].reads)
             for name, data in chosen.items()
         }
 
     def _job(
         self,
-        draft: Result,
+        run: RunSpec,
         system: System,
         trained: list[str],
         treebank: Treebank,
@@ -290,29 +269,66 @@ class Plan:
         def choose(source: Treebank) -> Mapping[str, TrainingData]:
             return self._training_data(system, trained, source, treebank)
 
-        design = self.designer.design(draft, treebank, parent or treebank, choose)
-        test, data = design.gold, [own for part in design.parts for own in part.data.values()]
-        given = self.library.official_input(treebank) if "official" in self.input else test
+        test_set = self.splitter.test_set(run, treebank, parent or treebank, choose)
+        test = test_set.gold
         if self.input == "raw":
-            given = self.designer.raw_input(treebank, test)
-        if data:
-            draft.model_treebank = max(data, key=lambda own: len(own.borrowed)).treebank
-        draft.sources = sorted({sample.treebank for own in data for sample in own.borrowed})
-        read = [test, given, *(file for own in data for file in own.files)]
-        draft.unverified_data = not all(file.verified for file in read)
-        hashes = {
-            "test": test.sha1,
-            "input": given != test and given.sha1,
-            "source": design.source,
+            given = self.files.raw_input(treebank, test)
+        else:
+            given = self.library.official_input(treebank) if "official" in self.input else test
+        hashes = {"test": test.sha1}
+        if given != test:
+            hashes["input"] = given.sha1
+        if test_set.source:
+            hashes["source"] = test_set.source
+        data = [each for part in test_set.parts for each in part.data.values()]
+        main_data = max(data, key=lambda each: len(each.borrowed), default=None)
+        read = [test, given, *(file for each in data for file in each.files)]
+        dependencies = {
+            "model_treebank": main_data.treebank if main_data else None,
+            "sources": sorted({sample.treebank for each in data for sample in each.borrowed}),
+            "unverified_data": not all(file.verified for file in read),
+            "data": hashes,
+            "training_files": self._training_files({each.treebank for each in data}),
+            "notes": list(test_set.notes),
         }
-        draft.data = {name: sha1 for name, sha1 in hashes.items() if sha1}
-        draft.notes = list(design.notes)
-        return Job(draft, system, self.store, design.parts, test, given)
+        run = run.model_copy(update=dependencies)
+        return Job(run, system, self.store, test_set.parts, test, given)
+
+    def _training_files(self, codes: set[str]) -> dict[str, list[str]]:
+        known = self.known()
+        return {
+            code: [
+                file.sha1 for split in TRAINING_SPLITS for file in self.files.of(known[code], split)
+            ]
+            for code in sorted(codes)
+        }
+
+
+def spec_of(run: Job | Result) -> RunSpec:
+    return run if isinstance(run, Result) else run.run_spec
+
+
+def upgrade_for(store: Workdir, experiment: Experiment, results: Sequence[Result]) -> None:
+    """Plan these results' runs again, so that any model of an earlier release is examined.
+
+    It is for commands that use stored models and make no plan. Nothing is fetched or trained.
+    """
+    if not store.upgraded:
+        return
+    to_examine = {
+        (result.input, result.scoring)
+        for result in results
+        for stage in result.stages.values()
+        if (record := store.model_record(stage.key)) and not record.code
+    }
+    for input, scoring in sorted(to_examine):
+        # The same models serve for gold input, which needs no other file.
+        asked = replace(
+            experiment, input=cast(Input, input.replace("official", "gold")), scoring=scoring
+        )
+        with suppress(HarnessError, DataError, OSError):  # A model can be used without its data.
+            _ = Plan(asked, fetch=False, store=store).runs
 
 
 def _trained(system: System, used: list[str]) -> list[str]:
     return [name for name in used if isinstance(system.stages[name], TrainedStage)]
-
-
-def draft_of(run: Job | Result) -> Result:
-    return run if isinstance(run, Result) else run.draft

@@ -121,7 +121,7 @@ class Trainer:
             spec.check_unchanged()
             record.cpu_seconds, record.wall_seconds = clock.lap()
             self.listener.note(f"{self._name(spec)}: trained in {record.wall_seconds:.0f} s")
-        if folder.is_dir():  # Format 1 kept no model of a fold.
+        if folder.is_dir():  # A finished fold's checkpoint need not hold its model.
             record.threads, record.peak_memory = hardware.stated_threads(), hardware.peak_memory()
             save_spellings(spec.data.train if spec.data else [], folder)
             self.store.add_model(record, folder)
@@ -193,24 +193,28 @@ class Trainer:
         data = spec.data
         assert data
         read = partial(read_examples, stage=spec.stage, warn=self.listener.warn)
-        own, dev = read(data.train), read(data.dev)
-        borrowed = [s for it in data.borrowed for s in it.draw(read(it.files), spec.seed)]
+        train, dev = read(data.train), read(data.dev)
+        borrowed = [
+            sentence
+            for sample in data.borrowed
+            for sentence in sample.draw(read(sample.files), spec.seed)
+        ]
         if spec.taggers:
-            self._retag(spec, own + dev + borrowed)
+            self._retag(spec, train + dev + borrowed)
         if spec.part != MAIN:
             # The folds are of the whole file, and so the same for stages that leave some of it out.
             splits = data.folds(FOLDS, spec.seed)
             # With under five sentences there are fewer splits, and some serve twice.
             held_out = {*map(_place, splits[FOLD_NAMES.index(spec.part) % len(splits)][1])}
             if fold_names(replace(spec, part=MAIN)):
-                dev = [sentence for sentence in own if _place(sentence) in held_out]
-            own = [sentence for sentence in own if _place(sentence) not in held_out]
-        if own and not dev:
-            own, dev = data.holdout(own, share, spec.seed)
+                dev = [sentence for sentence in train if _place(sentence) in held_out]
+            train = [sentence for sentence in train if _place(sentence) not in held_out]
+        if train and not dev:
+            train, dev = data.holdout(train, share, spec.seed)
         elif not dev:
             borrowed, dev = data.holdout(borrowed, share or BORROWED_HOLDOUT, spec.seed)
-        repeats = [copy(sentence) for sentence in own * (data.repeat - 1)]
-        return own + repeats + borrowed, dev
+        repeats = [copy(sentence) for sentence in train * (data.repeat - 1)]
+        return train + repeats + borrowed, dev
 
     def _retag(self, spec: ModelSpec, sentences: list[TokenList]) -> None:
         tagged = [blank(sentence, ()) for sentence in sentences]

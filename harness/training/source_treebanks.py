@@ -13,20 +13,27 @@ log = logging.getLogger(__name__)
 def borrowed_words(
     target: Treebank, pool: Sequence[Treebank], cap: int, describe: Describer = as_listed
 ) -> dict[Treebank, int]:
-    """How many words each treebank lends: the nearest relatives first, until `cap` is reached."""
-    lent: dict[Treebank, int] = {}
+    """The words to take from each treebank: the nearest relatives first, up to `cap` in all."""
+    borrowed: dict[Treebank, int] = {}
     for tier in _tiers(target, pool, describe):
         languages: dict[str, dict[str, Treebank]] = defaultdict(dict)
         for other in tier:
-            if other not in lent:
+            if other not in borrowed:
                 languages[other.iso or other.code][other.code] = other
-        sizes = {iso: {c: t.train_words for c, t in own.items()} for iso, own in languages.items()}
-        totals = {iso: sum(own.values()) for iso, own in sizes.items()}
-        for iso, quota in _share(cap - sum(lent.values()), totals).items():
-            lent |= {languages[iso][code]: n for code, n in _share(quota, sizes[iso]).items()}
-        if sum(lent.values()) == cap:
+        sizes = {
+            iso: {code: other.train_words for code, other in treebanks.items()}
+            for iso, treebanks in languages.items()
+        }
+        totals = {iso: sum(sizes[iso].values()) for iso in sizes}
+        for iso, quota in _share(cap - sum(borrowed.values()), totals).items():
+            borrowed |= {languages[iso][code]: n for code, n in _share(quota, sizes[iso]).items()}
+        if sum(borrowed.values()) == cap:
             break
-    return {other: lent[other] for other in sorted(lent, key=lambda t: t.code) if lent[other]}
+    return {
+        other: borrowed[other]
+        for other in sorted(borrowed, key=lambda t: t.code)
+        if borrowed[other]
+    }
 
 
 def _tiers(
@@ -42,8 +49,9 @@ def _tiers(
     if not has_kin:
         if unknown := sum(not other.described for other in pool):
             log.warning(
-                "%s has no relative with a training set, so the whole pool lends: that takes the "
-                "files of %d treebanks. --set multi_source.pool=CODE,CODE names fewer.",
+                "%s has no relative with a training set, so it borrows from the whole pool: "
+                "that takes the files of %d treebanks. "
+                "--set multi_source.pool=CODE,CODE names fewer.",
                 target.code,
                 unknown,
             )

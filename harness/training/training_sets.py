@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache
 
 from harness.errors import HarnessError
 from harness.recipes.multi_source import MultiSource
@@ -19,6 +18,10 @@ from ud_treebanks.treebank import Treebank
 log = logging.getLogger(__name__)
 
 
+def _have_copies(files: Sequence[DataFile]) -> bool:
+    return has_copies(read_files(files))
+
+
 @dataclass(frozen=True)
 class TrainingSetChooser:
     """Chooses the training data for a test set."""
@@ -28,6 +31,7 @@ class TrainingSetChooser:
     files: Callable[[Treebank, str], list[DataFile]]
     #: `Library.describe`. It is asked only about the treebanks that the rules have to compare.
     describe: Describer = as_listed
+    have_copies: Callable[[Sequence[DataFile]], bool] = _have_copies
     _absent: set[str] = field(default_factory=set, init=False)
 
     def for_stages(
@@ -39,7 +43,7 @@ class TrainingSetChooser:
     ) -> Mapping[str, TrainingData]:
         """The data of each of these stages, all of which train.
 
-        `target` is the treebank to be parsed, if that is another. It lends nothing.
+        `target` is the treebank to be parsed, if that is another. Nothing is borrowed from it.
         """
         if not names:
             return {}
@@ -53,11 +57,11 @@ class TrainingSetChooser:
             # Source treebanks that were asked for by name must all be there.
             describe = self._if_served if patterns == ["all"] else self.describe
             pool = _without(barred, named)
-            if lent := borrowed_words(treebank, pool, policy.cap, describe):
+            if borrowed := borrowed_words(treebank, pool, policy.cap, describe):
                 for name in set(names) & set(policy.stages):
-                    data[name] = self._data(treebank, lent, policy.repeat)
+                    data[name] = self._data(treebank, borrowed, policy.repeat)
                 found = found or parent(treebank, pool, describe)
-                found = found or max(lent, key=lambda other: other.train_words)
+                found = found or max(borrowed, key=lambda other: other.train_words)
             elif not trainable(named, describe):
                 raise HarnessError(
                     "No treebank of the multi-source pool has a training set. Add one to the "
@@ -90,8 +94,10 @@ class TrainingSetChooser:
                 self._absent.add(treebank.code)
         return treebank.with_splits((), 0)
 
-    def _data(self, own: Treebank, lent: Mapping[Treebank, int], repeat: int) -> TrainingData:
-        train, dev = self.files(own, "train"), self.files(own, "dev")
+    def _data(
+        self, treebank: Treebank, borrowed: Mapping[Treebank, int], repeat: int
+    ) -> TrainingData:
+        train, dev = self.files(treebank, "train"), self.files(treebank, "dev")
         hashes = {"train": [file.sha1 for file in train], "dev": [file.sha1 for file in dev]}
         samples = [
             BorrowedSample(
@@ -99,27 +105,26 @@ class TrainingSetChooser:
                 self.files(other, "train"),
                 count,
                 count / other.train_words,
-                may_overlap=bool(other.path) or not own.family or other.iso == own.iso,
+                may_overlap=bool(other.path) or not treebank.family or other.iso == treebank.iso,
             )
-            for other, count in lent.items()
+            for other, count in borrowed.items()
         ]
         if samples:
             hashes["borrowed"] = borrowed_hashes(samples)
             hashes["train"] *= repeat
-        size = own.train_words * repeat + sum(lent.values())
-        data = TrainingData(own.code, hashes, train, dev, samples, repeat, size, bool(own.path))
+        size = treebank.train_words * repeat + sum(borrowed.values())
+        data = TrainingData(
+            treebank.code, hashes, train, dev, samples, repeat, size, bool(treebank.path)
+        )
         # With no dev set, some sentences are held out: its own or, if it has none, borrowed ones.
-        divided = [] if dev else [own] if train else [other for other in lent if other.path]
+        if dev:
+            return data
+        divided = [treebank] if train else [other for other in borrowed if other.path]
         # A pinned release's keys must be known before its files are fetched.
         unpinned = [other for other in divided if other.code not in pinned(other.release)]
-        if _has_copies(tuple(file for other in unpinned for file in self.files(other, "train"))):
+        if self.have_copies([file for other in unpinned for file in self.files(other, "train")]):
             return data.with_copies_together()
         return data
-
-
-@cache
-def _has_copies(files: tuple[DataFile, ...]) -> bool:
-    return has_copies(read_files(files))
 
 
 def _without(barred: Sequence[Treebank], treebanks: Sequence[Treebank]) -> list[Treebank]:

@@ -19,7 +19,7 @@ def clean(
     older: bool = False,
     dry_run: bool = False,
 ) -> dict[Path, int]:
-    """Delete the models that no result needs and the drafts that kills left; give their sizes.
+    """Delete the models that no result needs and what kills left half written; give their sizes.
 
     The work of interrupted and failed runs is spared, unless `unfinished`. With `older`, the
     results of superseded versions go too.
@@ -31,18 +31,19 @@ def clean(
         with store.claim(lock.stem) as claimed:
             if not claimed:
                 raise HarnessError(f"A run is using {folder}. Clean it when that has ended.")
-    results = store.all_results()
-    if len(results) < len(list(folder.glob("results/*.json"))):
+    results = store.results()
+    if len(results) < len(store.stems()):
         raise HarnessError("A damaged result may need models. Repeat its run or delete it first.")
     dropped = {result.stem for result in superseded(store, results)} if older else set()
-    needed = {it.key for run in results if run.stem not in dropped for it in run.stages.values()}
+    kept = [result for result in results if result.stem not in dropped]
+    needed = {record.key for result in kept for record in result.stages.values()}
     reservations = sorted(folder.glob("unfinished/*.json"))
     if not unfinished:
         needed.update(key for path in reservations for key in json.loads(path.read_bytes()))
     # A model and those of its folds go together.
     needed = {key.partition(".")[0] for key in needed}
     paths = [
-        *(p for p in _in(folder, "results", "predictions", "outdated") if p.stem in dropped),
+        *(p for p in _in(folder, "results", "predictions") if p.stem in dropped),
         *(
             path
             for path in _in(folder, "models", "folds", "training")

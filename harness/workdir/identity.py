@@ -1,4 +1,4 @@
-"""The digests that tell a system, or a treebank of the user's own, from its namesakes."""
+"""Content hashes that identify the versions of a system or of a custom treebank."""
 
 from collections.abc import Iterable
 from contextlib import suppress
@@ -23,7 +23,7 @@ TRAINING_SPLITS = ("train", "dev")
 
 
 def treebank_id(library: Library, treebank: Treebank, splits: Iterable[str] = SPLITS) -> str:
-    """The content of a treebank of the user's own. A release's is known by its code alone."""
+    """The content of a custom treebank. A release's is known by its code alone."""
     if not treebank.path:
         return ""
     return digest([[file.sha1 for file in library.files(treebank, split)] for split in splits])
@@ -38,11 +38,12 @@ def system_id(system: System, used: list[str], release: str) -> str:
     policy = system.multi_source
     borrowing = policy and policy.model_dump() | {
         "stages": sorted({*policy.stages} & {*used}),
-        "pool": sorted(map(_lender_id, policy.patterns(release))),
+        "pool": sorted(map(_source_id, policy.patterns(release))),
     }
     if borrowing and system.if_borrowing.keys() & {*used}:
-        loans = dict.fromkeys(system.if_borrowing, TrainingData("", {"borrowed": []}))
-        borrowing["models"] = [it.output_key for it in model_specs(system, used, loans, 1).values()]
+        data = dict.fromkeys(system.if_borrowing, TrainingData("", {"borrowed": []}))
+        specs = model_specs(system, used, data, 1).values()
+        borrowing["models"] = [spec.output_key for spec in specs]
     return digest([list(stages.items()), borrowing, system.recipe.shadows_installed])
 
 
@@ -58,7 +59,12 @@ def is_made_by(given: str, run: Result) -> bool:
     return False
 
 
-def _lender_id(pattern: str) -> str:
+def run_key(output_keys: list[str], running: list[str], test: str | None, input: str | None) -> str:
+    """`Result.key`, from the models' output keys and the blob ids of the test and input files."""
+    return digest([output_keys, running, test, input])
+
+
+def _source_id(pattern: str) -> str:
     """The content of a pool's folder, and any other pattern as it is."""
     with suppress(DataError, OSError):
         train = discovery.in_folder(Path(pattern).expanduser()).get("train", [])

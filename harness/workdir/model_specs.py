@@ -66,10 +66,10 @@ class ModelSpec:
 
     def with_dependencies(self) -> list["ModelSpec"]:
         others = (*self.needs, *self.taggers)
-        return [*(it for other in others for it in other.with_dependencies()), self]
+        return [*(spec for other in others for spec in other.with_dependencies()), self]
 
     def key_fields(self) -> dict[str, Any]:
-        """What every key has covered since the first release."""
+        """What every key covers."""
         settings = self.settings()
         return {
             "stage": self.target,
@@ -104,7 +104,8 @@ class ModelSpec:
     def later_prediction_fields(self) -> list[Any]:
         """What else shapes predictions alone, again with no empty field."""
         versions = {self.stage.prediction_version, *self._built_in_versions("prediction_version")}
-        return [it for it in (sorted(versions - {1}), self.named_files(prediction=True)) if it]
+        fields = sorted(versions - {1}), self.named_files(prediction=True)
+        return [value for value in fields if value]
 
     @property
     def is_adjusted(self) -> bool:
@@ -123,7 +124,9 @@ class ModelSpec:
     def _built_in_versions(self, attribute: str) -> list[int]:
         """Those of the built-in stages that it subclasses, which its own version would hide."""
         bases = [
-            it for it in type(self.stage).__mro__[1:] if it.__module__.startswith("ud_systems")
+            base
+            for base in type(self.stage).__mro__[1:]
+            if base.__module__.startswith("ud_systems")
         ]
         return [vars(base)[attribute] for base in bases if attribute in vars(base)]
 
@@ -165,6 +168,7 @@ class ModelSpec:
 
     def record(self, device: str) -> ModelRecord:
         """What is known of the model before it trains."""
+        borrowed = self.data.borrowed if self.data else ()
         return ModelRecord(
             key=self.key,
             stage=self.target,
@@ -178,7 +182,7 @@ class ModelSpec:
             treebank=self.data.treebank if self.data else None,
             data=self.data.hashes if self.data else {},
             words=self.data.words if self.data else None,
-            sources={it.treebank: it.words for it in self.data.borrowed} if self.data else {},
+            sources={sample.treebank: sample.words for sample in borrowed},
             device=device,
             precision=self.stage.precision(device),
         )
@@ -254,12 +258,13 @@ def model_specs(
         if name in data and "borrowed" in data[name].hashes:
             stage = system.if_borrowing.get(name, stage)
         needs = [specs[other] for other in stage.needs]
+        needed_namespaces = [namespace for other in needs for namespace in other.namespaces]
         specs[name] = ModelSpec(
             name=name,
             stage=stage,
             target=entry.key_name,
             code=system.code(name),
-            namespaces=[*(n for it in needs for n in it.namespaces), *system.namespaces[name]],
+            namespaces=[*needed_namespaces, *system.namespaces[name]],
             seed=seed if stage.uses_seed or _draws(stage, data.get(name)) else 1,
             data=data.get(name),
             needs=needs,

@@ -17,7 +17,7 @@ class Origin(BaseModel):
     """One task's. Paths start from the work directory, so that a project can be moved whole."""
 
     task_file: str | None = None
-    #: By code: the local `--source`s that held a treebank, and the path of one of the user's own.
+    #: By code: the local `--source`s that held a treebank, and the path of a custom one.
     sources: dict[str, list[str]] = {}
     paths: dict[str, str] = {}
     #: By a run's identity, the paths of the user's treebanks that it read, since two runs may mean
@@ -49,7 +49,7 @@ def remember(
                 origin.paths[treebank.code] = _relative(store, treebank.path)
         for identity, read in runs.items():
             origin.runs[identity] = {
-                own.code: _relative(store, own.path) for own in read if own.path
+                other.code: _relative(store, other.path) for other in read if other.path
             }
         for system in map(str, systems):
             if system.endswith(".toml"):

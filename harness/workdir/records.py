@@ -20,7 +20,7 @@ class ModelRecord(BaseModel):
     version: int
     settings: dict[str, Any]
     seed: int
-    #: A digest of a plug-in's code and of the stage's fingerprint. Formats 1 and 2 have none.
+    #: A digest of a plug-in's code and of the stage's fingerprint. None if it is not known.
     code: str | None = None
     #: A digest of the edits to our own code; "" if it was as shipped.
     edits: str = ""
@@ -32,7 +32,7 @@ class ModelRecord(BaseModel):
     treebank: str | None = None
     #: The git blob ids of the files that it was trained on, by split.
     data: dict[str, list[str]] = {}
-    #: About how many words an epoch had, and how many of them each other treebank lent.
+    #: About how many words an epoch had, and how many of them came from each source treebank.
     words: int | None = None
     sources: dict[str, int] = {}
     #: The epochs behind the kept model: the best one, or the rounded mean of `fold_epochs`.

@@ -1,21 +1,35 @@
-"""What a run is: the one record that tells one result from another."""
+"""`RunSpec`: what a run is, and what it reads. All of it is known before the run starts."""
 
 import re
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, model_validator
 
-from harness.evaluation.counts import Scoring
 from harness.files import digest
-from harness.recipes.overrides import parse_overrides, print_overrides
+from harness.recipes.overrides import print_overrides
+from ud_treebanks.conditions import Input, Scoring
 from ud_treebanks.task_definitions import task_name
 
-Input = Literal["raw", "official-tokens", "official-tags", "gold-tokens", "gold-tags"]
 Split = Literal["test", "dev", "cross-validation"]
 
-#: What format 1 knew of a run. File names are made of these, and of later fields only if set.
-FIRST_FIELDS = ("system", "overrides", "release", "treebank", "input", "scoring", "seed", "quick")
-_LATER_FIELDS = {"split", "folds", "lenient"}
+#: The fields that every name is made of, in the order by which results are listed.
+MAIN_FIELDS = ("system", "overrides", "release", "treebank", "input", "scoring", "seed", "quick")
+#: The other fields that tell runs apart.
+OTHER_FIELDS = (
+    "system_id",
+    "settings",
+    "parent",
+    "parent_id",
+    "train_limit",
+    "language",
+    "task",
+    "treebank_id",
+    "split",
+    "folds",
+    "lenient",
+)
+# `overrides` only prints other fields.
+_IDENTITY = {*MAIN_FIELDS, *OTHER_FIELDS} - {"overrides"}
 
 
 class RunSpec(BaseModel):
@@ -24,25 +38,25 @@ class RunSpec(BaseModel):
     model_config = ConfigDict(frozen=True, protected_namespaces=())
 
     system: str
-    #: A digest of the resolved recipe and its code, for the stages that the run uses. Systems that
-    #: share only a name differ in it. It is empty for an import, and in results of format 1.
+    #: A digest of the resolved recipe and its code, for the stages that the run uses. Versions of
+    #: a system differ in it. It is empty where the code is not known, as for an import.
     system_id: str = ""
     #: The parsed `--set` values that apply, by STAGE.KEY.
     settings: dict[str, Any] = {}
     #: The treebank that `--parent` chose.
     parent: str = ""
-    #: A digest of that treebank's training files, if it is the user's own.
+    #: A digest of that treebank's training files, if it is a custom treebank.
     parent_id: str = ""
     #: `--train-words`: the size of the sample that it trained on.
     train_limit: int | None = None
-    #: `--language`, for a treebank of the user's own.
+    #: `--language`, for a custom treebank.
     language: str = ""
     #: `settings`, `parent`, `train_limit` and `language`, in print.
     overrides: str = ""
     task: str = ""
     release: str
     treebank: str
-    #: A digest of the files of a treebank of the user's own, likewise.
+    #: A digest of the files of a custom treebank.
     treebank_id: str = ""
     split: Split = "test"
     #: The number of folds, under cross-validation.
@@ -54,36 +68,68 @@ class RunSpec(BaseModel):
     seed: int = 1
     quick: bool = False
 
+    # The fields below follow from those above, and are no part of the identity.
+
+    model_treebank: str | None = None
+    #: The source treebanks, under multi-source training.
+    sources: list[str] = []
+    group: str | None = None
+    train_words: int | None = None
+    outside_resources: bool = False
+    unverified_data: bool = False
+    imported: bool = False
+    #: Whether the recipe is the user's, under the name of a built-in system.
+    own_recipe: bool = False
+    #: The metrics of a custom task. The first one ranks.
+    task_metrics: list[str] = []
+    #: What must be said under a table that shows the score.
+    notes: list[str] = []
+    #: The git blob ids of the "test" file, and of the "input" file if that is another. Where
+    #: "test" is made of held-out folds, "source" is the file that they came from. An import has
+    #: the file that was "submitted", which is also "output" if it was refused or repaired.
+    data: dict[str, str] = {}
+    #: By treebank, the blob ids of the training and dev files, before any sampling or cleaning.
+    training_files: dict[str, list[str]] = {}
+
     @model_validator(mode="before")
     @classmethod
-    def _complete(cls, given: Any) -> Any:
+    def _fill_derived_fields(cls, given: Any) -> Any:
         if not isinstance(given, dict):
             return given
-        fields, treebank = dict(given), str(given.get("treebank", ""))
-        fields["task"] = given.get("task") or task_name(str(given.get("release")))
+        fields = given | {"task": given.get("task") or task_name(str(given.get("release")))}
         if "overrides" not in given:
             options = {"train_words": given.get("train_limit"), "language": given.get("language")}
             shown = given.get("settings", {}) | {k: v for k, v in options.items() if v}
-            fields["overrides"] = print_overrides(shown, treebank, given.get("parent", ""))
-        elif "settings" not in given:  # Format 1 kept only the print.
-            fields["settings"], fields["parent"] = parse_overrides(
-                str(given["overrides"]), treebank
-            )
+            treebank, parent = str(given.get("treebank", "")), given.get("parent", "")
+            fields["overrides"] = print_overrides(shown, treebank, parent)
         return fields
 
     @property
     def identity(self) -> str:
         """Equal for two records exactly if they are of the same run."""
-        return digest(self.model_dump(include={*RunSpec.model_fields} - {"overrides"}))
-
-    @property
-    def prefix(self) -> str:
-        return re.sub(r"[^\w-]+", "_", f"{self.system[:50]}--{self.treebank[:50]}")
+        return digest(self.model_dump(include=_IDENTITY))
 
     @property
     def name(self) -> str:
-        """A readable name for the run's files. Namesakes share it."""
-        fields = self.model_dump(include=set(FIRST_FIELDS))
-        fields |= self.model_dump(include=_LATER_FIELDS, exclude_defaults=True)
-        fields |= {} if self.task == task_name(self.release) else {"task": self.task}
-        return f"{self.prefix}--{digest(fields)[:10]}"
+        """A readable name for the run's files. Versions of a system or treebank share it."""
+        # A field joins the name only when it is set, so that adding one renames no file.
+        fields = self.model_dump(include=set(MAIN_FIELDS))
+        fields |= self.model_dump(include={"split", "folds", "lenient"}, exclude_defaults=True)
+        if self.task != task_name(self.release):
+            fields["task"] = self.task
+        return f"{in_file_name(self.system)}--{in_file_name(self.treebank)}--{digest(fields)[:10]}"
+
+    @property
+    def is_own(self) -> bool:
+        """Whether the treebank is a custom one, and none of the release's."""
+        return self.group == "own" or bool(self.treebank_id)
+
+    @property
+    def gold_source(self) -> str | None:
+        """The blob id of the treebank's file that the scored sentences come from."""
+        return self.data.get("source") or self.data.get("test")
+
+
+def in_file_name(name: str) -> str:
+    """A system's name or a treebank's code, as the names of files spell it."""
+    return re.sub(r"[^\w-]+", "_", name[:50])

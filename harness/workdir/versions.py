@@ -1,4 +1,4 @@
-"""Which of a run's versions is current: the one that a command came to last."""
+"""What a new or repeated run means for the stored results of other versions and other data."""
 
 import logging
 from collections import defaultdict
@@ -10,30 +10,23 @@ from operator import attrgetter
 from harness.errors import HarnessError
 from harness.workdir.identity import TRAINING_SPLITS, is_made_by, treebank_id
 from harness.workdir.origins import Origin, located, recall
-from harness.workdir.recording import now
-from harness.workdir.results import Result
+from harness.workdir.results import Result, now
 from harness.workdir.workdir import Workdir
 from ud_treebanks.catalogue import select
 from ud_treebanks.errors import DataError
 from ud_treebanks.fetch import Library
-from ud_treebanks.files import blob_id
 from ud_treebanks.treebank import SPLITS
 
 log = logging.getLogger(__name__)
 
 
-def make_current(store: Workdir, result: Result, earlier: Sequence[Result]) -> Result:
+def make_current(store: Workdir, result: Result, others: Sequence[Result]) -> Result:
     """Record that a stored result, just found intact, has been asked for again."""
-    overtaken = any(
-        (other.finished or "") > (result.finished or "") and _are_versions(result, other)
-        for other in earlier
-    )
-    if overtaken or result.outdated or not result.prediction_hash:
-        result.finished = now() if overtaken else result.finished
-        with store.hold(result.name):
-            result.prediction_hash = blob_id(store.prediction(result))
-            store.add_result(result)
-    return result
+    if any(
+        _finished(other) > _finished(result) and _are_versions(result, other) for other in others
+    ):
+        return store.update(result, outdated="", finished=now())
+    return store.update(result, outdated="") if result.outdated else result
 
 
 def _are_versions(first: Result, second: Result) -> bool:
@@ -55,12 +48,13 @@ def outdate_others(store: Workdir, results: Iterable[Result]) -> None:
     for result in results:
         if result.status == "ok":
             fresh[place(result)].append(result)
-    for other in store.all_results():
+    treebanks = {result.treebank for same in fresh.values() for result in same}
+    for other in store.results(treebanks=treebanks) if fresh else []:
         if other.status != "ok" or other.outdated:
             continue
         reasons = (_conflict(result, other) for result in fresh[place(other)])
         if reason := next(filter(None, reasons), None):
-            store.mark_outdated(other, reason)
+            store.update(other, outdated=reason)
             log.warning(
                 "%s on %s, seed %d, is outdated: %s. Run `harness rescore`.",
                 *(other.system, other.treebank, other.seed, reason),

@@ -11,7 +11,8 @@ from click.testing import CliRunner
 
 from harness.cli import main
 from harness.events import Listener
-from harness.training.plan import Experiment, Plan
+from harness.training.experiment import Experiment
+from harness.training.plan import Plan
 from harness.workdir.workdir import Workdir
 
 TOY = """

@@ -3,10 +3,12 @@
 import random
 
 from harness.evaluation import score
+from harness.files import write_text
 from harness.workdir.results import Result
 from harness.workdir.workdir import Workdir
 from ud_reports import published
 from ud_treebanks import conllu
+from ud_treebanks.files import blob_id
 from ud_treebanks.sentences import from_forms, words
 
 FORMS = {
@@ -39,11 +41,12 @@ def add(store, system, code, rate, seed=1, **fields):
     result = Result(
         system=system, treebank=code, seed=seed, counts=counts, sentences=SENTENCES, **given
     )
-    for path, sentences in [(store.gold(result), gold), (store.prediction(result), output)]:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        conllu.write(path, sentences)
-    store.add_result(result)
-    return result
+    write_text(store.prediction(result), conllu.dumps(output))
+    write_text(store.gold(result), conllu.dumps(gold))
+    data = result.data | {"test": blob_id(store.gold(result))}
+    result = Result.of(result, data=data, prediction_hash=blob_id(store.prediction(result)))
+    write_text(store.gold(result), conllu.dumps(gold))
+    return store.add_result(result)
 
 
 def workdir(folder):

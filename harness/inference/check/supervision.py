@@ -11,7 +11,7 @@ from harness import hardware
 from harness.events import Listener
 from harness.execution.supervisor import PackedJob, run_in_child
 from harness.inference.check.trial import Finding, Trial, authors_line
-from harness.training.plan import Experiment
+from harness.training.experiment import Experiment
 from harness.workdir.results import Result
 
 _DUMPED_FRAME = re.compile(r'File "(.*)", line (\d+) in (.*)')

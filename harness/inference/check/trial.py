@@ -22,10 +22,11 @@ from harness.errors import HarnessError
 from harness.events import Listener, cause
 from harness.inference.check.probes import Level, difference, faults, probes
 from harness.recipes.isolation import active
+from harness.training.experiment import Experiment
 from harness.training.job import Job
-from harness.training.model_specs import ModelSpec
-from harness.training.plan import Experiment, Plan
+from harness.training.plan import Plan
 from harness.training.protocol import Trainer
+from harness.workdir.model_specs import ModelSpec
 from harness.workdir.results import Result
 from ud_treebanks import conllu
 from ud_treebanks.fetch import read_files
@@ -71,8 +72,10 @@ class Trial:
         if not self._errors():
             with self._step("the whole system"):
                 score = job.run(device, Listener()).counts["LAS"].f1
-                self._find("ok", f"LAS {score:.2f} on synthetic data, from {job.draft.input} input")
-        return job.draft
+                self._find(
+                    "ok", f"LAS {score:.2f} on synthetic data, from {job.run_spec.input} input"
+                )
+        return Result.of(job.run_spec)
 
     def _try_stage(self, spec: ModelSpec) -> list[TokenList] | None:
         """The stage's output for the test set, or None if the stage has faults."""
@@ -106,7 +109,7 @@ class Trial:
                     raise
 
     def _inspect(self, stage: Stage, output: list[TokenList]) -> None:
-        for level, text in faults(output, stage.writes, self.job.draft.scoring == "conll18"):
+        for level, text in faults(output, stage.writes, self.job.run_spec.scoring == "conll18"):
             self._find(level, text)
 
     def _save_and_load(self, spec: ModelSpec, stage: EpochStage) -> None:

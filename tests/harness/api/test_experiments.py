@@ -171,7 +171,7 @@ def test_a_parent_cannot_borrow_from_the_target(lab, mine):
         f'extends = "toy.toml"\n[multi_source]\npool = ["demo_big", "demo_small", "{mine}"]',
     )
     [job] = lab.plan("demo_small", recipe, parents={"demo_small": str(mine)}).runs
-    assert job.draft.sources == ["demo_big"]
+    assert job.run_spec.sources == ["demo_big"]
 
 
 def test_a_stage_that_draws_nothing_is_trained_once_for_all_seeds(lab):

@@ -217,7 +217,7 @@ def test_a_tasks_teams_are_ranked_by_its_metric_and_tested_against_the_next(add,
 
 def test_no_examples_keeps_complaints_that_may_quote_the_gold_file_off_a_board(add, harness, store):
     add("a", 0, CODES[:1])
-    store.add_result(store.results()[0].failed("gold has 'secret'"))
+    store.add_result(Result.failure(store.results()[0], "gold has 'secret'"))
     assert "secret" in harness("report", "leaderboard", "--release", "demo").stdout
     assert (
         "secret"

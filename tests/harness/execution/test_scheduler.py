@@ -1,6 +1,7 @@
 """`run-all` as a user meets it, and how jobs share the machine."""
 
 import json
+import pickle
 import re
 import threading
 
@@ -8,9 +9,10 @@ import pytest
 
 from harness import hardware
 from harness.errors import HarnessError
-from harness.execution import scheduler as engine
 from harness.execution.compute import Compute
 from harness.execution.estimates import BASE_MEMORY, Estimator
+from harness.execution.executors import LocalExecutor, executor_for, using
+from harness.execution.scheduler import execute
 
 
 def test_a_failed_treebank_and_a_broken_plug_in_affect_only_themselves(lab, caplog):
@@ -43,10 +45,11 @@ def test_progress_says_whose_model_is_training(lab, code, whose):
     assert f"toy on {code}: parser{whose}: epoch 2/3" in progress
 
 
-def test_a_run_with_nothing_left_starts_no_process(lab, monkeypatch):
+def test_a_run_with_nothing_left_starts_no_process(lab):
     lab.run()
-    monkeypatch.delattr(engine, "run_in_child")
-    done = lab.run_all("--treebank", "demo_big")
+    with using(LocalExecutor({"cpu": 0}, launch=(launches := Launches()))):
+        done = lab.run_all("--treebank", "demo_big")
+    assert launches == []
     assert (done.exit_code, done.stderr) == (0, "")
     assert f"{lab.store.results()[0].flat()['LAS']:.2f}" in done.stdout
 
@@ -76,7 +79,7 @@ def test_idle_workers_take_folds(make_lab):
         "for _ in range(3000):\n"
         "    if len(list(fault.parent.glob('*.pid'))) < 2: time.sleep(0.01)"
     )
-    engine.execute(lab.plan("demo_small"), Compute(jobs=2, quiet=True))
+    execute(lab.plan("demo_small"), Compute(jobs=2, quiet=True))
     assert len({seen["pid"] for seen in lab.seen("epoch")}) == 2
     assert (len(lab.seen("epoch")), lab.outputs()) == (len(alone.seen("epoch")), alone.outputs())
 
@@ -84,16 +87,16 @@ def test_idle_workers_take_folds(make_lab):
 class Launches(list):
     """In place of child processes: each job's treebank, device, threads and running company."""
 
-    def __init__(self):
+    def __init__(self, together=1):
         self.running, self.changed = 0, threading.Condition()
         #: No job ends until so many have started.
-        self.together = 1
+        self.together = together
 
-    def __call__(self, order, threads, listener, stopped):
-        job, device, _ = order
+    def __call__(self, packed, threads, listener, stopped):
         with self.changed:
+            job, device, _ = pickle.loads(packed.pickled)
             self.running += 1
-            self.append((job.draft.treebank, device, threads, self.running))
+            self.append((job.run_spec.treebank, device, threads, self.running))
             self.changed.notify_all()
             assert self.changed.wait_for(lambda: len(self) >= self.together, 60)
             self.running -= 1
@@ -101,55 +104,53 @@ class Launches(list):
 
 
 @pytest.fixture
-def launches(monkeypatch):
-    monkeypatch.setattr(engine.PackedJob, "of", lambda *order: order)
-    monkeypatch.setattr(engine, "run_in_child", started := Launches())
-    monkeypatch.setattr(hardware, "cores", lambda: 8)
-    monkeypatch.setattr(hardware, "free_memory", lambda: 100 * BASE_MEMORY)
+def launch(monkeypatch):
+    """What would be started for a plan, on a machine with eight cores."""
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
-    return started
+
+    def execute_plan(plan, together=1, devices=None, jobs=None, room=100):
+        launches = Launches(together)
+        with using(LocalExecutor(devices or {"cpu": 0}, jobs, 8, room * BASE_MEMORY, launches)):
+            execute(plan, Compute(quiet=True))
+        return launches
+
+    return execute_plan
 
 
-def test_the_largest_goes_first_and_children_last(lab, launches):
-    engine.execute(lab.plan("demo_none,demo_small,demo_big"), Compute(jobs=1, quiet=True))
+def test_the_largest_goes_first_and_children_last(lab, launch):
+    launches = launch(lab.plan("demo_none,demo_small,demo_big"), jobs=1)
     assert launches == [(code, "cpu", 1, 1) for code in ("demo_big", "demo_small", "demo_none")]
 
 
-def test_a_job_has_one_thread_unless_more_are_asked_for(lab, launches, monkeypatch):
-    engine.execute(lab.plan(), Compute(quiet=True))
+def test_a_job_has_one_thread_unless_more_are_asked_for(lab, launch, monkeypatch):
+    assert launch(lab.plan())[0][2] == 1
     monkeypatch.setenv("OMP_NUM_THREADS", "4")
-    engine.execute(lab.plan(), Compute(quiet=True))
-    assert [launch[2] for launch in launches] == [1, 4]
+    assert launch(lab.plan())[0][2] == 4
 
 
-def test_no_more_jobs_start_than_fit_in_memory(lab, launches, monkeypatch):
-    for room, launches.together in [(2.5, 2), (0.5, 1)]:
-        launches.clear()
-        monkeypatch.setattr(hardware, "free_memory", lambda room=room: room * BASE_MEMORY)
-        engine.execute(lab.plan(seeds=[1, 2, 3]), Compute(jobs=3, quiet=True))
-        assert (len(launches), max(launch[3] for launch in launches)) == (3, launches.together)
+@pytest.mark.parametrize(("room", "together"), [(2.5, 2), (0.5, 1)])
+def test_no_more_jobs_start_than_fit_in_memory(lab, launch, room, together):
+    launches = launch(lab.plan(seeds=[1, 2, 3]), together, jobs=3, room=room)
+    assert (len(launches), max(running for *_, running in launches)) == (3, together)
 
 
 def test_a_device_that_does_not_exist_is_refused_before_training(lab):
     with pytest.raises(HarnessError, match="PyTorch cannot use --device cuda:99"):
-        engine.execute(lab.plan(system="treestack-paper"), Compute(device="cuda:99"))
+        execute(lab.plan(system="treestack-paper"), Compute(device="cuda:99"))
     assert not any(lab.workdir.glob("[mrt]*/*"))
 
 
-def test_jobs_share_a_gpu_within_its_memory(lab, launches, monkeypatch):
-    monkeypatch.setattr(hardware, "try_device", lambda device: 7e9)
-    monkeypatch.setattr(engine, "_gpu_memory", lambda job: 2e9)
-    launches.together = 3
+def test_jobs_share_a_gpu_within_its_memory(lab, launch):
     plan = lab.plan(system="biaffine-chars", input="gold-tokens", seeds=[1, 2, 3, 4])
-    engine.execute(plan, Compute(device="cuda:0", quiet=True))
-    assert (len(launches), max(launch[3] for launch in launches)) == (4, 3)
+    launches = launch(plan, 3, {"cuda:0": 7e9})  # Each takes 2 GB.
+    assert (len(launches), max(running for *_, running in launches)) == (4, 3)
 
 
-def test_jobs_are_spread_over_the_gpus(lab, launches, monkeypatch):
-    launches.together = 2
+def test_jobs_are_spread_over_the_gpus(lab, launch, monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "3,5")
-    engine.execute(lab.plan(seeds=[1, 2]), Compute(device="cuda", quiet=True))
-    assert sorted(launch[1] for launch in launches) == ["cuda:0", "cuda:1"]
+    plan = lab.plan(seeds=[1, 2])
+    launches = launch(plan, 2, executor_for(Compute(device="cuda"), plan.systems).devices)
+    assert sorted(device for _, device, *_ in launches) == ["cuda:0", "cuda:1"]
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES")
     monkeypatch.setenv("PATH", str(lab.folder))
     with pytest.raises(HarnessError, match="shows a GPU"):
@@ -179,7 +180,7 @@ def test_estimates_scale_with_words_and_folds(lab):
     record = result.stages["parser"]
     record.cpu_seconds, record.words, record.peak_memory = 10, 100, 2_000_000
     [job] = lab.plan("demo_small").runs
-    words = job.draft.train_words
+    words = job.run_spec.train_words
     cost = Estimator([result]).cost(job.specs["parser"], job)
     assert cost.cpu_seconds == pytest.approx(10 * 5 * words / 100)
     assert cost.memory == 2_000_000 + 5_000 * (words - 100)

@@ -17,9 +17,9 @@ import json, sys
 from harness.training.plan import Experiment, Plan
 jobs = Plan(Experiment(sys.argv[1:], ["demo_big"], release="demo"), fetch=False).runs
 assert "torch" not in sys.modules
-keys = {job.draft.system: {"id": job.draft.system_id} for job in jobs}
+keys = {job.run_spec.system: {"id": job.run_spec.system_id} for job in jobs}
 for job in jobs:
-    keys[job.draft.system] |= {name: spec.key for name, spec in job.specs.items()}
+    keys[job.run_spec.system] |= {name: spec.key for name, spec in job.specs.items()}
 print(json.dumps(keys))
 """
 

@@ -224,7 +224,7 @@ def test_paths_are_in_no_key(project):
             project.job(project.command(script)),
             project.job(project.plug_in("step = 1", folder=folder)),
         ]
-        keys.add(tuple((job.key, job.draft.system_id) for job in jobs))
+        keys.add(tuple((job.key, job.run_spec.system_id) for job in jobs))
     assert len(keys) == 1
 
 

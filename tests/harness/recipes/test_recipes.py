@@ -12,7 +12,8 @@ from harness.errors import HarnessError
 from harness.recipes.plugins import find_code
 from harness.recipes.reading import StageEntry, installed, load_recipe
 from harness.recipes.system import System
-from harness.training.plan import Experiment, Plan
+from harness.training.experiment import Experiment
+from harness.training.plan import Plan
 
 
 def keys(lab, **asked):
@@ -94,8 +95,12 @@ def test_a_setting_that_fits_no_system_is_refused(lab):
 
 def test_overrides_name_only_what_applied(lab):
     settings = {"tagger.forget": "true", "parser.best": "2"}
-    assert lab.plan(settings=settings).runs[0].draft.overrides == "parser.best=2 tagger.forget=true"
-    assert lab.plan(settings=settings, input="gold-tags").runs[0].draft.overrides == "parser.best=2"
+    assert (
+        lab.plan(settings=settings).runs[0].run_spec.overrides == "parser.best=2 tagger.forget=true"
+    )
+    assert (
+        lab.plan(settings=settings, input="gold-tags").runs[0].run_spec.overrides == "parser.best=2"
+    )
 
 
 def test_keys_follow_what_shapes_a_model_and_nothing_else(lab, make_lab):

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from harness.workdir.query import Query
 from ud_treebanks import conllu, demo
 
 TASK = """
@@ -66,10 +67,10 @@ class Contest:
 
     def las(self):
         """By system, on xx_mine, where each must have just one result."""
-        own = [it for it in self.store.results() if it.treebank == "xx_mine"]
-        assert len({it.system for it in own}) == len(own)
-        assert len({it.treebank_id for it in own}) == 1
-        return {it.system: it.counts["LAS"].f1 if it.counts else 0 for it in own}
+        own = [result for result in self.store.select(Query()) if result.treebank == "xx_mine"]
+        assert len({result.system for result in own}) == len(own)
+        assert len({result.treebank_id for result in own}) == 1
+        return {result.system: result.counts["LAS"].f1 if result.counts else 0 for result in own}
 
 
 @pytest.fixture

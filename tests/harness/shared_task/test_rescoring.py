@@ -5,17 +5,21 @@ import shutil
 import pytest
 
 from harness.workdir.evaluations import evaluation_of
+from harness.workdir.query import Query
 from ud_treebanks import conllu
 from ud_treebanks.sentences import words
 
 
 def one_wrong(contest):
-    return pytest.approx(100 - 100 / sum(len(words(it)) for it in conllu.read(contest.gold)))
+    return pytest.approx(
+        100 - 100 / sum(len(words(sentence)) for sentence in conllu.read(contest.gold))
+    )
 
 
 def snapshot(contest):
-    paths = [*contest.store.folder.glob("results/*"), *contest.store.folder.glob("predictions/*")]
-    return {path: path.read_bytes() for path in paths}
+    """All that is stored, apart from whether each result is outdated."""
+    results = [result.model_dump(exclude={"outdated"}) for result in contest.store.results()]
+    return results, {path: path.read_bytes() for path in contest.store.folder.glob("predictions/*")}
 
 
 def test_a_whole_task_from_export_to_the_rescored_leaderboard(contest):
@@ -40,7 +44,7 @@ def test_a_whole_task_from_export_to_the_rescored_leaderboard(contest):
     las = {row["system"]: row["after"] for row in moved["rows"] if row["metric"] == "LAS"}
     assert las == {"sound": 100, "partial": one_wrong(contest)}
     assert contest.las() == las | {"invalid": 0}
-    assert len(contest.store.results()) == 6
+    assert len(contest.store.select(Query())) == 6
     assert "up to date: 0" in contest.run("rescore", "--task", contest.file).stdout
 
     rows = contest.tables("report", "leaderboard", "--task", contest.file)[0]["rows"]
@@ -58,7 +62,7 @@ def test_an_idle_team_and_one_with_two_files_count_zero(contest):
     contest.submit("twice"), contest.submit("twice/old", demo_small=None)
     contest.import_teams(status=1)
     assert contest.las() == {"sound": 100, "idle": 0, "twice": 0}
-    assert sum(result.status == "ok" for result in contest.store.results()) == 3
+    assert sum(result.status == "ok" for result in contest.store.select(Query())) == 3
 
 
 @pytest.mark.parametrize(
@@ -77,7 +81,7 @@ def test_an_invalid_gold_file_stops_the_whole_import(contest):
     contest.submit("sound")
     contest.gold.write_text(contest.edited("head", 1))
     assert "test.conllu line" in contest.import_teams(status=1).stderr
-    assert contest.store.results() == []
+    assert contest.store.select(Query()) == []
 
 
 def test_a_new_text_fails_the_old_outputs_only_until_it_is_undone(contest):
@@ -101,7 +105,10 @@ def test_an_output_that_only_the_faulty_gold_failed_gets_a_second_chance(contest
     contest.gold.write_text(contest.texts["xx_mine"])
     contest.run("rescore")
     assert contest.las() == {"sound": 100}
-    assert not any(it.notes or it.error or it.broken_sentences for it in contest.store.results())
+    assert not any(
+        result.notes or result.error or result.broken_sentences
+        for result in contest.store.select(Query())
+    )
 
 
 def test_a_later_batch_does_not_cost_a_failed_output_its_second_chance(contest):
@@ -117,7 +124,9 @@ def test_a_later_batch_does_not_cost_a_failed_output_its_second_chance(contest):
 def test_a_lenient_import_is_marked_and_its_evaluation_gives_its_counts(contest):
     contest.submit("model", xx_mine="Here you are:\n" + contest.edited("head", 1, (0, 0), (3, 0)))
     contest.import_teams("--lenient")
-    result = next(it for it in contest.store.results() if it.treebank == "xx_mine")
+    result = next(
+        result for result in contest.store.select(Query()) if result.treebank == "xx_mine"
+    )
     assert (result.lenient, result.broken_sentences) == (True, 2)
     assert "not official" in result.notes[0]
     for _ in ("from the cache", "made again"):
@@ -148,7 +157,7 @@ def test_a_baseline_is_rescored_unless_its_training_data_changed(contest):
     assert "Give it as --task" in contest.run("rescore", status=1).stderr
     contest.run("rescore", "--task", contest.file)
     assert not contest.lab.seen()
-    (rescored,) = contest.store.results()
+    (rescored,) = contest.store.select(Query())
     assert (rescored.stages.keys(), rescored.finished) == (first.stages.keys(), first.finished)
     again = train()
     assert rescored.data != first.data
@@ -187,7 +196,9 @@ def test_metrics_that_a_task_gains_are_scored(contest):
     contest.import_teams()
     contest.file.write_text(contest.file.read_text().replace('"LAS", "UAS"', '"ELAS"'))
     contest.run("rescore")
-    result = next(it for it in contest.store.results() if it.treebank == "xx_mine")
+    result = next(
+        result for result in contest.store.select(Query()) if result.treebank == "xx_mine"
+    )
     assert (result.task_metrics, result.counts["ELAS"].recall) == (["ELAS"], 50)
 
 

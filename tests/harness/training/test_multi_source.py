@@ -41,7 +41,7 @@ def test_who_borrows_on_the_real_release(lab):
     recipe = lab.recipe("multi", f'extends = "toy.toml"\n[multi_source]\npool = {{"2.2" = {POOL}}}')
     plan = lab.plan("hu_szeged,en_pud,kk_ktb,th_pud", recipe, fetch=False, release="2.2")
     assert [
-        (job.draft.model_treebank, job.parts[0].data["tagger"].treebank, job.draft.sources)
+        (job.run_spec.model_treebank, job.parts[0].data["tagger"].treebank, job.run_spec.sources)
         for job in plan.runs
     ] == [
         ("hu_szeged", "hu_szeged", []),
@@ -53,8 +53,8 @@ def test_who_borrows_on_the_real_release(lab):
     assert plain.key == plan.runs[0].key
     wide = {"multi_source.pool": "all"}
     [job] = lab.plan("hsb_ufal", recipe, fetch=False, release="2.2", settings=wide).runs
-    assert {"cs_pdt", "pl_lfg"} < set(job.draft.sources)
-    assert job.draft.overrides == "multi_source.pool=all"
+    assert {"cs_pdt", "pl_lfg"} < set(job.run_spec.sources)
+    assert job.run_spec.overrides == "multi_source.pool=all"
 
 
 def test_folds_are_cut_from_the_treebanks_own_sentences(lab):
@@ -145,7 +145,7 @@ def test_a_borrowers_settings_tell_systems_apart_but_retrain_only_borrowers(lab)
         return lab.plan("demo_big,demo_small", lab.recipe("multi", text)).runs
 
     (big, none), (big_now, none_now) = jobs(BORROWING), jobs(BORROWING.replace("2 }", "3 }"))
-    assert big.draft.system_id == none.draft.system_id != big_now.draft.system_id
+    assert big.run_spec.system_id == none.run_spec.system_id != big_now.run_spec.system_id
     assert big.specs["parser"].key == big_now.specs["parser"].key
     assert none.specs["parser"].key != none_now.specs["parser"].key
 

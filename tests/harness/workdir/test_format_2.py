@@ -6,13 +6,14 @@ the options of each run, with what that release printed for `results` and `parse
 
 import json
 import re
+import shutil
 import tarfile
 from pathlib import Path
 
 import pytest
 
 from harness.evaluation import Counts
-from harness.workdir.results import read_results
+from ud_treebanks.files import blob_id
 
 EXPORTED = ["biaffine-chars", "treestack", "pointer", "udpipe", "chain", "outside"]
 RUNS = [*EXPORTED, "chain-2"]
@@ -111,34 +112,81 @@ def test_its_models_run_with_a_changed_recipe_but_not_with_other_code(lab, old, 
 
 
 def stored(lab, system):
-    """A result as its file has it, before any correction."""
-    return next(run for run in read_results(lab.workdir / "results") if run.system == system)
+    """A result's file and its content, read without opening the work directory."""
+    path = min(
+        path
+        for path in lab.workdir.glob(f"results/{system}--*.json")
+        if json.loads(path.read_text())["counts"]
+    )
+    return path, json.loads(path.read_text())
 
 
-def rewrite(lab, result):
-    (lab.workdir / "results" / f"{result.stem}.json").write_text(result.model_dump_json())
+def prediction(lab, system):
+    return lab.workdir / "predictions" / f"{stored(lab, system)[0].stem}.conllu"
 
 
 @pytest.mark.parametrize(("system", "metric"), [("owls", "ELAS"), ("wrens", "LAS")])
 def test_a_figure_that_it_may_have_inflated_is_scored_again(lab, old, system, metric):
-    result = stored(lab, system)
-    right = result.counts[metric]
-    result.counts[metric] = Counts(2 * right.correct, right.gold, right.system)
-    rewrite(lab, result)
-    shown = next(run for run in results(lab) if result.stem in str(run["prediction"]))
-    assert shown[metric] == right.f1
-    assert stored(lab, system).counts[metric] == right
+    path, record = stored(lab, system)
+    right = dict(record["counts"][metric])
+    record["counts"][metric]["correct"] *= 2
+    path.write_text(json.dumps(record))
+    shown = next(run for run in results(lab) if path.stem in str(run["prediction"]))
+    assert shown[metric] == Counts(**right).f1
+    assert json.loads(path.read_text())["counts"][metric] == right
 
 
 def test_its_output_with_repeated_edges_fails_and_is_kept(lab, old):
-    path = lab.store.prediction(stored(lab, "owls"))
+    path = prediction(lab, "owls")
     path.write_text(repeated := re.sub(r"\t(\d+:\w+)\t", r"\t\1|\1\t", path.read_text()))
     (failure,) = (run for run in results(lab) if run["system"] == "owls" and run["error"])
     assert "twice" in failure["error"] and not failure.get("ELAS")
-    assert lab.store.output(stored(lab, "owls").data["output"]).read_text() == repeated
+    assert repeated in [kept.read_text() for kept in lab.workdir.glob("outputs/*")]
 
 
 def test_its_figure_that_cannot_be_checked_is_not_shown(lab, old):
-    result = stored(lab, "owls")
-    lab.store.prediction(result).unlink()
-    assert not any(result.stem in str(run["prediction"]) for run in results(lab))
+    path = prediction(lab, "owls")
+    path.unlink()
+    assert not any(path.stem in str(run["prediction"]) for run in results(lab))
+
+
+def test_only_its_intact_predictions_get_a_hash(lab, old):
+    edited = prediction(lab, "udpipe")
+    edited.write_text(edited.read_text().replace("\tNOUN\t", "\tVERB\t"))
+    store = lab.store
+    for result in [result for result in store.results() if result.status == "ok"]:
+        path = store.prediction(result)
+        assert result.prediction_hash == (None if path == edited else blob_id(path))
+
+
+@pytest.mark.parametrize("has_copies", [False, True])
+def test_its_cross_validation_stands_only_if_the_folds_shared_no_sentence(lab, old, has_copies):
+    records = [json.loads(path.read_text()) for path in lab.workdir.glob("results/*.json")]
+    crossed = next(record for record in records if record["folds"])
+    gold = lab.workdir / "gold" / f"{crossed['data']['test']}.conllu"
+    if has_copies:
+        gold.write_text(2 * gold.read_text())
+    assert any(run["folds"] for run in results(lab)) != has_copies
+    assert ("trained on copies" in lab.cli("rescore").stderr) == has_copies
+    assert any(run["folds"] for run in results(lab)) != has_copies
+
+
+def test_an_upgrade_that_was_cut_short_is_finished(lab, old):
+    before = {path: path.read_bytes() for path in sorted(lab.workdir.glob("results/*"))[::2]}
+    before[lab.workdir / "format.json"] = (lab.workdir / "format.json").read_bytes()
+    upgraded = results(lab)
+    for path, content in before.items():
+        path.write_bytes(content)
+    assert results(lab) == upgraded
+
+
+def test_it_is_converted_in_memory_if_it_cannot_be_written(lab, old):
+    shutil.rmtree(lab.workdir / "locks", ignore_errors=True)
+    (lab.workdir / "locks").touch()  # Permissions would not stop root.
+    before = {path: path.read_bytes() for path in lab.workdir.glob("**/*.json")}
+    in_memory = results(lab)
+    parsed = lab.cli("parse", *old["chain"]["options"], *old["chain"]["given"])
+    assert annotation(parsed.stdout) == annotation(old["chain"]["parse"])
+    assert {path: path.read_bytes() for path in lab.workdir.glob("**/*.json")} == before
+    (lab.workdir / "locks").unlink()
+    assert results(lab) == in_memory

@@ -52,3 +52,15 @@ def test_wrong_results_never_stand_beside_a_new_seed(lab):
 def test_a_parser_that_mislearnt_the_root_relation_is_not_reused(lab):
     trained, labels = run(lab, "narrow.toml", "./top")
     assert trained and "ROOT" in labels
+
+
+@pytest.mark.parametrize(("treebank", "is_wrong"), [("./gaps", True), ("./tiny", False)])
+@pytest.mark.parametrize("command", ["parse", "run-all"])
+def test_parse_and_a_dry_run_do_not_count_on_a_wrong_model(lab, command, treebank, is_wrong):
+    options = ["--system", "chain.toml", "--treebank", treebank, "--release", "demo"]
+    if command == "parse":
+        assert (lab.cli("parse", *options, "tiny/dev.conllu").stdout == "") == is_wrong
+    else:
+        plan = lab.cli("run-all", *options, "--input=gold-tokens", "--dry-run", "--format=json")
+        [row] = json.loads(plan.stdout)[0]["rows"]
+        assert ("parser" in row["to train"]) == is_wrong

@@ -109,6 +109,7 @@ CHANGES = {
 @pytest.mark.parametrize(("options", "path", "old", "new"), CHANGES.values(), ids=CHANGES)
 def test_a_result_of_changed_data_is_hidden_until_that_is_undone(lab, options, path, old, new):
     treebank("kin")
+    write("kin/train.conllu", prefix="kin")  # Copies of its own sentences would not be borrowed.
     Path("borrowing.toml").write_text(
         RECIPE + '[multi_source]\nstages = ["parser"]\npool = "./kin"'
     )
@@ -279,3 +280,15 @@ def test_the_files_that_stand_for_a_release_are_followed_too():
     write("source/hu_szeged-ud-train.conllu", 9)
     assert harness.rescore().errors
     assert scores() == []
+
+
+@pytest.mark.parametrize("options", [{}, {"treebanks": "mine/test.conllu", "folds": 2}])
+def test_planning_again_changes_nothing_with_or_without_its_cache(lab, options):
+    edit("mine/train.conllu", "NOUN\t_\t_", "NOUN\t_\tCase=Nom| Number=Sing")
+    finished = run(**options)["finished"].tolist()
+    cached = {path: path.stat().st_ino for path in lab.workdir.glob("cache/planning/*")}
+    assert run(**options)["finished"].tolist() == finished
+    assert cached and {path: path.stat().st_ino for path in cached} == cached
+    shutil.rmtree(lab.workdir / "data" / "parts")
+    assert run(**options)["finished"].tolist() == finished
+    assert any(lab.workdir.glob("data/parts/*"))

@@ -10,14 +10,14 @@ import pytest
 from harness.errors import HarnessError
 from harness.evaluation import METRICS
 from harness.events import Listener
+from harness.workdir.query import Query
 from harness.workdir.results import Result
-from harness.workdir.selection import Selection
 
 FORMAT_1 = Path(__file__).with_name("format1")
 
 
 def is_on(result, treebank):
-    return Selection(treebanks=[treebank]).admits(result)
+    return Query(treebanks=[treebank]).admits(result)
 
 
 def test_a_work_directory_of_format_1_still_opens(lab):
@@ -41,12 +41,12 @@ def test_a_work_directory_of_format_1_still_opens(lab):
 
 def test_a_later_format_is_refused(lab):
     lab.workdir.mkdir()
-    (lab.workdir / "format.json").write_text('{"format": 3}')
-    with pytest.raises(HarnessError, match="is in format 3"):
+    (lab.workdir / "format.json").write_text('{"format": 99}')
+    with pytest.raises(HarnessError, match="is in format 99"):
         lab.plan()
 
 
-def test_results_are_flat_records_that_can_ship(lab, monkeypatch):
+def test_results_are_flat_records_that_can_ship(lab):
     lab.run()
     lab.run("demo_none", seeds=[2])
     big, _ = json.loads(lab.cli("results", "--format", "json").stdout)
@@ -63,10 +63,11 @@ def test_results_are_flat_records_that_can_ship(lab, monkeypatch):
     )
     assert [(row["treebank"], row["seed"]) for row in rows] == [("demo_none", "2")]
     assert f"{big['LAS']:.2f}" in lab.cli("results", "--system", lab.toy).stdout
-    assert lab.cli("results", "--system", "udpipe", "--format", "json").stdout == "[]\n"
 
-    stored = (lab.workdir / "results").iterdir()
-    assert not any(str(lab.folder) in path.read_text() for path in stored)
+    assert not any(str(lab.folder) in path.read_text() for path in lab.workdir.glob("results/*"))
+    bundled = json.loads(lab.cli("results", "--bundled", "--format", "json").stdout)
+    assert all(list(record) == list(big) for record in bundled if record["scoring"] == "conll18")
+    assert {record["prediction"] for record in bundled} == {None}
 
 
 def test_systems_lists_recipes_and_shows_settings(lab):
@@ -115,7 +116,7 @@ def test_clean_refuses_other_folders_and_damaged_results(lab):
 
 def test_a_failed_run_has_every_field(lab):
     done = lab.run()
-    lab.store.add_result(lab.plan(seeds=[2]).runs[0].draft.failed("no memory"))
+    lab.store.add_result(Result.failure(lab.plan(seeds=[2]).runs[0].run_spec, "no memory"))
     _, failed = json.loads(lab.cli("results", "--format", "json").stdout)
     assert list(failed) == list(done.flat())
     assert {failed[metric] for metric in METRICS} == {None}

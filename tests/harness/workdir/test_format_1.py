@@ -11,10 +11,10 @@ from pathlib import Path
 import pytest
 
 from harness.events import Listener
-from harness.execution.scheduler import migrate
 from harness.inference.pipeline import Pipeline
 from harness.inference.stored import load_run
-from harness.training.plan import Experiment, Plan
+from harness.training.experiment import Experiment
+from harness.training.plan import Plan
 from ud_treebanks import conllu
 
 SYSTEMS = ["udpipe", "treestack", "narrow.toml", "pointer", "chain.toml", "outside.toml"]
@@ -55,7 +55,6 @@ def job_of(lab, run, **asked):
     asked = {"input": run["input"], "settings": run["settings"], "seeds": [run["seed"]]} | asked
     plan = lab.plan("./tiny", run["system"], **asked)
     plan.store.create()
-    migrate(plan)
     return plan.runs[0]
 
 
@@ -134,3 +133,13 @@ def test_real_keys_and_names_are_those_of_the_first_release(tmp_path, system, na
     assert job({}).draft.name == f"{system}--hu_szeged--{name}"
     then = SETTINGS_THEN if system in ("treestack", "kirnap17") else {}
     assert [spec.key for spec in job(then).specs.values()] == keys.split()
+
+
+def test_a_run_that_it_stored_under_two_spellings_counts_once(lab, old):
+    path = next(lab.workdir.glob("results/chain--*"))
+    record = json.loads(path.read_text())
+    for rate, day in [("0.5", "01"), ("0.50", "02")]:
+        changes = {"overrides": f"parser.rate={rate}", "finished": f"2020-01-{day}T00:00:00+00:00"}
+        path.with_stem(path.stem + day).write_text(json.dumps(record | changes))
+    shown = [run["overrides"] for run in results(lab) if run["finished"].startswith("2020")]
+    assert shown == ["parser.rate=0.50"]

@@ -6,17 +6,16 @@ from functools import cache
 from pathlib import Path
 
 from harness.errors import HarnessError
-from harness.files import digest
+from harness.files import digest, has_content
 from harness.recipes.system import SUPPLIED
 from harness.workdir.identity import TRAINING_SPLITS, treebank_id
 from harness.workdir.origins import located, recall, remember
+from harness.workdir.query import Query
 from harness.workdir.results import Result
-from harness.workdir.selection import Selection
-from harness.workdir.workdir import Workdir, has_content
+from harness.workdir.workdir import Workdir
 from ud_treebanks import conllu
-from ud_treebanks.copies import has_copies
 from ud_treebanks.errors import DataError
-from ud_treebanks.fetch import DataFile, Library, read_files
+from ud_treebanks.fetch import DataFile, Library
 from ud_treebanks.sentences import blank
 from ud_treebanks.task_definitions import Task, resolve
 from ud_treebanks.text import as_running_text, raw_text
@@ -31,7 +30,7 @@ class DataNotFound(HarnessError):
     """Some of a result's data cannot be found, so it is not known whether that has changed."""
 
 
-class PresentData:
+class CurrentData:
     """The files that the results of one task on one treebank depend on."""
 
     def __init__(
@@ -52,7 +51,7 @@ class PresentData:
             pattern
             for pattern in patterns
             if Path(pattern).expanduser().exists()
-            if Selection(treebanks=[pattern], split="all").admits(run)
+            if Query(treebanks=[pattern], split="all", outdated=True).admits(run)
         ]
         self._select = cache(self._selected)
         self._shown = cache(_shown)
@@ -60,11 +59,11 @@ class PresentData:
     def treebank(self, run: Result, code: str) -> Treebank | None:
         """A treebank that a run read. None if it is a release's whose files are not at hand."""
         members = {member.code: member for member in self._select("all")} if self.task.own else {}
-        own_paths = self.origin.runs.get(run.identity, {})
-        recalled = [paths[code] for paths in (own_paths, self.origin.paths) if code in paths]
+        run_paths = self.origin.runs.get(run.identity, {})
+        recalled = [paths[code] for paths in (run_paths, self.origin.paths) if code in paths]
         places = [str(located(self.store, path)) for path in recalled]
         if code == run.treebank:  # The run's own folder comes first, as another may share its name.
-            places.insert(int(code in own_paths), self._given[0] if self._given else "")
+            places.insert(int(code in run_paths), self._given[0] if self._given else "")
         present = [place for place in places if place and Path(place).expanduser().exists()]
         if code in members and members[code].path:
             return members[code]
@@ -84,19 +83,20 @@ class PresentData:
 
     def updated(self, old: Result) -> tuple[Result, DataFile | None]:
         """The result with all that its data now says of it, and the gold file to score against."""
-        new, treebank = old.model_copy(deep=True), self.treebank(old, old.treebank)
+        treebank = self.treebank(old, old.treebank)
         self._check_training_data(old, treebank)
         gold = self._gold(old, treebank)
-        if gold and "test" in old.data and old.data["test"] != gold.sha1:
-            new.data["test"] = gold.sha1
-            new.unverified_data |= not gold.verified
+        changes: dict[str, object] = {"outdated": ""}
+        if gold and old.data["test"] != gold.sha1:
+            changes["data"] = old.data | {"test": gold.sha1}
+            changes["unverified_data"] = old.unverified_data or not gold.verified
         if treebank and (old.treebank_id or old.imported):
-            new.treebank_id = self._treebank_id(old, treebank)
+            changes["treebank_id"] = self._treebank_id(old, treebank)
         if treebank and self.task.own:
-            new.group = treebank.group
+            changes["group"] = treebank.group
         if self.task.own:
-            new.task_metrics = list(self.task.metrics)
-        return new, gold
+            changes["task_metrics"] = list(self.task.metrics)
+        return Result.of(old, **changes), gold
 
     def has_same_input(self, old: Result, gold: DataFile) -> bool:
         """Whether a system would be given now what it was given then."""
@@ -157,10 +157,6 @@ class PresentData:
             # Its sentences were held out by folds, and the other folds' models trained on them.
             if old.gold_source not in [file.sha1 for file in files]:
                 raise Outdated("the sentences of its folds have changed")
-            # Earlier releases, whose results have no such hash, put copies in different folds.
-            is_unguarded = old.model_treebank and not old.parent and not old.prediction_hash
-            if is_unguarded and old.status == "ok" and has_copies(read_files(files)):
-                raise Outdated("its models trained on copies of the sentences that they parsed")
             if files[0].sha1 == old.data["test"]:
                 return files[0]
         copy = self.store.gold(old)
@@ -169,7 +165,7 @@ class PresentData:
         return DataFile(copy, old.data["test"], not old.unverified_data)
 
     def _check_training_data(self, old: Result, treebank: Treebank | None) -> None:
-        if treebank and old.treebank_id and self._depends_on_own_data(old):
+        if treebank and old.treebank_id and self._depends_on_training_files(old):
             hashes = [self._hashes(treebank, split) for split in TRAINING_SPLITS]
             then = digest(hashes if old.split == "dev" else [*hashes, [old.gold_source]])
             if old.treebank_id not in (then, self._treebank_id(old, treebank)):
@@ -177,7 +173,7 @@ class PresentData:
         parent = self.treebank(old, old.parent) if old.parent_id else None
         if parent and old.parent_id != treebank_id(self.library, parent, TRAINING_SPLITS):
             raise Outdated(f"the training data of its parent {old.parent} has changed")
-        for code, recorded in _training_files(old).items():
+        for code, recorded in old.training_files.items():
             source = self._changeable(old, code)
             if source and {*recorded} != {*self._hashes(source, *TRAINING_SPLITS)}:
                 raise Outdated(f"the training or dev file of {code} has changed")
@@ -190,7 +186,7 @@ class PresentData:
                 ):
                     raise Outdated(f"the sentences that it borrowed from {code} have changed")
 
-    def _depends_on_own_data(self, old: Result) -> bool:
+    def _depends_on_training_files(self, old: Result) -> bool:
         """Whether its treebank's training and dev files shaped it. A task's teams stay scored."""
         if old.imported:
             return not self.task.own
@@ -204,17 +200,6 @@ class PresentData:
         if treebank and not treebank.path:
             return self._at_hand(treebank, "train") if run.unverified_data else None
         return treebank
-
-
-def _training_files(run: Result) -> dict[str, list[str]]:
-    """Earlier releases recorded them only with the models, and so only if they were used whole."""
-    if run.training_files or run.folds or run.train_limit:
-        return run.training_files
-    return {
-        record.treebank: [sha1 for split in TRAINING_SPLITS for sha1 in record.data.get(split, [])]
-        for record in run.stages.values()
-        if record.treebank
-    }
 
 
 def _shown(gold: Path, input: str) -> str:

@@ -1,0 +1,75 @@
+"""The work directory's speed beside many imports, and against an earlier release."""
+
+import os
+import subprocess
+import sys
+from functools import partial
+from itertools import product
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from benchmarks.measure import HARNESS, harness, row, seconds
+from harness.workdir.results import Result
+from harness.workdir.workdir import Workdir, write_result
+
+IMPORTS = 2000
+
+
+def idle_run(folder: Path) -> None:
+    """The imports are copies of one result for each treebank of the run, under other names."""
+    run = ["run-all", "--system", "udpipe", "--release", "demo", "--workdir", str(folder)]
+    harness(*run)
+    alone = seconds(partial(harness, *run), repeats=3)
+    store = Workdir(folder)
+    for number, result in list(product(range(IMPORTS), store.results()))[:IMPORTS]:
+        copy = Result.of(result, system=f"team{number}", system_id="", imported=True, stages={})
+        write_result(store.result_file(copy.name), copy)
+    beside = seconds(partial(harness, *run), repeats=3)
+    row(
+        f"`run-all` with nothing to do, beside {IMPORTS:,} imports",
+        f"{beside / alone:.2f} times its time beside none",
+        f"{beside:.1f} s against {alone:.1f} s",
+    )
+
+
+def cpu_seconds(*command: str | Path, may_fail: bool = False) -> float:
+    """Those of a program and its children."""
+    before = os.times()
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    if done.returncode and not (may_fail and done.stdout):
+        sys.exit(done.stderr)
+    after = os.times()
+    user = after.children_user - before.children_user
+    return user + after.children_system - before.children_system
+
+
+def import_and_report(program: str, source: Path, folder: Path) -> tuple[float, float]:
+    """The CPU seconds to import the 2018 teams on one treebank, and to report on all of them."""
+    runs = next(source.rglob("conll18-baseline")).parent
+    importing: list[str | Path] = [program, "import-runs", runs, "--source", source, "--input=raw"]
+    # A team's invalid output makes the exit status 1.
+    one = cpu_seconds(*importing, "--treebank=en_ewt", "--workdir", folder / "one", may_fail=True)
+    tested = {path.name.partition("-")[0] for path in source.rglob("*v2.2/*/*-ud-test.conllu")}
+    codes = sorted(tested & {path.stem for path in runs.glob("conll18-baseline/*.conllu")})
+    importing += [f"--treebank={code}" for code in codes]
+    cpu_seconds(*importing, "--workdir", folder / "all", may_fail=True)
+    page = "--format=html", f"--output={folder / 'report.html'}"
+    return one, cpu_seconds(program, "report", *page, "--workdir", folder / "all")
+
+
+def main(source: Path, previous: str | None = None) -> None:
+    with TemporaryDirectory() as name:
+        folder = Path(name)
+        idle_run(folder / "idle")
+        if not previous:
+            return
+        ours = import_and_report(HARNESS, source, folder / "ours")
+        theirs = import_and_report(previous, source, folder / "theirs")
+    measures = "`import-runs`, the 2018 teams on en_ewt", "The HTML report of the 2018 teams"
+    for measure, now, then in zip(measures, ours, theirs, strict=True):
+        detail = f"{now:.1f} against {then:.1f} CPU seconds"
+        row(measure, f"{then / now:.1f} times the earlier release", detail)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), *sys.argv[2:])

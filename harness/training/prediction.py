@@ -1,0 +1,52 @@
+"""Annotating a test set with a run's stored models."""
+
+import gc
+from collections.abc import Collection, Sequence
+
+from conllu import TokenList
+
+from harness.events import Listener
+from harness.text.annotating import annotate
+from harness.text.spelling import Spelling, training_spellings
+from harness.training.splits import Part
+from harness.workdir.model_specs import ModelSpec
+from harness.workdir.models import Store
+from ud_treebanks.sentences import blank
+from ud_treebanks.text import raw_text
+
+
+def predict(
+    specs: Sequence[ModelSpec],
+    sentences: list[TokenList],
+    supplied: Collection[str],
+    store: Store,
+    device: str,
+    listener: Listener,
+    split: str,
+) -> list[TokenList]:
+    """Pass the `supplied` columns of the sentences, and nothing else, through these models."""
+    given: str | list[TokenList]
+    if "text" in supplied:
+        given = raw_text(sentences)
+    else:
+        given = [blank(sentence, supplied) for sentence in sentences]
+    for spec in specs:
+        listener.status(f"{spec.name}: annotating the {split} set")
+        learnt = training_spellings(spec.data.train if spec.data else [])
+        spelling = Spelling(learnt, hides_invisible=False)
+        with spec.at_work(f"predicting with {spec.name}"):
+            given = sentences = annotate(
+                spec.stage, spec.load(store, device, listener), given, supplied, spelling
+            )
+        gc.collect()
+    return sentences
+
+
+def in_gold_order(parts: Sequence[Part], predicted: list[TokenList]) -> list[TokenList]:
+    """The predictions of all the parts, which come part by part, in the order of the gold file."""
+    # For raw text the parts follow each other, since a tokenizer chooses its own sentences.
+    positions = [position for part in parts for position in part.sentences]
+    if positions == sorted(positions):
+        return predicted
+    by_position = dict(zip(positions, predicted, strict=True))
+    return [by_position[position] for position in sorted(positions)]

@@ -1,0 +1,64 @@
+"""Loading the systems that an experiment names, each with its settings."""
+
+import logging
+from itertools import product
+from pathlib import Path
+
+from harness.errors import HarnessError, UsageError
+from harness.recipes.multi_source import MULTI_SOURCE
+from harness.recipes.reading import expand, load_recipe
+from harness.recipes.system import System, check_settings
+from harness.training.experiment import DEFAULT_SYSTEMS, Experiment
+from harness.workdir.variants import Variant
+from ud_treebanks.conditions import Input, Scoring
+
+log = logging.getLogger(__name__)
+
+
+def load_systems(
+    asked: Experiment, quick: bool, input: Input, scoring: Scoring, every: bool
+) -> tuple[list[System], list[str]]:
+    """A system for each name and point of the grid, and why any others cannot be loaded.
+
+    With `every`, one that cannot be loaded is an error.
+    """
+    # In a transfer matrix, a source's models must have seen that source alone.
+    shared = {f"{MULTI_SOURCE}.below": 0} if asked.transfer else {}
+    grid = [dict(zip(asked.grid, point, strict=True)) for point in product(*asked.grid.values())]
+    systems: list[System] = []
+    errors: list[str] = []
+    for variant in map(_variant, asked.systems or DEFAULT_SYSTEMS):
+        settings = {**shared, **asked.settings, **(variant.settings or {})}
+        loaded = []
+        for name, point in product(expand([variant.system]), grid):
+            try:
+                system = System(load_recipe(name), settings | point, quick)
+                for stage in system.used(input, scoring):
+                    system.code(stage)
+                loaded.append(system)
+            except HarnessError as error:
+                errors.append(str(error))
+        if loaded:
+            check_settings(variant.settings or {}, loaded)
+        systems += loaded
+    if not systems or (every and errors):
+        raise HarnessError("\n".join(dict.fromkeys(errors)))
+    for message in errors:
+        log.warning("A system is left out. %s", message)
+    try:
+        check_settings([*asked.settings, *asked.grid], systems)
+    except HarnessError as error:
+        if not errors:
+            raise
+        log.warning("%s It is ignored, as it may be meant for a system that is left out.", error)
+    return systems, errors
+
+
+def _variant(given: str | Path) -> Variant:
+    variant = Variant.parse(given)
+    for key in variant.conditions:
+        raise UsageError(
+            f"{given}: a system to run takes only STAGE.KEY settings in brackets. "
+            f"Give --{key.replace('_', '-')} as an option, for all the systems."
+        )
+    return variant
