@@ -10,7 +10,6 @@ from pydantic import BaseModel, ValidationError
 
 from harness.contract import Column, EpochStage, Stage, TrainedStage
 from harness.errors import HarnessError
-from harness.evaluation.counts import Scoring
 from harness.events import blame
 from harness.files import plain
 from harness.recipes.code import Code
@@ -29,6 +28,7 @@ from harness.recipes.plugins import (
     with_inherited,
 )
 from harness.recipes.reading import Recipe, choices, explain
+from ud_treebanks.conditions import Scoring
 
 Settings = TypeVar("Settings", bound=BaseModel)
 

@@ -43,7 +43,7 @@ def test_a_raw_export_depends_on_neither_test_annotation_nor_sentence_breaks(con
     assert json.loads(first["metadata.json"])["treebanks"][1]["group"] == "surprise"
 
     sentences = conllu.read(contest.gold)
-    tokens = [result for sentence in sentences[:2] for result in sentence]
+    tokens = [token for sentence in sentences[:2] for token in sentence]
     assert all(isinstance(token["id"], int) for token in tokens)
     for number, token in enumerate(tokens, 1):
         token.update(id=number, head=number - 1, lemma="x", upos="X", deprel="dep")
@@ -62,7 +62,7 @@ def test_a_gold_input_holds_only_what_it_supplies(contest, input, kept):
     assert "input/xx_mine.txt" not in files
     assert "secret" not in files["input/xx_mine.conllu"]
     tokens = [
-        result for sentence in conllu.loads(files["input/xx_mine.conllu"]) for result in sentence
+        token for sentence in conllu.loads(files["input/xx_mine.conllu"]) for token in sentence
     ]
     for column in ("upos", "lemma", "head", "deprel", "deps"):
         assert any(token[column] not in ("_", None) for token in tokens) == (column in kept)
