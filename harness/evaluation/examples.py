@@ -69,11 +69,13 @@ class Drawings:
         return Drawings(gold, gold.sentence_of_word, np.ones(gold.words, bool), gold.sentences)
 
     @staticmethod
-    def of_system(evaluation: Evaluation) -> "Drawings":
+    def of_system(evaluation: Evaluation, numbers: Ints | None = None) -> "Drawings":
+        """`numbers` gives each gold sentence another number, as `sentence_numbers` does."""
         alignment = evaluation.alignment
         correct = np.zeros(evaluation.system.words, bool)
         correct[alignment.partners[evaluation.correct["LAS"]]] = True
-        return Drawings(evaluation.system, alignment.home, correct, evaluation.gold.sentences)
+        home = alignment.home if numbers is None else numbers[alignment.home]
+        return Drawings(evaluation.system, home, correct, evaluation.gold.sentences)
 
     def columns(self, sentence: int) -> dict[str, list[Any]]:
         """A tree as a list for each field of `Word`."""
@@ -89,6 +91,18 @@ class Drawings:
         ]
 
 
+def sentence_numbers(gold: Columns, reference: Columns) -> Ints:
+    """[sentences]: where each stands in a file of the same sentences in another order.
+
+    The held-out folds of two seeds are such files.
+    """
+
+    def alphabetical(sentences: Columns) -> Ints:
+        return np.argsort(np.array(list(sentences.serialised()), dtype=object), kind="stable")
+
+    return alphabetical(reference)[np.argsort(alphabetical(gold))]
+
+
 def _filed(home: Ints, sentences: int) -> tuple[Ints, Ints, Ints]:
     """The words in the order of their sentences, the sentences' bounds, and each word's place."""
     order = np.argsort(home, kind="stable")
@@ -101,7 +115,7 @@ def differences(
 ) -> list[Difference]:
     """The gold sentences on which two systems are furthest apart. With no `b`, that is gold."""
     gold, first = Drawings.of_gold(a.gold), Drawings.of_system(a)
-    second = Drawings.of_system(b) if b else gold
+    second = Drawings.of_system(b, sentence_numbers(b.gold, a.gold)) if b else gold
     return [
         Difference(
             name=a.gold.sentence_name(sentence),

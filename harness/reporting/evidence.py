@@ -11,7 +11,8 @@ import pandas as pd
 
 from harness import hardware
 from harness.evaluation import Columns, Evaluation, breakdowns
-from harness.evaluation.examples import Drawings, disputed, mistakes
+from harness.evaluation.counts import Ints
+from harness.evaluation.examples import Drawings, disputed, mistakes, sentence_numbers
 from harness.evaluation.statistics import ALPHA, RESAMPLES, Sample, paired
 from harness.reporting.outputs import Outputs
 from harness.workdir.results import Result
@@ -33,7 +34,7 @@ METHOD = (
 Samples = dict[tuple[str, str], Sample]
 
 
-class Findings(NamedTuple):
+class TreebankStudy(NamedTuple):
     """Of one treebank."""
 
     samples: Samples
@@ -59,7 +60,7 @@ def study(store: Workdir, runs: pd.DataFrame, sentences: int) -> Evidence:
 
 
 def _test(
-    findings: Mapping[str, Findings], metric: str, a: str, b: str, codes: Codes
+    findings: Mapping[str, TreebankStudy], metric: str, a: str, b: str, codes: Codes
 ) -> Tested | None:
     each = [findings[code] for code in sorted(codes)]
     known = None if each[1:] else each[0].tests.get((metric, a, b))
@@ -81,23 +82,27 @@ def _examine(
     code: str,
     labels: list[str],
     runs: list[Result],
-) -> Findings:
+) -> TreebankStudy:
     """Of the runs on one treebank. An evaluation is large, so only what is needed is kept."""
     outputs = Outputs(store)
     seeds: dict[str, dict[int, Result | None]] = defaultdict(dict)
     lost = set()
     errors: dict[str, SystemErrors] = {}
     trees: dict[str, Drawings] = {}
-    gold, gold_file = None, None
+    gold: Columns | None = None
+    gold_file = None
     for label, run, evaluation in zip(labels, runs, outputs.evaluations(runs), strict=True):
         seeds[label][run.seed] = run if evaluation else None
         if run.status == "ok" and not evaluation:
             lost.add(label)
-        # Held-out folds of two seeds have the same sentences in another order.
-        if evaluation and label not in errors and gold_file in (None, run.data["test"]):
-            gold, gold_file = evaluation.gold, run.data["test"]
-            errors[label] = _errors(label, run, evaluation, sentences)
-            trees[label] = Drawings.of_system(evaluation)
+        if evaluation and label not in errors:
+            if gold is None:
+                gold, gold_file = evaluation.gold, run.data["test"]
+            # Held-out folds of two seeds have the same sentences in another order.
+            reordered = run.data["test"] != gold_file
+            numbers = sentence_numbers(evaluation.gold, gold) if reordered else None
+            errors[label] = _errors(label, run, evaluation, sentences, numbers)
+            trees[label] = Drawings.of_system(evaluation, numbers)
 
     testable = product(metrics, [label for label in seeds if label not in lost])
     resampled = outputs.samples(
@@ -107,16 +112,27 @@ def _examine(
         (metric, a, b): _paired([resampled], metric, a, b)
         for metric, (a, b) in product(metrics, combinations(sorted(seeds), 2))
     }
-    return Findings(resampled, tests, _packed(gold, errors, trees, sentences) if gold else None)
+    return TreebankStudy(
+        resampled, tests, _packed(gold, errors, trees, sentences) if gold else None
+    )
 
 
-def _errors(label: str, run: Result, evaluation: Evaluation, sentences: int) -> SystemErrors:
+def _errors(
+    label: str, run: Result, evaluation: Evaluation, sentences: int, numbers: Ints | None
+) -> SystemErrors:
     by = {
         "relation": breakdowns.by_relation(evaluation),
         "arc length": breakdowns.by_arc_length(evaluation),
         "sentence length": breakdowns.by_sentence_length(evaluation),
     }
-    return SystemErrors(label, run.seed, by, mistakes(evaluation, sentences))
+    found = mistakes(evaluation, sentences)
+    if numbers is not None:
+        for mistake in found:
+            mistake["examples"] = [
+                (int(numbers[sentence]), gold_place, system_place)
+                for sentence, gold_place, system_place in mistake["examples"]
+            ]
+    return SystemErrors(label, run.seed, by, found)
 
 
 def _packed(

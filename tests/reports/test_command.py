@@ -5,12 +5,12 @@ import shlex
 import shutil
 import subprocess
 import sys
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
 
 import harness as api
-from harness.recipes import reading as recipes
 from ud_reports import papers
 from ud_reports.figures import errors, scores
 from ud_reports.papers.chorowski import VARIANTS
@@ -25,17 +25,25 @@ stage = "standin.py:Parser"
 """
 
 
+@pytest.fixture(scope="module")
+def standin_package(tmp_path_factory):
+    """A distribution of our name, with toy stages under the names of the papers' systems."""
+    folder = tmp_path_factory.mktemp("standins")
+    package, metadata = folder / "standin_recipes", folder / "ud_harness-0.dist-info"
+    package.mkdir()
+    (package / "__init__.py").touch()
+    shutil.copy(Path(__file__).with_name("standin.py"), package)
+    for name in ["treestack", "kirnap17", *VARIANTS.values()]:
+        (package / f"{name}.toml").write_text(RECIPE)
+    metadata.mkdir()
+    (metadata / "METADATA").write_text(f"Name: ud-harness\nVersion: {version('ud-harness')}\n")
+    (metadata / "entry_points.txt").write_text("[ud_harness.systems]\ntoys = standin_recipes\n")
+    return folder
+
+
 @pytest.fixture
-def standins(tmp_path, monkeypatch):
-    """Toy stages under the papers' system names."""
-    shutil.copy(Path(__file__).with_name("standin.py"), tmp_path)
-    paths = {
-        name: tmp_path / f"{name}.toml" for name in ["treestack", "kirnap17", *VARIANTS.values()]
-    }
-    for path in paths.values():
-        path.write_text(RECIPE)
-    monkeypatch.setattr(recipes, "installed", lambda: paths)
-    monkeypatch.setattr(sys, "path", list(sys.path))
+def standins(standin_package, monkeypatch):
+    monkeypatch.syspath_prepend(standin_package)
 
 
 def tables(harness, *arguments):
@@ -61,6 +69,25 @@ def test_a_notebook_gets_a_frame_text_or_figures():
         "table", metrics="uas", format="latex", **asked
     )
     assert api.report("heat-map", **asked)["heat-map"].axes
+
+
+def test_a_figures_numbers_are_those_of_its_runs():
+    asked = {"bundled": True, "systems": "biaffine", "treebanks": "hu_szeged", "input": "raw"}
+    [run] = api.load_results(**asked).itertuples()
+    heat_map, times, curves = (
+        api.report(name, format="frame", **asked)
+        for name in ("heat-map", "cpu-time", "learning-curves")
+    )
+    assert heat_map["LAS"][0] == times["LAS"].item() == run.LAS
+    assert heat_map["system"][1:].str.contains("published").all()
+    assert times["CPU minutes"].item() == pytest.approx(run.cpu_seconds / 60)
+    [line] = api.report("learning-curves", **asked)["learning-curves"].axes[0].lines
+    assert curves["held-out score"].tolist() == list(line.get_ydata())
+
+
+def test_a_repeated_training_file_is_no_other_treebank():
+    table = api.report("table", bundled=True, treebanks="bxr_bdt", input="raw")
+    assert table["treebank"].tolist() == ["bxr_bdt"]
 
 
 def test_a_release_without_published_figures_names_the_nearest(harness):
@@ -102,7 +129,7 @@ def test_the_commands_and_run_each_fill_a_table_on_the_demo(harness, standins, i
     assert not any(column.startswith("published") for column in after["rows"][0])
 
 
-def test_run_goes_through_the_engine_and_fails_with_its_jobs(harness, standins, tmp_path):
+def test_run_goes_through_the_scheduler_and_fails_with_its_jobs(harness, standins, tmp_path):
     [table] = tables(harness, "kirnap2018-table4", "--release", "demo", "--run")
     [result] = json.loads(harness("results", "--format", "json").stdout)
     assert table["rows"][0]["measured parent"] == "demo_big"
@@ -154,6 +181,9 @@ def test_figures_1_and_3_of_any_sentence(harness, standins, inline):
     for name in ("chorowski2016-figure3", "chorowski2016-figure1"):
         svg = harness("report", name, *demo_svg, *sentence, "--run").stdout
         assert all(text in svg for text in (">$5<", ">&lt;b&gt;<", "By pointer"))
+
+    numbers = api.report("chorowski2016-figure3", release="demo", sentence="a b c", format="frame")
+    assert numbers["head form"].tolist() == ["(root)", "a", "b", "c"] * 3
 
     conllu.write(Path("mine.conllu"), [third])
     printed = harness("report", "chorowski2016-figure1", "--file", "mine.conllu").stdout

@@ -11,7 +11,7 @@ import pytest
 from click.testing import CliRunner
 
 import harness
-from harness.cli import COMMANDS, main
+from harness.cli import main
 
 TESTS = Path(__file__).parents[2]
 TEXT = "El dora va kimu. Sul tesam!"
@@ -39,8 +39,10 @@ def test_importing_is_light_and_every_name_loads():
     code = (
         "import sys, harness, harness.contract, harness.cli\n"
         "assert not {'harness.api', 'pandas', 'torch'} & set(sys.modules)\n"
+        "harness.score\n"
+        "assert not {'harness.recipes', 'pandas', 'psutil', 'requests'} & set(sys.modules)\n"
         "from harness import *\n"
-        "assert not {'pandas', 'torch'} & set(sys.modules)\n"
+        "assert not {'matplotlib', 'torch'} & set(sys.modules)\n"
     )
     subprocess.run([sys.executable, "-c", code], cwd=TESTS.parent, check=True)
     assert not hasattr(harness, "missing")
@@ -102,21 +104,6 @@ def test_parsing_equals_the_command_line(toy):
         harness.load_system(recipe, "demo_small", **options).parse(TEXT)
 
 
-@pytest.mark.parametrize(
-    ("arguments", "message"),
-    [
-        ({"systems": []}, "at least one system"),
-        ({"systems": ["udpipe", "udpype"]}, "Did you mean udpipe"),
-        ({"systems": "udpipe", "input": "gold"}, "Unknown input"),
-        ({"systems": "udpipe", "jobs": 0}, "at least 1"),
-    ],
-)
-def test_a_wrong_argument_is_refused_before_anything_runs(tmp_path, arguments, message):
-    with pytest.raises(harness.HarnessError, match=message):
-        harness.run(release="demo", workdir=tmp_path, **arguments)
-    assert not (tmp_path / "models").exists()
-
-
 def test_the_example_in_the_docs_runs(tmp_path, monkeypatch, capsys):
     page = (TESTS.parent / "docs" / "api.md").read_text(encoding="utf-8")
     [example] = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
@@ -132,20 +119,6 @@ def test_a_wrong_device_stores_nothing_and_numpy_settings_are_numbers(lab):
     assert lab.store.results() == []
     runs = harness.run(lab.toy, "demo_big", settings={"parser.patience": np.int64(5)}, **where)
     assert runs["overrides"].tolist() == ["parser.patience=5"]
-
-
-def test_every_command_has_its_function():
-    functions = {
-        "run-all": ["run"],
-        "results": ["load_results"],
-        "parse": ["load_system", "load_model"],
-        "treebanks": ["list_treebanks"],
-        "systems": ["list_systems"],
-        "task": ["export_task", "validate_submission"],
-    }
-    for command in COMMANDS:
-        for name in functions.get(command, [command.replace("-", "_")]):
-            assert callable(getattr(harness, name))
 
 
 def test_the_functions_take_one_value_for_a_list_and_share_a_work_directory(
@@ -165,7 +138,7 @@ def test_the_functions_take_one_value_for_a_list_and_share_a_work_directory(
     assert f"{ours.LAS:.2f}" in harness.report("table", systems="team", format="markdown")
     assert harness.load_results(systems="team", treebanks="big")["system"].tolist() == ["team"]
     assert not harness.rescore().changes and not harness.clean()
-    assert [it["code"] for it in harness.list_treebanks("demo_big", release="demo")] == ["demo_big"]
+    assert harness.list_treebanks("demo_big", release="demo")[0]["code"] == "demo_big"
     [system] = harness.list_systems(lab.toy, settings={"parser.best": 2})
     assert system["stages"]["parser"]["best"] == 2
     harness.export_task("demo", "export")

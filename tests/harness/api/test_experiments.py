@@ -57,7 +57,9 @@ def test_a_dev_run_never_opens_the_test_file_and_shares_its_models(lab, mine):
 
 @pytest.mark.parametrize("order", [("dev", "test"), ("test", "dev")])
 def test_with_no_dev_set_each_fold_is_scored_by_models_that_never_saw_it(lab, order):
-    runs = {it: run(lab, "demo_small", split=it, input="gold-tokens").iloc[0] for it in order}
+    runs = {
+        split: run(lab, "demo_small", split=split, input="gold-tokens").iloc[0] for split in order
+    }
     train = demo.gold("demo_small", "train")
     assert forms(conllu.read(runs["dev"].prediction)) == forms(train)
     # Five folds and the whole, each trained once.

@@ -1,5 +1,9 @@
 """A corpus as annotators save it: with copies, with no spacing marks, in many files."""
 
+import base64
+import gzip
+import json
+import re
 import shutil
 import unicodedata
 
@@ -130,3 +134,24 @@ def test_seeds_with_their_own_folds_are_paired_by_sentence(lab):
     harness.run([lab.toy, twin], folder, seeds=[1, 2], **options)
     done = lab.cli("compare", "toy", "twin", "--split", "dev")
     assert done.exit_code == 0, done.output
+
+
+def test_errors_are_analysed_whichever_seed_drew_the_folds(lab):
+    train = [sentence(number, length=3 + number) for number in range(15)]
+    folder = treebank(lab, train=train, test=[sentence(99)])
+    twin = lab.recipe("twin", 'extends = "toy.toml"')
+    options = {"workdir": lab.workdir, "split": "dev"}
+    harness.run(lab.toy, folder, seeds=[1, 2], release="demo", **options)
+    harness.run(twin, folder, seeds=2, release="demo", **options)
+    page = harness.report(format="html", **options)
+    [block] = re.findall(r'id="errors-0-0"[^>]*>(.*?)</script>', page, re.DOTALL)
+    errors = json.loads(gzip.decompress(base64.b64decode(json.loads(block)["packed"])))
+    assert [system["name"] for system in errors["systems"]] == ["toy", "twin"]
+    # The sentences all differ in length, so a tree beside the wrong gold tree would show.
+    for gold, *predicted in errors["trees"].values():
+        assert all(len(tree["head"]) == len(gold["head"]) for tree in predicted if tree)
+    examples = errors["systems"][1]["mistakes"]
+    assert examples["sentence"]
+    for number, place in zip(examples["sentence"], examples["place"], strict=True):
+        gold, _, twin_tree = errors["trees"][str(number)]
+        assert twin_tree["head"][place - 1] != gold["head"][place - 1]
