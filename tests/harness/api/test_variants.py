@@ -41,7 +41,7 @@ def test_a_variant_is_the_same_runs_everywhere(lab):
         unknown = lab.cli(*command.split(), "tyo")
         assert unknown.exit_code == 1
         assert "The system tyo has no results. Did you mean toy?" in unknown.stderr
-        absent = lab.cli(*command.split(), "toy[parser.patience=9]")
+        absent = lab.cli(*command.split(), "toy[parser.patience=77]")
         assert absent.exit_code == 1
         assert "overrides 'parser.patience=1 tagger.forget=true'" in absent.stderr
     not_yet_run = lab.cli("results", "--system", "udpipe", "--format", "json")
