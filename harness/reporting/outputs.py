@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 #: One system's results on one treebank, by seed. None stands for a run with no output.
 Seeds = Mapping[int, Result | None]
 #: The same for each treebank.
-Side = Mapping[str, Seeds]
+ByTreebank = Mapping[str, Seeds]
 Key = TypeVar("Key", bound=Hashable)
 
 
@@ -48,7 +48,7 @@ class Outputs:
                 yield None
 
     def compare(
-        self, contrasts: Sequence[tuple[Side, Side, str]], resamples: int
+        self, contrasts: Sequence[tuple[ByTreebank, ByTreebank, str]], resamples: int
     ) -> list[Comparison]:
         """Test each (A, B, metric) on its macro-average. A and B have the same treebanks."""
         wanted: dict[str, dict[Hashable, tuple[Seeds, str]]] = defaultdict(dict)
@@ -57,7 +57,7 @@ class Outputs:
                 wanted[code][_key(seeds, metric)] = seeds, metric
         drawn = {code: self.samples(code, systems, resamples) for code, systems in wanted.items()}
 
-        def sample(side: Side, code: str, metric: str) -> Sample:
+        def sample(side: ByTreebank, code: str, metric: str) -> Sample:
             return drawn[code][_key(side[code], metric)]
 
         return [

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from harness.errors import HarnessError
 from harness.evaluation.statistics import ALPHA, Comparison, holm, resamples_for
-from harness.reporting.outputs import Outputs, Side
+from harness.reporting.outputs import ByTreebank, Outputs
 from harness.workdir.results import Result
 from ud_reports.identity import Record
 from ud_reports.significance import Contrast, Verdicts
@@ -43,7 +43,7 @@ class Bootstrap:
         return self.correct(self.compare(contrasts))
 
 
-def _side(runs: list[Record]) -> Side:
+def _side(runs: list[Record]) -> ByTreebank:
     side: dict[str, dict[int, Result | None]] = defaultdict(dict)
     for run in sorted(runs, key=lambda run: run["seed"]):
         side[run["treebank"]][run["seed"]] = run["result"] if run["status"] == "ok" else None

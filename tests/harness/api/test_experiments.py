@@ -191,7 +191,7 @@ def test_no_fold_is_served_by_a_model_that_saw_it(lab):
     recipe = lab.recipe("stack", f'extends = "toy.toml"\n{text}')
     [job] = lab.plan("demo_small", recipe, split="dev").runs
     for number in range(1, 6):
-        assert [it.part for it in job.specs[f"parser/{number}"].needs] == [f"fold-{number}"]
+        assert [need.part for need in job.specs[f"parser/{number}"].needs] == [f"fold-{number}"]
     assert (
         harness.run(recipe, "demo_small", release="demo", split="dev", workdir=lab.workdir)[
             "status"

@@ -99,7 +99,11 @@ def test_one_file_borrows_and_is_cross_validated(lab, train):
     assert not lab.store.results()
     card = train("--folds", 2, **options).stdout
     assert "2-fold cross-validation" in card and "**Not of this model**" in card
-    assert "| field |" in card and "not known" in card and "lent about 100 words | MIT |" in card
+    assert (
+        "| field |" in card
+        and "not known" in card
+        and "a sample of about 100 words | MIT |" in card
+    )
 
 
 def test_a_test_file_that_was_trained_on_gives_no_score(lab, train):
