@@ -9,10 +9,10 @@ from conllu import Token, TokenList
 from harness.annotation import describe, predict
 from harness.contract import Model
 from harness.errors import HarnessError
+from harness.recipes.system import TAGS
 from harness.spanning import best_tree
 from ud_treebanks.sentences import copy, words
 
-TAGS = ("lemma", "upos", "xpos", "feats")
 COLUMNS = (*TAGS, "head", "deprel")
 #: UD's relation for a dependent that nothing more is known of.
 UNSPECIFIED = "dep"

@@ -5,7 +5,8 @@ from statistics import fmean
 from conllu import Token, TokenList
 
 from harness.contract import CONFIDENCES
-from harness.inference.filling import COLUMNS, TAGS
+from harness.inference.filling import COLUMNS
+from harness.recipes.system import TAGS
 from harness.text.layout import set_comment
 from ud_treebanks.conllu import FileSentence
 from ud_treebanks.sentences import words

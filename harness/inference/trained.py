@@ -40,7 +40,7 @@ log = logging.getLogger(__name__)
 Name = str | os.PathLike[str]
 
 
-class Options(TypedDict, total=False):
+class ParseOptions(TypedDict, total=False):
     #: What the input holds. By default a file is CoNLL-U if it is named or begins as such.
     kind: Kind | None
     #: Give each token of a text its characters' places, as TokenRange=START:END in MISC.
@@ -59,7 +59,7 @@ class TrainedSystem:
     def __init__(self, pipeline: Pipeline) -> None:
         self._pipeline = pipeline
 
-    def parse(self, text: str, **options: Unpack[Options]) -> list[TokenList]:
+    def parse(self, text: str, **options: Unpack[ParseOptions]) -> list[TokenList]:
         """Split raw text into sentences and words, and annotate them; or text of another `kind`."""
         file = io.BytesIO(text.encode(errors="surrogatepass"))
         sentences = self._parse(file, "the text", "text", **options)
@@ -81,7 +81,7 @@ class TrainedSystem:
         return list(self._pipeline.parse_sentences(given, confidence=confidence))
 
     def parse_files(
-        self, paths: Name | Iterable[Name], **options: Unpack[Options]
+        self, paths: Name | Iterable[Name], **options: Unpack[ParseOptions]
     ) -> Iterator[TokenList]:
         """The sentences of files and folders, one at a time. "-" is standard input.
 
@@ -117,7 +117,7 @@ class TrainedSystem:
         folder: Name,
         *,
         overwrite: bool = False,
-        **options: Unpack[Options],
+        **options: Unpack[ParseOptions],
     ) -> list[Path]:
         """Write the parse of each file as NAME.conllu in `folder`, and list what was written.
 
@@ -143,7 +143,9 @@ class TrainedSystem:
             log.warning("%s may have been edited, and is kept. --overwrite replaces it.", output)
         return written
 
-    def _parse_file(self, path: Path, inputs: list[Path], options: Options) -> Iterator[TokenList]:
+    def _parse_file(
+        self, path: Path, inputs: list[Path], options: ParseOptions
+    ) -> Iterator[TokenList]:
         piped = path == STANDARD_INPUT
         name = "<stdin>" if piped else str(path)
         with (

@@ -35,15 +35,15 @@ def data_files(module: Path, source: bytes) -> tuple[list[Path], list[Path]]:
         )
         return list(dict.fromkeys(filter(os.path.isfile, paths)))
 
-    exempt, defaults = _classify(source)
-    names = [name for name in scan(source).literals if name not in exempt | defaults]
+    candidates, exempt = _classify(source)
+    names = [name for name in scan(source).literals if name in candidates]
     inputs = [path for path in located(names) if not OUTPUT_NAME.search(path.name)]
     return [path for path in inputs if path.suffix != ".py"], located(sorted(exempt))
 
 
 @lru_cache(maxsize=4096)
 def _classify(source: bytes) -> tuple[set[str], set[str]]:
-    """The literals in paths that are written to or fingerprinted, and in settings' defaults."""
+    """The literals that may name an input, and those in paths that are written or fingerprinted."""
     tree = ast.Module([], [])
     with suppress(SyntaxError, ValueError):  # If the file is ever imported, Python says more.
         tree = ast.parse(source)
@@ -52,25 +52,36 @@ def _classify(source: bytes) -> tuple[set[str], set[str]]:
     attributes = {name: values for name, values in _variables([tree]).items() if "." in name}
     shared = attributes | _variables(top_level)
     exempt: set[str] = set()
-    defaults: set[str] = set()
+    elsewhere: set[ast.AST] = set()
     for scope in [*top_level, *functions]:
         variables = shared | _variables([scope])
-        # A path below an argument, such as the model's folder, is no file beside the plug-in.
-        arguments = {node.arg for node in ast.walk(scope) if isinstance(node, ast.arg)} - {"self"}
-        for call in ast.walk(scope):
-            if isinstance(call, ast.Call) and (path := _written_path(call)):
-                names = (
-                    node.id for node in _expanded(path, variables) if isinstance(node, ast.Name)
-                )
-                if arguments.isdisjoint(names):
-                    exempt |= _literals(path, variables)
+        for node in ast.walk(scope):
+            is_joined = isinstance(node, ast.BinOp) and isinstance(node.op, ast.Div)
+            if is_joined and _uses_argument(node, scope, variables):
+                elsewhere.update(ast.iter_child_nodes(node))
+            path = _written_path(node) if isinstance(node, ast.Call) else None
+            if path and not _uses_argument(path, scope, variables):
+                exempt |= _literals(_expanded(path, variables))
         if isinstance(scope, ast.FunctionDef) and scope.name == "fingerprint":
-            exempt |= _literals(scope, variables)
+            exempt |= _literals(_expanded(scope, variables))
+    # A setting's default counts only while the setting has that value.
+    defaults = _literals(node for field in _fields(tree) for node in _expanded(field, shared))
+    inputs = _literals(node for node in ast.walk(tree) if node not in elsewhere)
+    return inputs - exempt - defaults, exempt
+
+
+def _fields(tree: ast.Module) -> Iterator[ast.AnnAssign]:
     for node in ast.walk(tree):
         for field in node.body if isinstance(node, ast.ClassDef) else []:
             if isinstance(field, ast.AnnAssign) and "ClassVar" not in ast.unparse(field.annotation):
-                defaults |= _literals(field, shared)
-    return exempt, defaults
+                yield field
+
+
+def _uses_argument(path: ast.AST, scope: ast.AST, variables: _Variables) -> bool:
+    """Whether a path depends on an argument such as the model's folder, and so is not fixed."""
+    arguments = {node.arg for node in ast.walk(scope) if isinstance(node, ast.arg)} - {"self"}
+    names = (node.id for node in _expanded(path, variables) if isinstance(node, ast.Name))
+    return not arguments.isdisjoint(names)
 
 
 def _variables(statements: Iterable[ast.AST]) -> _Variables:
@@ -95,12 +106,9 @@ def _written_path(call: ast.Call) -> ast.expr | None:
     return None
 
 
-def _literals(start: ast.AST, variables: _Variables) -> set[str]:
-    return {
-        node.value
-        for node in _expanded(start, variables)
-        if isinstance(node, ast.Constant) and isinstance(node.value, str)
-    }
+def _literals(nodes: Iterable[ast.AST]) -> set[str]:
+    constants = (node.value for node in nodes if isinstance(node, ast.Constant))
+    return {value for value in constants if isinstance(value, str)}
 
 
 def _expanded(start: ast.AST, variables: _Variables) -> Iterator[ast.AST]:

@@ -44,7 +44,7 @@ _SPACES_AND_CHUNK = re.compile(r"(\s*)(\S*)")
 _BAD_SPACES = re.compile(r"^\s|\s\s|\s$")
 
 
-class Shown(NamedTuple):
+class ShownText(NamedTuple):
     """A text as a model reads it."""
 
     text: str
@@ -62,7 +62,7 @@ class Spelling:
     #: False for a test set, since the scorer needs each of its characters in some token.
     hides_invisible: bool = True
 
-    def show(self, text: str) -> Shown:
+    def show(self, text: str) -> ShownText:
         parts: list[str] = []
         starts: list[int] = []
         ends: list[int] = []
@@ -80,7 +80,7 @@ class Spelling:
                 starts += [start] * size
                 start += len(cluster)
                 ends += [start] * size
-        return Shown("".join(parts), starts, ends)
+        return ShownText("".join(parts), starts, ends)
 
     def show_word(self, word: str) -> str:
         if self._is_unchanged(word):

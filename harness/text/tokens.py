@@ -7,7 +7,7 @@ from conllu import Token, TokenList
 
 from harness.annotation import tokenize
 from harness.contract import Model, Stage
-from harness.text.spelling import Shown, Spelling, is_invisible
+from harness.text.spelling import ShownText, Spelling, is_invisible
 from ud_treebanks.sentences import surface_tokens, words
 
 
@@ -62,7 +62,7 @@ def find_tokens(stage: Stage, model: Model, text: str, spelling: Spelling) -> li
 
 
 def _locate(
-    sentences: list[TokenList], shown: Shown
+    sentences: list[TokenList], shown: ShownText
 ) -> Iterator[tuple[list[Token], list[TextToken]]]:
     """The words and the tokens of each sentence."""
     count = 0

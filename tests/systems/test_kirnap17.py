@@ -41,10 +41,10 @@ def test_indexed_features_equal_plain_ones():
     tokens = [word for sentence in batch for word in sentence]
     fast, _ = network.teach(network.start(vectors, tokens, lengths), batch)
     plain = []
-    for sentence, own in zip(batch, vectors.split(lengths), strict=True):
+    for sentence, rows in zip(batch, vectors.split(lengths), strict=True):
         parse, oracle = Configuration(len(sentence)), network.oracle(sentence)
         while not parse.finished:
-            plain.append(plain_input(network, sentence, own, parse))
+            plain.append(plain_input(network, sentence, rows, parse))
             parse.apply(oracle(parse))
     torch.testing.assert_close(fast, network.classifier(torch.stack(plain)))
 

@@ -16,7 +16,7 @@ MAX_CHARACTERS = 32
 WORD_START, WORD_END, SENTENCE_START, SENTENCE_END = "<w>", "</w>", "<s>", "</s>"
 
 
-class Reader(nn.Module):
+class ContextReader(nn.Module):
     """Each word as [its spelling; the words before it; the words after it]."""
 
     def __init__(self, stage: LanguageModel, characters: list[str]) -> None:
@@ -57,7 +57,7 @@ class LanguageNetwork(Network):
     def __init__(self, stage: LanguageModel, symbols: Symbols) -> None:
         super().__init__()
         self.forms = Vocabulary(symbols["forms"])
-        self.reader = Reader(stage, symbols["characters"])
+        self.reader = ContextReader(stage, symbols["characters"])
         self.output = nn.Linear(2 * stage.context_size, len(self.forms))
         nn.init.zeros_(self.output.bias)
         initialise(self, stage.initialisation)

@@ -26,7 +26,7 @@ class GRU(nn.Module):
         self.initial = nn.Parameter(0.001 * torch.randn(1, size))
 
     def forward(self, inputs: Tensor, forest: Forest, states: list[int]) -> Tensor:
-        """The wanted `states` of a forest whose steps read the rows of `inputs`."""
+        """The requested `states` of a forest whose steps read the rows of `inputs`."""
         order, ranks, starts = forest.levels()
         projected = self.input(gather(inputs, [forest.inputs[i] for i in order]))
         parents = indices([ranks[forest.parents[i]] for i in order], inputs)

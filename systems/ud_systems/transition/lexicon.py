@@ -15,7 +15,7 @@ from ud_treebanks.relations import universal
 from ud_treebanks.sentences import features
 
 
-class Lexicon(nn.Module):
+class LexicalInput(nn.Module):
     """One vector per word, from a frozen source or from a language model that keeps learning."""
 
     def __init__(self, stage: TransitionParser, source: Model) -> None:

@@ -15,7 +15,7 @@ from ud_systems.neural.network import Batch, Network, indices, initialise
 from ud_systems.neural.vocabulary import Vocabulary
 from ud_systems.transition import TransitionParser
 from ud_systems.transition.arc_hybrid import NO_HEAD, Configuration, Oracle, kind_of
-from ud_systems.transition.lexicon import Lexicon, TagLoss
+from ud_systems.transition.lexicon import LexicalInput, TagLoss
 from ud_systems.transition.noise import swap_tags
 from ud_treebanks.relations import universal
 
@@ -52,7 +52,7 @@ class TransitionNetwork(Network):
         [self.root] = symbols.get("root relations", ["root"])
         self.relation_numbers = {relation: j for j, relation in enumerate(self.relations)}
         self.moves = 1 + 2 * len(self.relations)
-        self.lexicon = Lexicon(stage, context.needs["lm"])
+        self.lexicon = LexicalInput(stage, context.needs["lm"])
         self.tag_loss = TagLoss(self.lexicon.size, symbols) if stage.tag_loss else None
         self.upos_embedding = nn.Embedding(len(self.upos), stage.upos_size)
 

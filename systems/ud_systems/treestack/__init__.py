@@ -35,8 +35,8 @@ class TreeStack(TransitionParser):
     def symbols(self, train: list[TokenList], context: Context) -> Symbols:
         symbols = super().symbols(train, context)
         large = sum(len(words(sentence)) for sentence in train) > FEATURE_THRESHOLD
-        wanted = large if self.features == "auto" else self.features == "always"
-        return symbols | {"input features": symbols["features"] if wanted else []}
+        reads_features = large if self.features == "auto" else self.features == "always"
+        return symbols | {"input features": symbols["features"] if reads_features else []}
 
     def network(self, symbols: Symbols, context: Context) -> "Network":
         from ud_systems.treestack.network import TreeStackNetwork

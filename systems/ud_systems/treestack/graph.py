@@ -39,7 +39,7 @@ class Cursor:
     history: int = EMPTY
 
 
-class Graph:
+class ComputationGraph:
     def __init__(self, lengths: list[int], chain: bool) -> None:
         self.chain = chain
         self.stack, self.buffer, self.history = Forest(), Forest(), Forest()

@@ -16,7 +16,7 @@ from ud_systems.neural.vocabulary import Vocabulary
 from ud_systems.transition.lexicon import feature_matrix
 from ud_systems.transition.network import Parses, TransitionNetwork
 from ud_systems.treestack import TreeStack
-from ud_systems.treestack.graph import Composition, Graph
+from ud_systems.treestack.graph import Composition, ComputationGraph
 
 
 class TreeStackNetwork(TransitionNetwork):
@@ -67,7 +67,7 @@ class GraphParses(Parses):
     ) -> None:
         super().__init__(lengths)
         self.network, self.versions, self.tags = network, vectors, tags
-        self.graph = Graph(lengths, chain=network.stage.buffer_update == "chain")
+        self.graph = ComputationGraph(lengths, chain=network.stage.buffer_update == "chain")
         self.actions = network.history.input(network.action_embedding.weight)
         self.lstms = [
             (network.stack, self.graph.stack),

@@ -60,8 +60,8 @@ def test_the_tree_keeps_the_most_given_heads_and_labels_no_other_arc():
         assert agreement(tree, heads) == best[:1]
         if best[0] == 4 - heads.count(None):
             assert agreement(tree, heads, predicted) == best
-        for head, label, own in zip(tree, labels, predicted, strict=True):
-            assert label == ("top" if not head else "x" if head == own else "dep")
+        for head, label, guess in zip(tree, labels, predicted, strict=True):
+            assert label == ("top" if not head else "x" if head == guess else "dep")
 
 
 def test_a_relation_that_a_free_prediction_lacks_needs_its_head():

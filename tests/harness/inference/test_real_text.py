@@ -2,8 +2,8 @@
 
 import io
 import re
-import sys
 import unicodedata
+from contextlib import redirect_stderr
 
 import pytest
 from udtools import Validator
@@ -282,9 +282,8 @@ def test_fill_keeps_other_columns(parse):
     assert parse("--fill", input="\n".join(lines) + "\n").stdout.splitlines() == lines
 
 
-def test_output_is_utf8_whatever_the_code_page(tmp_path, monkeypatch):
-    with (tmp_path / "errors").open("w", encoding="cp1252") as file, monkeypatch.context() as patch:
-        patch.setattr(sys, "stderr", file)
-        with pytest.raises(SystemExit):
-            main(["天"])
+def test_output_is_utf8_whatever_the_code_page(tmp_path):
+    file = (tmp_path / "errors").open("w", encoding="cp1252")
+    with file, redirect_stderr(file), pytest.raises(SystemExit):
+        main(["天"])
     assert "天" in (tmp_path / "errors").read_text("utf-8")

@@ -391,6 +391,7 @@ def test_a_data_file_that_only_the_code_names_counts(project, file, top, predict
 def test_a_file_that_the_code_writes_does_not_count(project):
     system = project.plug_in('step = 1; calls = HERE / "calls.txt"; open(calls, "a").write("x")')
     project.score(system)
+    project.write("plug/step", "It only has the name of the model's file.")
     assert (project.lab.folder / "plug" / "calls.txt").exists() and project.job(system).stored()
 
 
