@@ -15,7 +15,7 @@ from urllib.parse import quote
 from conllu import TokenList
 from conllu.models import Metadata
 
-from harness.errors import HarnessError
+from harness.errors import ArgumentError, HarnessError
 from harness.inference.documents import (
     STANDARD_INPUT,
     documents,
@@ -61,6 +61,7 @@ class TrainedSystem:
 
     def parse(self, text: str, **options: Unpack[ParseOptions]) -> list[TokenList]:
         """Split raw text into sentences and words, and annotate them; or text of another `kind`."""
+        _check_options(options)
         file = io.BytesIO(text.encode(errors="surrogatepass"))
         sentences = self._parse(file, "the text", "text", **options)
         return [_with_comments(sentence) for sentence in sentences]
@@ -87,6 +88,7 @@ class TrainedSystem:
 
         Of several texts, each is a document, and their sentences are numbered throughout.
         """
+        _check_options(options)
         inputs, count = _documents(paths), 0
         if len(inputs) == 1:
             yield from map(_with_comments, self._parse_file(inputs[0], inputs, options))
@@ -123,6 +125,7 @@ class TrainedSystem:
 
         Unless `overwrite`, a file there is kept if it is not just as an earlier parse left it.
         """
+        _check_options(options)
         inputs, written, kept = _documents(paths), [], []
         targets = outputs(inputs, Path(folder).expanduser(), overwrite)
         for path, output in zip(inputs, targets, strict=True):
@@ -200,6 +203,13 @@ def load_model(
     """The model that `train` wrote. `system` is the recipe that has its plug-ins, if it has any."""
     recipe = os.fspath(system) if system else None
     return TrainedSystem(Pipeline(load_export(Path(path), recipe, settings or {}, device)))
+
+
+def _check_options(options: ParseOptions) -> None:
+    known = ParseOptions.__annotations__
+    for name in options:
+        if name not in known:
+            raise ArgumentError(f"parse has no argument {name}. {choices(name, known)}", name)
 
 
 def _documents(paths: Name | Iterable[Name]) -> list[Path]:

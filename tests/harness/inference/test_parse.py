@@ -120,6 +120,13 @@ def test_an_output_that_is_no_tree_becomes_the_nearest_one(parse, caplog):
     assert sum(head == given for head, given in zip(heads, [2, 1, 0, 0], strict=True)) == 2
 
 
+def test_an_unknown_argument_is_named(lab):
+    lab.run()
+    trained = harness.load_system(lab.toy, "demo_big", release="demo", workdir=lab.workdir)
+    with pytest.raises(harness.HarnessError, match=r"no argument offset\. Did you mean offsets"):
+        trained.parse(TEXT, offset=True)
+
+
 def test_a_variant_names_a_run(lab):
     lab.run()
     lab.run(settings={"tagger.forget": "true"}, seeds=[2])
