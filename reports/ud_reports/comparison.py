@@ -1,6 +1,6 @@
 """The table that ends a run: each system on each treebank, beside the published figures."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import pandas as pd
 
@@ -22,14 +22,19 @@ from ud_reports.runs import (
 )
 from ud_reports.tables import Row, Table, frame_of, listed
 
+#: Adds to a row, given its metric and its treebanks.
+Annotate = Callable[[Row, str, set[str]], Row]
 
-def comparison(results: pd.DataFrame, metrics: Sequence[str] = ()) -> list[Table]:
+
+def comparison(
+    results: pd.DataFrame, metrics: Sequence[str] = (), annotate: Annotate | None = None
+) -> list[Table]:
     """One table for each set of conditions among the results; by default of its main metrics."""
     each = by_conditions(tidy(results))
-    return [_table(runs, shown) for runs in each if (shown := headline(runs, metrics))]
+    return [_table(runs, shown, annotate) for runs in each if (shown := headline(runs, metrics))]
 
 
-def _table(runs: pd.DataFrame, metrics: Sequence[str]) -> Table:
+def _table(runs: pd.DataFrame, metrics: Sequence[str], annotate: Annotate | None) -> Table:
     systems = {str(label): own for label, own in runs.groupby("label", sort=False)}
     rivals = published.beside(runs)
     treebanks = sorted(set(runs["treebank"]))
@@ -45,7 +50,7 @@ def _table(runs: pd.DataFrame, metrics: Sequence[str]) -> Table:
             row |= {key: summarise(own, metric) if own else None for key, own in there.items()}
             if rivals and codes <= of_release:
                 row |= _published(rivals, metric, codes)
-            rows.append(row)
+            rows.append(annotate(row, metric, codes) if annotate else row)
 
     notes = caveats(runs)
     shares = [f"{name} {non_trees(own):.1f}%" for name, own in systems.items() if non_trees(own)]

@@ -1,7 +1,6 @@
 """The tables of experiments: learning curves, transfer between treebanks, and sweeps."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from statistics import fmean
 from typing import Any
 
@@ -24,7 +23,7 @@ from ud_reports.runs import (
     summarise,
     tidy,
 )
-from ud_reports.tables import Mark, Row, Score, Table, frame_of, listed
+from ud_reports.tables import Row, Score, Table, frame_of, listed
 
 
 def learning_curve(results: pd.DataFrame, metrics: Sequence[str] = ()) -> list[Table]:
@@ -32,7 +31,7 @@ def learning_curve(results: pd.DataFrame, metrics: Sequence[str] = ()) -> list[T
     runs = tidy(results)
     trained = runs[~runs["imported"].astype(bool)]
     return [
-        _curve(same, shown) for same in by_conditions(trained) if (shown := _first(same, metrics))
+        _curve(same, shown) for same in by_conditions(trained) if (shown := _metrics(same, metrics))
     ]
 
 
@@ -47,12 +46,13 @@ def _curve(runs: pd.DataFrame, metrics: Sequence[str]) -> Table:
                 words = [count for count in own["trained_words"] if count]
                 row[str(name), "words"] = round(fmean(words)) if words else None
                 row |= {
-                    (str(name), metric): _less(summarise(own, metric), SAMPLE) for metric in metrics
+                    (str(name), metric): summarise(own, metric).without(SAMPLE)
+                    for metric in metrics
                 }
             rows.append(row)
     note = (
         '"sample" is the size that --train-words asked for, and "words" is what the parser trained'
-        " on, with any that it borrowed."
+        " on, including any from source treebanks."
     )
     return Table(
         f"{listed(metrics)} by the size of the training set: {conditions(runs)}",
@@ -74,7 +74,7 @@ def transfer_matrix(results: pd.DataFrame, metrics: Sequence[str] = ()) -> list[
         for same in by_conditions(runs)
         for _, own in same.groupby("system_label", sort=False)
         if (own["source"] != own["treebank"]).any()
-        for metric in _first(own, metrics)
+        for metric in _metrics(own, metrics)
     ]
 
 
@@ -97,7 +97,8 @@ def _matrix(runs: pd.DataFrame, metric: str) -> Table:
     rows = []
     for source, own in runs.groupby("source"):
         cells = {
-            code: _less(summarise(there, metric), PARENT) for code, there in own.groupby("treebank")
+            code: summarise(there, metric).without(PARENT)
+            for code, there in own.groupby("treebank")
         }
         row: Row = {("", "trained on"): source}
         rows.append(row | {("tested on", code): cells.get(code) for code in targets})
@@ -140,7 +141,7 @@ def _ranking(runs: pd.DataFrame, metric: str) -> Table:
     ranked = _ranked(runs, metric)
     keys = sorted({key for settings in runs["settings"] for key in settings})
     codes = sorted(set(runs["treebank"]))
-    means = [mean and _less(mean, OVERRIDES) for _, mean in ranked]
+    means = [mean and mean.without(OVERRIDES) for _, mean in ranked]
     rows = []
     for place, ((own, _), mean) in enumerate(zip(ranked, means, strict=True), start=1):
         run = own.iloc[0]
@@ -151,7 +152,7 @@ def _ranking(runs: pd.DataFrame, metric: str) -> Table:
         row |= {("", key): str(run["settings"].get(key, "default")) for key in keys}
         row[metric, f"mean of {len(codes)}" if codes[1:] else codes[0]] = mean
         for code, there in own.groupby("treebank") if codes[1:] else ():
-            row[metric, str(code)] = _less(summarise(there, metric), OVERRIDES)
+            row[metric, str(code)] = summarise(there, metric).without(OVERRIDES)
         rows.append(row)
     notes = mismatches(runs) + remarks(runs)
     if runs["uses_seed"].any() and runs["seed"].nunique() == 1 and len(ranked) > 1:
@@ -165,10 +166,6 @@ def _ranking(runs: pd.DataFrame, metric: str) -> Table:
     return Table(title, frame_of(rows), notes, signature(runs), highlights=[0] if means[0] else [])
 
 
-def _first(runs: pd.DataFrame, asked: Sequence[str]) -> list[str]:
+def _metrics(runs: pd.DataFrame, asked: Sequence[str]) -> list[str]:
+    """Those that were asked for, or else the one that ranks."""
     return headline(runs, asked or [ranking_metric(runs)])
-
-
-def _less(score: Score, said: Mark) -> Score:
-    """The score without a mark that the table already spells out."""
-    return replace(score, marks=tuple(mark for mark in score.marks if mark != said))

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -27,12 +28,12 @@ from ud_reports.runs import (
     variants,
 )
 from ud_reports.significance import Contrast, Test, limits, p_value, seed_commands
-from ud_reports.tables import Mark, Row, Score, Table, frame_of
+from ud_reports.tables import SIGNIFICANT, Mark, Row, Score, Table, frame_of, with_best
 from ud_treebanks.conditions import HEADLINE, INPUTS
 
 #: A row of a leaderboard is a system with its overrides and its input.
 ENTRY = ["label", "input"]
-AHEAD = Mark("†", "significant", "differs significantly from the next row.")
+AHEAD = Mark(SIGNIFICANT, "significant", "differs significantly from the next row.")
 
 
 def leaderboard(
@@ -49,7 +50,28 @@ def leaderboard(
     If all are such, the published systems of `release` (default: 2018's) and `input` first stand
     alone on `treebanks` (default: all). On a user's task, `test` sets each row against the next.
     """
-    runs = tidy(results)
+    boards = _boards(tidy(results))
+    if not any(board.rivals or board.is_task for board in boards):
+        boards = _published_only(release, input, treebanks) + boards
+    return [table for board in boards for table in board.tables(metrics, test)]
+
+
+def leaders(runs: pd.DataFrame, metric: str) -> list["Leader"]:
+    """The best systems in each column of the leaderboard of runs under one set of conditions."""
+    return _boards(runs)[0].leaders(metric)
+
+
+class Leader(NamedTuple):
+    group: str
+    #: How many treebanks of the group the score is averaged over.
+    treebanks: int
+    #: The name and source of each system that has the best score.
+    systems: list[tuple[str, str]]
+    score: Score
+
+
+def _boards(runs: pd.DataFrame) -> list["_Board"]:
+    """The sets of runs that may be ranked together, those with published rivals first."""
     parts = defaultdict(list)
     for same in by_conditions(runs):
         for own, part in same.groupby("own"):
@@ -58,13 +80,12 @@ def leaderboard(
             shared = [run[name] for name in CONDITIONS if name != "input"]
             parts[rivals and rivals.input, own, *shared].append(part)
     boards = [_Board.of(pd.concat(same).sort_index(), bool(key[0])) for key, same in parts.items()]
-    boards.sort(key=lambda board: not board.rivals)
-    if not any(board.rivals or board.is_task for board in boards):
-        boards = _alone(release, input, treebanks) + boards
-    return [table for board in boards for table in board.tables(metrics, test)]
+    return sorted(boards, key=lambda board: not board.rivals)
 
 
-def _alone(release: str | None, input: str | None, codes: Collection[str] | None) -> list["_Board"]:
+def _published_only(
+    release: str | None, input: str | None, codes: Collection[str] | None
+) -> list["_Board"]:
     release = release or published.shared_task().release
     boards = []
     for rivals in published.rivals():
@@ -76,6 +97,8 @@ def _alone(release: str | None, input: str | None, codes: Collection[str] | None
 
 @dataclass
 class _Line:
+    """A row of a leaderboard."""
+
     system: str
     source: str
     #: A published system has none.
@@ -104,7 +127,7 @@ class _Board:
 
     @classmethod
     def of(cls, runs: pd.DataFrame, rivalled: bool) -> "_Board":
-        """On the most treebanks that an entry ran on, less any that a rival lacks."""
+        """The board on the largest set of treebanks that an entry and every rival have."""
         if runs["task_metrics"].iloc[0] and (runs["treebank"] == runs["code"]).all():
             runs = _with_missing(runs)
         sets = [set(entry["treebank"]) for _, entry in runs.groupby(ENTRY)]
@@ -128,26 +151,56 @@ class _Board:
             metrics = [metric for metric in asked or HEADLINE["conll18"] if metric in known]
         else:
             metrics = headline(self.runs, asked)
-        entries = [entry.to_dict("records") for _, entry in self.runs.groupby(ENTRY, sort=False)]
-        whole = [there for entry in entries if (there := on(entry, self.codes))]
-        others = [entry for entry in entries if not on(entry, self.codes)]
+        whole, others = self._entries()
         tables = [self._table(whole, metric, test if self.is_task else None) for metric in metrics]
         return [*tables, self._others(others, metrics)] if others and tables else tables
 
-    def _table(self, entries: list[list[Record]], metric: str, test: Test | None) -> Table:
-        runs = pd.DataFrame([run for entry in entries for run in entry], columns=self.runs.columns)
+    def leaders(self, metric: str) -> list[Leader]:
+        entries, _ = self._entries()
+        runs = self._runs_of(entries)
+        lines = self._lines(entries, runs, metric)
+        # Published systems alone say nothing of these runs, and one system alone leads nobody.
+        if not any(line.runs and line.ranked for line in lines) or len(lines) == 1:
+            return []
+        found = []
+        for group, codes in self._groups(runs).items():
+            ranked = [line for line in lines if line.ranked]
+            scores = with_best(
+                dict(enumerate(line.scores[_heading(group, codes)] for line in ranked))
+            )
+            if best := [at for at, score in scores.items() if score.best]:
+                systems = [(ranked[at].system, ranked[at].source) for at in best]
+                score = replace(scores[best[0]], rank=None, best=False)
+                found.append(Leader(group, len(codes), systems, score))
+        return found
+
+    def _entries(self) -> tuple[list[list[Record]], list[list[Record]]]:
+        """The runs of each entry that has all the board's treebanks, and of each other entry."""
+        entries = [entry.to_dict("records") for _, entry in self.runs.groupby(ENTRY, sort=False)]
+        whole = [there for entry in entries if (there := on(entry, self.codes))]
+        return whole, [entry for entry in entries if not on(entry, self.codes)]
+
+    def _runs_of(self, entries: list[list[Record]]) -> pd.DataFrame:
+        return pd.DataFrame([run for entry in entries for run in entry], columns=self.runs.columns)
+
+    def _lines(self, entries: list[list[Record]], runs: pd.DataFrame, metric: str) -> list[_Line]:
+        """A line for each entry and each published system, the best first."""
         theirs = list(self.rivals.standings(metric, self.codes).index) if self.rivals else []
         # An imported output that gave the published figures needs no second row.
         imported = {entry[0]["label"] for entry in entries if self._is_published(entry)}
         lines = [_Line(system, "published") for system in theirs if system not in imported]
         lines += map(self._line, entries)
         for group, codes in self._groups(runs).items():
-            self._score(lines, f"{group} ({len(codes)})", metric, codes)
+            self._score(lines, _heading(group, codes), metric, codes)
         # Published scores tie with ours at their two decimals.
         decimals = 2 if self.rivals else 10
         lines.sort(key=lambda line: (not line.ranked, -round(line.overall.value or 0, decimals)))
-        ranked = [line for line in lines if line.ranked]
+        return lines
 
+    def _table(self, entries: list[list[Record]], metric: str, test: Test | None) -> Table:
+        runs = self._runs_of(entries)
+        lines = self._lines(entries, runs, metric)
+        ranked = [line for line in lines if line.ranked]
         notes = caveats(runs)
         if len(ranked) < len(lines):
             notes.append("Gold input is listed apart, and is not ranked.")
@@ -188,7 +241,7 @@ class _Board:
         return {"all": self.codes} | parts
 
     def _line(self, entry: list[Record]) -> _Line:
-        """It is not ranked if it was given gold annotation that others were not."""
+        """An entry is not ranked if it was given gold annotation that others were not."""
         label, input = entry[0]["label"], entry[0]["input"]
         least = self.rivals.input if self.rivals else min(self.runs["input"], key=INPUTS.index)
         return _Line(
@@ -201,7 +254,7 @@ class _Board:
     def _is_published(self, entry: list[Record]) -> bool:
         if not (self.rivals and entry[0]["imported"] and entry[0]["input"] == self.rivals.input):
             return False
-        return all((run["label"], run["treebank"]) in self.rivals.reproduced for run in entry)
+        return self.rivals.is_reproduced(entry[0]["label"], [run["treebank"] for run in entry])
 
     def _title(self) -> str:
         if not self.rivals:
@@ -261,6 +314,10 @@ class _Board:
         notes.append("To put a system on the board, name its treebanks with --treebank.")
         title = "Leaderboard: systems that did not run on all of those treebanks"
         return Table(title, frame_of(rows), notes, signature(runs))
+
+
+def _heading(group: str, codes: Collection[str]) -> str:
+    return f"{group} ({len(codes)})"
 
 
 def _with_missing(runs: pd.DataFrame) -> pd.DataFrame:

@@ -7,13 +7,13 @@ import pandas as pd
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
-from ud_reports.comparison import comparison
 from ud_reports.experiments import learning_curve, transfer_matrix
 from ud_reports.figures import scores
 from ud_reports.figures.style import save
 from ud_reports.page.errors import errors_data
 from ud_reports.page.packing import pack
 from ud_reports.page.pairs import pairs
+from ud_reports.page.scores import ranked_comparison
 from ud_reports.page.summary import Summary
 from ud_reports.page.systems import Evidence, Systems
 from ud_reports.render.html import TEMPLATES, known, page
@@ -36,11 +36,12 @@ def overview(
         evidence = study(runs)
         systems = Systems(runs, evidence.test)
         summary = Summary(systems)
+        best_published = systems.published_scores(summary.metric, summary.codes)
         parts.append(
             {
                 "name": f"{conditions(runs)} ({len(runs)} {'runs' if len(runs) > 1 else 'run'})",
                 "summary": summary,
-                "tables": [summary.table(evidence.method), *_tables(runs)],
+                "tables": [summary.table(evidence.method), *_tables(systems)],
                 "figures": [
                     _inline(figure) for draw in scores.FIGURES.values() if (figure := draw(runs))
                 ],
@@ -56,6 +57,7 @@ def overview(
             {
                 "conditions": conditions(runs),
                 "systems": summary.order,
+                "published": list(dict.fromkeys([*best_published, *systems.published])),
                 "metrics": systems.metrics,
                 "errors": list(ids.items()),
                 "pairs": pack(pairs(systems, evidence.method)),
@@ -90,9 +92,11 @@ def to_analyse(runs: pd.DataFrame) -> list[pd.DataFrame]:
     return sorted(each, key=len, reverse=True)
 
 
-def _tables(runs: pd.DataFrame) -> list[Table]:
+def _tables(systems: Systems) -> list[Table]:
+    runs = systems.runs
     curves = learning_curve(runs) if runs["train_limit"].any() else []
-    return [*comparison(runs), *curves, *(transfer_matrix(runs) if runs["parent"].any() else [])]
+    transfer = transfer_matrix(runs) if runs["parent"].any() else []
+    return [*ranked_comparison(systems), *curves, *transfer]
 
 
 def _inline(figure: Figure) -> Markup:

@@ -1,4 +1,4 @@
-"""What a table asks of a paired test, and what it says of the answer."""
+"""The paired tests that a table needs, and the notes on what they can show."""
 
 import math
 import shlex
@@ -81,8 +81,11 @@ def p_value(p: float) -> Score:
     return Score(p, decimals=max(3, -math.floor(math.log10(p))))
 
 
-def limits(contrasts: Sequence[Contrast]) -> list[str]:
-    """Sentences on what the tests cover, and on why some have no verdict."""
+def limits(contrasts: Sequence[Contrast], advise: bool = True) -> list[str]:
+    """Sentences on what the tests cover, and on why some have no verdict.
+
+    With `advise`, they also say how to add a missing seed.
+    """
     notes = []
     sides = [side for contrast in contrasts for side in (contrast.a, contrast.b)]
     if any(len(side) > len({run["treebank"] for run in side}) for side in sides):
@@ -91,8 +94,10 @@ def limits(contrasts: Sequence[Contrast]) -> list[str]:
         labels = "; ".join(dict.fromkeys(run["label"] for run in single))
         notes.append(
             f"No verdict is given where a system has one seed, which may have been lucky: {labels}."
-            f" To add a seed, repeat harness run-all with {_seed_options(single[0]['seed'])}."
         )
+        if advise:
+            options = _seed_options(single[0]["seed"])
+            notes[-1] += f" To add a seed, repeat harness run-all with {options}."
     if any(contrast.too_small for contrast in contrasts):
         notes.append(f"No verdict is given where it would rest on under {FEW_SENTENCES} sentences.")
     return notes

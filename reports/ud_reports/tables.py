@@ -1,20 +1,21 @@
-"""What a table is, apart from how it is shown."""
+"""Tables and their cells, independent of any output format."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Real
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import pandas as pd
 from rich.cells import cell_len
 
 MEASURED = "measured"
-#: What stands for bold in plain text.
-STAR = "*"
+#: Marks the best score in plain text. An asterisk would read as "significant".
+BEST = "^"
 
 #: Cells by (group, name) of their column.
 Row = dict[tuple[str, str], object]
+Key = TypeVar("Key")
 
 
 class Mark(NamedTuple):
@@ -24,10 +25,17 @@ class Mark(NamedTuple):
     name: str
     meaning: str
 
+    @property
+    def legend(self) -> str:
+        return f"{self.letter}: {self.meaning}"
+
+
+SIGNIFICANT = "†"
+
 
 @dataclass(frozen=True)
 class Score:
-    """A cell whose number has more to it."""
+    """A number in a table, with its standard deviation, rank and marks."""
 
     value: float | None
     #: The standard deviation over seeds.
@@ -37,18 +45,23 @@ class Score:
     #: A word to show in place of the value.
     instead: str = ""
     decimals: int = 2
-    #: Whether it is the best of its row: bold, where the format has bold.
+    #: Whether it is the best among the systems. It is then bold, where the format has bold.
     best: bool = False
+    #: Whether a positive value is shown with its sign, as a difference is.
+    signed: bool = False
 
     def marked(self, mark: Mark) -> "Score":
         return replace(self, marks=(*self.marks, mark))
+
+    def without(self, *marks: Mark) -> "Score":
+        return replace(self, marks=tuple(mark for mark in self.marks if mark not in marks))
 
 
 MISSING = Score(None, instead="missing")
 
 
-class Shown(NamedTuple):
-    """A cell as a reader sees it."""
+class CellText(NamedTuple):
+    """The parts of a cell, as text."""
 
     text: str
     spread: str = ""
@@ -62,7 +75,7 @@ class Shown(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Column:
+class TableColumn:
     #: The heading that the column shares with its neighbours, such as "measured".
     group: str
     name: str
@@ -77,16 +90,16 @@ class Column:
         return any(isinstance(cell, Score | Real) and not is_blank(cell) for cell in self.cells)
 
     @property
-    def shown(self) -> list[Shown]:
+    def shown(self) -> list[CellText]:
         return [show(cell) for cell in self.cells]
 
     @cached_property
     def lines(self) -> list[str]:
         """The name and the cells, all of one width, with the digits under each other."""
-        starred = (
-            cell._replace(marks=STAR + cell.marks) if cell.bold else cell for cell in self.shown
+        marked = (
+            cell._replace(marks=BEST + cell.marks) if cell.bold else cell for cell in self.shown
         )
-        cells = [Shown(self.name), *starred]
+        cells = [CellText(self.name), *marked]
         digits = [len(cell.text) for cell in cells[1:] if cell.text[-1:].isdigit()]
         point = max(digits, default=0) if self.numeric else 0
         lines = [" " * (point - cell_len(cell.text)) + cell.text + cell.suffix for cell in cells]
@@ -102,8 +115,9 @@ class Column:
 
 @dataclass(frozen=True)
 class Table:
-    """Cells are text, numbers, `Score`s or None. Column labels are names or (group, name) pairs.
+    """A frame with its title and notes.
 
+    Cells are text, numbers, `Score`s or None. Column labels are names or (group, name) pairs.
     The frame's index is not shown.
     """
 
@@ -121,30 +135,52 @@ class Table:
     highlights: Sequence[int] = ()
     #: What a paper's caption must say after the title. Elsewhere it is the first note.
     caption: str = ""
+    #: The key of LaTeX's \label. By default it is made from the title.
+    label: str = ""
 
     @property
-    def columns(self) -> list[Column]:
+    def columns(self) -> list[TableColumn]:
         columns = []
         for label, cells in self.frame.items():
             group, name = label if isinstance(label, tuple) else ("", label)
-            columns.append(Column(str(group), str(name), cells.tolist()))
+            columns.append(TableColumn(str(group), str(name), cells.tolist()))
         return columns
+
+    @property
+    def scores(self) -> list[Score]:
+        return [cell for cell in self.frame.to_numpy().flat if isinstance(cell, Score)]
 
     @property
     def footnotes(self) -> list[str]:
         """The caption, the legend of the marks in use, then the notes."""
-        cells = (cell for column in self.columns for cell in column.cells)
-        marks = {mark for cell in cells if isinstance(cell, Score) for mark in cell.marks}
-        legend = [f"{mark.letter}: {mark.meaning}" for mark in sorted(marks)]
-        return [*filter(None, [self.caption]), *legend, *self.notes]
+        return [*filter(None, [self.caption]), *legend(self.scores), *self.notes]
 
-    def panels(self, fits: Callable[[list[Column]], bool]) -> Iterator[list[Column]]:
-        """The columns in runs that fit a page, each led by those that name the rows."""
+    def with_common_marks_in_caption(self) -> "Table":
+        """The same table, with the caveats that hold for every score stated once."""
+        cells = self.frame.to_numpy().flat
+        # A plain number is a published score, which has no marks.
+        if any(isinstance(cell, float) and not is_blank(cell) for cell in cells):
+            return self
+        each = [set(score.marks) for score in self.scores if not score.signed]
+        shared = set.intersection(*each) if each else set()
+        common = sorted(mark for mark in shared if mark.letter != SIGNIFICANT)
+        if not common:
+            return self
+        frame = self.frame.copy().astype(object)
+        frame.iloc[:, :] = [
+            [cell.without(*common) if isinstance(cell, Score) else cell for cell in row]
+            for row in frame.to_numpy()
+        ]
+        caveats = "; ".join(mark.meaning.removesuffix(".") for mark in common)
+        return replace(self, frame=frame, caption=f"All scores: {caveats}. {self.caption}".strip())
+
+    def panels(self, fits: Callable[[list[TableColumn]], bool]) -> Iterator[list[TableColumn]]:
+        """Split the columns into panels that fit a page. Each repeats the key columns."""
         columns = self.columns
         keys, rest = columns[: self.keys], columns[self.keys :]
         if self.keys > 1:
             keys[0] = _without_repeats(keys[0])
-        panel: list[Column] = []
+        panel: list[TableColumn] = []
         for column in rest:
             if panel and not fits([*keys, *panel, column]):
                 # Keep a group whole if it can move to the next panel.
@@ -153,6 +189,21 @@ class Table:
                 panel = [c for c in panel if not any(c is other for other in whole)]
             panel.append(column)
         yield keys + panel
+
+
+def legend(scores: Sequence[Score]) -> list[str]:
+    """A line for each mark that the scores have."""
+    return [mark.legend for mark in sorted({mark for score in scores for mark in score.marks})]
+
+
+def with_best(scores: Mapping[Key, Score]) -> dict[Key, Score]:
+    """The scores, with `best` set on the highest and on any that is printed the same."""
+    printed = {key: round(score.value or 0, 2) for key, score in scores.items()}
+    highest = max(printed.values()) if len(scores) > 1 else None
+    return {
+        key: replace(score, best=printed[key] == highest and not score.instead)
+        for key, score in scores.items()
+    }
 
 
 def listed(words: Sequence[str]) -> str:
@@ -175,21 +226,23 @@ def is_blank(cell: object) -> bool:
     return cell is None or cell is pd.NA or cell != cell
 
 
-def show(cell: object) -> Shown:
+def show(cell: object) -> CellText:
+    """Format a cell of any type."""
     if is_blank(cell):
-        return Shown("")
+        return CellText("")
     if isinstance(cell, Score):
-        return Shown(
-            cell.instead or f"{cell.value:.{cell.decimals}f}",
+        sign = "+" if cell.signed else ""
+        return CellText(
+            cell.instead or f"{cell.value:{sign}.{cell.decimals}f}",
             "" if cell.spread is None else f"±{cell.spread:.{cell.decimals}f}",
             "" if cell.rank is None else f"({cell.rank})",
             "".join(mark.letter for mark in cell.marks),
             cell.best,
         )
-    return Shown(f"{cell:.2f}" if isinstance(cell, float) else " ".join(str(cell).splitlines()))
+    return CellText(f"{cell:.2f}" if isinstance(cell, float) else " ".join(str(cell).splitlines()))
 
 
-def _without_repeats(column: Column) -> Column:
+def _without_repeats(column: TableColumn) -> TableColumn:
     above = [None, *column.cells]
     cells = [None if cell == above[row] else cell for row, cell in enumerate(column.cells)]
-    return Column(column.group, column.name, cells)
+    return TableColumn(column.group, column.name, cells)

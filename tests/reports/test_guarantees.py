@@ -97,7 +97,7 @@ def test_one_seed_gives_no_verdict_until_the_printed_commands_add_another(harnes
     train()
     assert claims(harness) == [False] * 4
     [table] = tables(harness, "report", "table", "--baseline", "poor")
-    assert "--seed 1 --seed 2" in table["notes"][0]
+    assert "No verdict is given where a system has one seed" in table["notes"][0]
     for command in table["commands"]:
         harness(*shlex.split(command)[1:])
     assert len(json.loads(harness("results", "--format", "json").stdout)) == 4
@@ -193,6 +193,8 @@ UNUSUAL = {
     "metrics": "UPOS",
     "baseline": "nobody",
     "rows": "groups",
+    "rename": {"mine": "Ours"},
+    "label": "tab:mine",
     "resamples": 200,
     "examples": True,
     "sentence": "2",

@@ -12,6 +12,7 @@ import pytest
 from harness.reporting.page import report_page
 from harness.workdir.workdir import Workdir
 from tests.reports.stored import FORMS, add
+from ud_reports import published
 from ud_reports.figures import scores
 from ud_reports.leaderboard import leaderboard
 
@@ -28,7 +29,7 @@ def store(tmp_path):
 
 
 def page_of(store, examples=True):
-    results = pd.DataFrame([{**it.flat(), "result": it} for it in store.results()])
+    results = pd.DataFrame([{**run.flat(), "result": run} for run in store.results()])
     return report_page(store, results, leaderboard(results, ["LAS"]), [], examples)
 
 
@@ -43,7 +44,7 @@ def unpack(text):
 def summaries(page):
     """The words of each summary."""
     found = re.findall(r'<section data-view="summary".*?</section>', page, re.DOTALL)
-    return [" ".join(html.unescape(re.sub("<[^>]*>", " ", it)).split()) for it in found]
+    return [" ".join(html.unescape(re.sub("<[^>]*>", " ", part)).split()) for part in found]
 
 
 def compared(page):
@@ -99,7 +100,7 @@ def test_a_task_is_ranked_by_its_own_metric_and_groups(store):
         add(store, "b", code, 0.5 if group == "known" else 0.0, group=group, **task)
     page = page_of(store, examples=False)
     assert re.match(r"a leads b by [\d.]+ UAS", summaries(page)[0])
-    assert "Best on surprise b 100.00 UAS" in summaries(page)[0]
+    assert "Best on surprise (1) b 100.00 UAS" in summaries(page)[0]
     assert "2018" not in summaries(page)[0]
     assert list(compared(page))[:2] == ["all (3)", "known (2)"]
 
@@ -122,6 +123,38 @@ def test_each_set_of_conditions_has_its_summary(results):
     assert gold.startswith("a scores 80.00 LAS")
     assert ("not comparable with raw text" in gold, "would rank" in gold) == (True, False)
     assert quick.startswith("Every run failed")
+
+
+def test_published_systems_are_in_the_summary_and_in_compare(results):
+    figures = published.figures("later-systems").query("release == '2.17' and input == 'raw'")
+    theirs = figures.set_index("treebank")["LAS"]
+    ours = {"mr_ufal": theirs["mr_ufal"] + 3, "wo_wtb": theirs["wo_wtb"] - 1}
+    runs = results(*(("a", code, las, {"release": "2.17"}) for code, las in ours.items()))
+    page = report_page(None, runs, [], [], True)
+    assert "a is 1.00 LAS ahead of UDPipe 2, the best published system" in summaries(page)[0]
+    assert "big : has training and development sets" in summaries(page)[0]
+    assert {
+        name: (row["gap"], row["a"]["rank"], row["a"]["bold"], row["b"]["bold"], row["p"])
+        for name, row in compared(page).items()
+    } == {
+        "all (2)": ("1.00", "(1)", True, False, ""),
+        "mr_ufal": ("3.00", "(1)", True, False, ""),
+        "wo_wtb": ("-1.00", "(2)", False, True, ""),
+    }
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [{"lenient": True}, {"quick": True}, {"input": "gold-tags"}, {"other_test_file": True}],
+)
+def test_a_score_that_has_no_rank_meets_no_published_system(results, fields):
+    runs = results(("a", "hu_szeged", 99.0, fields), ("b", "hu_szeged", 98.0, fields))
+    page = report_page(None, runs, [], [], True)
+    [conditions] = stored(page, "report")["sets"]
+    assert conditions["published"] == []
+    assert "published" not in summaries(page)[0]
+    assert 'class="rank"' not in page
+    assert compared(page)["hu_szeged"]["a"]["rank"] == ""
 
 
 def test_with_no_results_the_page_says_so():

@@ -2,12 +2,11 @@ import csv
 import html
 import io
 import json
-import shutil
-import subprocess
 
 import pandas as pd
 import pytest
 
+from tests.reports.latex import compiled, in_a_paper, needs_latex
 from ud_reports.comparison import comparison
 from ud_reports.leaderboard import leaderboard
 from ud_reports.render import FORMATS, render
@@ -24,21 +23,6 @@ ODD = Table(
     signature="a|b_c#1",
     commands=["harness run-all --treebank 'a b'"],
 )
-
-needs_latex = pytest.mark.skipif(
-    not (shutil.which("pdflatex") and shutil.which("pdftotext")),
-    reason="pdflatex and pdftotext are not installed",
-)
-
-
-def compiled(folder, source):
-    (folder / "main.tex").write_text(source, encoding="utf-8")
-    command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "main.tex"]
-    log = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
-    assert log.returncode == 0, log.stdout
-    assert "Overfull" not in log.stdout
-    assert "Float too large" not in log.stdout
-    return subprocess.check_output(["pdftotext", "-layout", "main.pdf", "-"], cwd=folder, text=True)
 
 
 def test_csv_holds_no_formula_and_keeps_numbers():
@@ -115,7 +99,6 @@ def test_latex_compiles_alone_with_names_as_text(tmp_path):
         "a|b",
         r"\input",
         "a--b",
-        "--treebank",
     ):
         assert name in text
 
@@ -140,8 +123,5 @@ def test_long_and_wide_latex_fits_a_paper_that_loads_only_booktabs(tmp_path, res
     tables += [side_by_side(few.iloc[:10], ["LAS"]), *comparison(runs), *leaderboard(runs, ["LAS"])]
     source = render(tables, "latex")
     assert all(part in source for part in (r"\begin{table}", r"\begin{table*}", r"\textbf{52.00}"))
-    (tmp_path / "tables.tex").write_text(source, encoding="utf-8")
-    paper = r"""\usepackage[a4paper,margin=2.5cm,columnsep=6mm]{geometry}\usepackage{booktabs}
-        \begin{document}\input{tables}\clearpage The end.\end{document}"""
-    text = compiled(tmp_path, rf"\documentclass[{options}]{{article}}{paper}")
+    text = in_a_paper(tmp_path, source, options)
     assert all(part in text for part in ("part 2 of", "52.00†", "Seed", "The end."))

@@ -7,9 +7,9 @@ from typing import Any
 import pandas as pd
 
 from ud_reports.page.packing import pack
-from ud_reports.page.systems import Codes, Systems, TreebankErrors, legend
+from ud_reports.page.systems import Codes, Systems, TreebankErrors
 from ud_reports.runs import signature
-from ud_reports.tables import show
+from ud_reports.tables import legend, show
 
 #: A list for each of form, upos, head, deprel and correct.
 Tree = Mapping[str, list[Any]]

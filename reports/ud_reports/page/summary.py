@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from itertools import combinations
 
 from ud_reports import published
-from ud_reports.page.systems import Codes, Gap, Interval, Systems, legend, where
+from ud_reports.leaderboard import leaders
+from ud_reports.page.systems import PUBLISHED, Codes, Interval, ScoreGap, Systems, where
 from ud_reports.runs import (
     caveats,
     conditions,
@@ -15,21 +16,24 @@ from ud_reports.runs import (
     source,
 )
 from ud_reports.significance import limits, p_value, seed_commands
-from ud_reports.tables import MEASURED, Row, Score, Table, frame_of, show
+from ud_reports.tables import MEASURED, MISSING, Row, Score, Table, frame_of, legend, show
 
-#: How many of the standings fit the screen.
-SHOWN = 8
+#: How many of our systems, and of the published ones, fit the screen.
+SHOWN, SHOWN_PUBLISHED = 8, 3
 
 
 @dataclass(frozen=True)
 class Standing:
+    """A system's row in the summary."""
+
     label: str
-    place: int
+    #: Its rank among the systems that have runs. A published system has none.
+    place: int | None
     #: One for each metric. The first one ranks.
     scores: list[Score]
     interval: Interval | None
     #: How far the leader is ahead. The leader's own is None.
-    behind: Gap | None
+    behind: ScoreGap | None
 
     @property
     def value(self) -> float:
@@ -65,6 +69,21 @@ class Summary:
             for place, label in enumerate(ranked)
         ]
         self.shown = self.standings[:SHOWN]
+        #: The best published systems on the same treebanks.
+        self.published = [
+            Standing(
+                label,
+                None,
+                [
+                    systems.published_scores(metric, self.codes, True).get(label, MISSING)
+                    for metric in self.metrics
+                ],
+                None,
+                systems.gap(self.metric, ranked[0], label, self.codes),
+            )
+            for label in list(systems.published_scores(self.metric, self.codes))[:SHOWN_PUBLISHED]
+        ]
+        self.leaders = leaders(systems.runs, self.metric)
         self.unranked = [label for label in systems.treebanks if label not in values]
         #: Every system, the best first.
         self.order = ranked + self.unranked
@@ -80,17 +99,23 @@ class Summary:
         score = f"{first.value:.2f} {self.metric}"
         if not (others and (gap := others[0].behind)):
             interval = f" (95% interval {first.interval})" if first.interval else ""
-            alone = f"That is {where(self.codes)}{interval}. No other system ran there."
-            return f"{first.label} scores {score}", alone
+            rival = self._against_published() or "No other system ran there."
+            return (
+                f"{first.label} scores {score}",
+                f"That is {where(self.codes)}{interval}. {rival}",
+            )
         second, detail = others[0].label, f"scores {score} {where(self.codes)}"
         if others[0].place == 1:
-            return f"{first.label} and {second} are level", f"Each {detail}."
+            return (
+                f"{first.label} and {second} are level",
+                f"Each {detail}. {self._against_published()}",
+            )
         if len(self.codes) > 1:
             each = (Codes([code]) for code in self.codes)
             wins = sum(self._value(first.label, one) > self._value(second, one) for one in each)
             detail += f", and is ahead on {'each' if wins == len(self.codes) else wins} of them"
         finding = f"{first.label} leads {second} by {gap.size:.2f} {self.metric}"
-        return finding, f"It {detail}. {gap.significance()}"
+        return finding, f"It {detail}. {gap.significance()} {self._against_published()}"
 
     def warnings(self) -> list[str]:
         """What a reader must know before trusting the ranking."""
@@ -117,38 +142,29 @@ class Summary:
         }
         return {name: fact for name, fact in facts.items() if fact}
 
-    def leaders(self) -> dict[str, tuple[str, float]]:
-        """The best system in each group and its score, if there are several systems."""
-        found = {}
-        for group, codes in self.groups.items() if self.standings[1:] else ():
-            values = {
-                standing.label: self._value(standing.label, codes) for standing in self.standings
-            }
-            best, *level = [
-                label for label, value in values.items() if value == max(values.values())
-            ]
-            found[group] = best + (f" and {len(level)} more" if level else ""), values[best]
-        return found
-
     def legend(self) -> list[str]:
-        return legend([standing.scores[0] for standing in self.standings])
+        scores = [score for standing in self.shown + self.published for score in standing.scores]
+        return legend([*scores, *(leader.score for leader in self.leaders)])
 
     def notes(self) -> list[str]:
         unranked = f"Not ranked, as they lack some of these treebanks: {'; '.join(self.unranked)}."
         said = mismatches(self.runs)
         notes = [note for note in caveats(self.systems.runs) if note not in said]
+        if rivals := self.systems.rivals:
+            notes += [rivals.credit, *rivals.notes(self.codes)]
         return [unranked, *notes] if self.unranked else notes
 
     def scale(self) -> Interval:
         """The range of scores that the picture of the standings spans."""
-        ends = [end for standing in self.shown for end in standing.interval or [standing.value]]
+        shown = self.shown + self.published
+        ends = [end for standing in shown for end in standing.interval or [standing.value]]
         margin = 0.05 * (max(ends) - min(ends)) or 1
         return Interval(min(ends) - margin, max(ends) + margin)
 
     def table(self, method: str) -> Table:
         """All the standings."""
         rows = []
-        for standing in self.standings:
+        for standing in self.standings + self.published:
             row: Row = {("", "system"): standing.label, ("", "rank"): standing.place}
             scores = zip(self.metrics, standing.scores, strict=True)
             row |= {("", metric): score for metric, score in scores}
@@ -157,11 +173,11 @@ class Summary:
                 row |= {(group, end): value for end, value in standing.interval._asdict().items()}
             if gap := standing.behind:
                 row["behind the leader", self.metric] = gap.size
-                if gap.tested and gap.contrast.decidable:
+                if gap.tested and gap.decidable:
                     row["behind the leader", "p"] = p_value(gap.tested.p)
             rows.append(row)
         gaps = [standing.behind for standing in self.standings]
-        contrasts = [gap.contrast for gap in gaps if gap and gap.tested]
+        contrasts = [gap.contrast for gap in gaps if gap and gap.tested and gap.contrast]
         tested = any(standing.interval for standing in self.standings)
         test_notes = [method, *limits(contrasts)] if tested else []
         return Table(
@@ -170,10 +186,20 @@ class Summary:
             [*mismatches(self.runs), *test_notes, *self.notes()],
             self.signature,
             seed_commands(contrasts),
+            rules=[len(self.standings)],
         )
 
     def _value(self, label: str, codes: Codes) -> float:
         return self.systems.score(self.metric, label, codes).value or 0
+
+    def _against_published(self) -> str:
+        """A sentence on how the leader stands to the best published system, if there is one."""
+        if not (self.published and (gap := self.published[0].behind)):
+            return ""
+        leader, best = self.standings[0].label, self.published[0].label.removesuffix(PUBLISHED)
+        other = "other " if self.systems.rivals and self.systems.rivals.reproduced else ""
+        stands = gap.in_words(self.metric)
+        return f"{leader} is {stands} {best}, the best {other}published system there."
 
     def _among_the_teams(self) -> str:
         """The rank that the best system that was run here would have had in the shared task."""
@@ -193,6 +219,9 @@ class Summary:
 
 
 def _ranked_on(systems: Systems) -> Codes:
+    """The largest set of treebanks that two systems share, or else that one has."""
     sets = [systems.averaged(codes) for codes in systems.treebanks.values()]
     shared = Counter(a & b for a, b in combinations(sets, 2) if a & b) or Counter(sets)
-    return max(shared, key=lambda codes: (len(codes), shared[codes], sorted(codes)))
+    codes = max(shared, key=lambda codes: (len(codes), shared[codes], sorted(codes)))
+    # As on the leaderboard, a treebank is left out if a published system has no score on it.
+    return Codes((systems.rivals and systems.rivals.shared(codes)) or codes)

@@ -26,6 +26,15 @@ FOLDER = Path(__file__).parent
 KPARSE = "KParse"
 BASELINE = "BASELINE UDPipe 1.2"
 GROUPS = ("big", "small", "PUD", "low-resource")
+#: A group's name says which sets a treebank has, and not how many words.
+GROUP_MEANINGS = {
+    "big": "has training and development sets, whatever their size",
+    "small": "has a training set but no development set",
+    "PUD": "a parallel test set, in a language that has a big treebank",
+    "low-resource": "has at most a small sample to train on",
+    "test-only": "has no training set",
+    "own": "your own data, which is in no average of the release",
+}
 
 
 def figures(name: str) -> pd.DataFrame:
@@ -57,6 +66,15 @@ def beside(runs: pd.DataFrame) -> Rivals | None:
     same = (source for source in rivals() if source.release in releases)
     found = next((source for source in same if source.applies_to(runs).any()), None)
     return found and found.with_imported(runs)
+
+
+def ranked_beside(runs: pd.DataFrame) -> Rivals | None:
+    """As `beside`, but only if the runs may also be ranked against those figures."""
+    rivals = beside(runs)
+    if not rivals or runs["quick"].any() or runs["lenient"].any():
+        return None
+    other_gold_input = runs["input"].str.startswith("gold") & (runs["input"] != rivals.input)
+    return None if other_gold_input.any() else rivals
 
 
 def elsewhere(release: str) -> list[str]:

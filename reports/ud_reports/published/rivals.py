@@ -102,6 +102,15 @@ class Rivals:
                 cells[row["system"]] = Score(row[metric], marks=(DOUBTFUL,))
         return cells
 
+    def comparable(self, metric: str, treebanks: Collection[str]) -> dict[str, Score]:
+        """`cells` without the doubtful figures: those that a score may be ranked against."""
+        cells = self.cells(metric, treebanks)
+        return {system: score for system, score in cells.items() if DOUBTFUL not in score.marks}
+
+    def is_reproduced(self, system: str, treebanks: Collection[str]) -> bool:
+        """Whether imported outputs gave the system's published figures on all the treebanks."""
+        return all((system, code) in self.reproduced for code in treebanks)
+
     def notes(self, treebanks: Collection[str]) -> list[str]:
         """What is known of the figures on those treebanks, a line for each system."""
         said = defaultdict(list)

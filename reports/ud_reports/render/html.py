@@ -1,4 +1,4 @@
-"""Pages that hold all they need, and so open from disk."""
+"""Tables as a self-contained HTML page, and the templates of the whole report."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby
@@ -7,7 +7,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from ud_reports import published
-from ud_reports.render.latex import ESCAPES
+from ud_reports.render import latex
 from ud_reports.render.plain import FILL
 from ud_reports.tables import Table, show
 
@@ -19,7 +19,7 @@ TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-TEMPLATES.globals.update(zip=zip, show=show, FILL=FILL)
+TEMPLATES.globals.update(zip=zip, show=show, FILL=FILL, GROUP_MEANINGS=published.GROUP_MEANINGS)
 TEMPLATES.globals["verbatim"] = lambda name: Markup(LOADER.get_source(TEMPLATES, name)[0])
 TEMPLATES.filters["spans"] = lambda items: [(item, len(list(run))) for item, run in groupby(items)]
 # The filter `tojson` still escapes whatever could end a script.
@@ -44,4 +44,15 @@ def known(
         [code, group, languages.get(iso := code.partition("_")[0], iso)]
         for code, group in {**published.groups(), **groups}.items()
     ]
-    return {"systems": list(dict.fromkeys(systems)), "treebanks": treebanks, "latex": ESCAPES}
+    return {
+        "systems": list(dict.fromkeys(systems)),
+        "treebanks": treebanks,
+        "groups": list(published.GROUP_MEANINGS.items()),
+        "latex": {
+            "escapes": latex.ESCAPES,
+            "fit": latex.FIT,
+            "columnWidth": latex.COLUMN_WIDTH,
+            "pageWidth": latex.PAGE_WIDTH,
+            "pageHeight": latex.PAGE_HEIGHT,
+        },
+    }

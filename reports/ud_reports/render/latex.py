@@ -1,15 +1,18 @@
 """Tables for papers. They need the booktabs package and nothing else."""
 
 import re
+import textwrap
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from itertools import count, groupby
 
 from ud_reports.render.plain import FILL
-from ud_reports.tables import Column, Shown, Table
+from ud_reports.tables import CellText, Table, TableColumn
 
-# What fits a two-column paper at 11 points: digits in a column and across both, and lines.
-NARROW, WIDTH = 42, 89
-HEIGHT = 48
+# What fits a two-column paper at 11 points: digits across one column and across both, and lines.
+COLUMN_WIDTH, PAGE_WIDTH = 42, 89
+PAGE_HEIGHT = 46
+#: A longer heading, such as a system with its overrides, is set on several lines.
+LONG_HEADING = 16
 # Where a style leaves less room than that, and the paper loads graphicx, the table shrinks.
 FIT = (
     r"\ifdefined\resizebox\ifdim\wd0>\linewidth\sbox0{\resizebox{\linewidth}{!}{\box0}}\fi\fi"
@@ -38,63 +41,81 @@ ESCAPES = {
     "`": r"\textasciigrave{}",
     "±": r"$\pm$",
     "†": r"$\dagger$",
+    "Δ": r"$\Delta$",
 }
 
 
 def document(tables: Sequence[Table]) -> str:
-    floats = ["\n".join(lines) + "\n" for table in tables for lines in _floats(table)]
+    floats = []
+    labels: dict[str, Iterator[str]] = {}
+    for table in tables:
+        label = table.label or "tab:" + "-".join(re.findall("[a-z0-9]+", table.title.lower()))
+        labels.setdefault(label, _numbered(label))
+        floats += ("\n".join(lines) + "\n" for lines in _floats(table, labels[label]))
+        if table.commands:  # They are for the author, and not for the paper's readers.
+            advice = [FILL, *table.commands]
+            floats.append("".join(f"% {' '.join(line.splitlines())}\n" for line in advice))
     return "\n".join([OPENING, *floats, r"\harnessend"])
 
 
 def escape(text: str) -> str:
     escaped = " ".join(text.split()).translate(str.maketrans(ESCAPES))
     escaped = re.sub(r"(?<=\w)\\textquotesingle\{\}(?=\w)", "'", escaped)  # An apostrophe.
+    escaped = re.sub(r"^-(?=\d+\.\d+$)", "$-$", escaped)  # A minus sign.
     return re.sub("-(?=-)", "-{}", escaped)
 
 
-def _floats(table: Table) -> Iterator[list[str]]:
+def _numbered(label: str) -> Iterator[str]:
+    """No two floats of a file may have the same label."""
+    yield label
+    yield from (f"{label}-{number}" for number in count(2))
+
+
+def _floats(table: Table, labels: Iterator[str]) -> Iterator[list[str]]:
     """A float cannot break across pages, so a long or wide table becomes several."""
-    panels, length = list(table.panels(lambda columns: _width(columns) <= WIDTH)), len(table.frame)
-    narrow = (
-        not panels[1:] and _width(panels[0]) <= NARROW and length + _lines(table, NARROW) <= HEIGHT
-    )
-    room = HEIGHT - _lines(table, WIDTH)
-    pages = [range(row, min(row + HEIGHT - 6, length)) for row in range(0, length or 1, HEIGHT - 6)]
-    if len(pages[-1]) > room:  # The notes take a float of their own, with the last row.
-        pages[-1:] = [rows for rows in (pages[-1][:-1], pages[-1][-1:]) if rows] or pages[-1:]
-    parts = [(panel, rows) for panel in panels for rows in pages]
-    kind = "table" if narrow else "table*"
-    for number, (panel, rows) in enumerate(parts, start=1):
-        title = table.title + (f" (part {number} of {len(parts)})" if len(parts) > 1 else "")
-        caption = (
-            rf"{escape(title)}. {escape(table.caption)} {_signature(table)}"
-            if table.caption
-            else escape(title)
-        )
+    panels = list(table.panels(lambda columns: _width(columns) <= PAGE_WIDTH))
+    rows = range(len(table.frame))
+    narrow = len(panels) == 1 and _width(panels[0]) <= COLUMN_WIDTH
+    kind = "table" if narrow and len(rows) <= _room(table, COLUMN_WIDTH) else "table*"
+    step = max(_room(table, PAGE_WIDTH), 10)
+    pages = [rows[start : start + step] for start in rows[::step]] or [rows]
+    parts = [(panel, page) for panel in panels for page in pages]
+    for number, (panel, page) in enumerate(parts, start=1):
+        part = f" (part {number} of {len(parts)})" if len(parts) > 1 else ""
         yield [
             rf"\begin{{{kind}}}[!htbp]",
             r"\centering\small\setlength{\tabcolsep}{4pt}",
-            rf"\caption{{{caption}}}\smallskip",
+            rf"\caption{{{_caption(table, part)}}}",
+            rf"\label{{{next(labels)}}}\smallskip",
             r"\sbox0{%",
-            *_tabular(panel, rows, table),
+            *_tabular(panel, page, table),
             "}" + FIT,
             *(_notes(table) if number == len(parts) else ()),
             rf"\end{{{kind}}}",
         ]
 
 
-def _width(columns: list[Column]) -> float:
+def _room(table: Table, width: int) -> int:
+    """About how many rows fit on a page with the caption and the notes."""
+    paragraphs = [table.title, *table.footnotes, table.signature]
+    return PAGE_HEIGHT - sum(len(paragraph) // width + 1 for paragraph in paragraphs)
+
+
+def _width(columns: list[TableColumn]) -> float:
     """About how wide a tabular is set, in digits."""
     gap = 1.6
 
-    def of(column: Column) -> float:
+    def of_heading(text: str) -> float:
+        return max(map(_length, _heading_lines(text))) + gap
+
+    def of_column(column: TableColumn) -> float:
         cells = column.shown
         texts = (_length(cell.text) * (1.15 if cell.bold else 1) for cell in cells)
         ends = (_length(cell.spread + cell.rank) + 0.8 * _length(cell.marks) for cell in cells)
-        return max(_length(column.name), max(texts, default=0) + max(ends, default=0)) + gap
+        return max(of_heading(column.name), max(texts, default=0) + max(ends, default=0) + gap)
 
     groups = groupby(columns, key=lambda column: column.group)
-    return sum(max(_length(name) + gap, sum(map(of, members))) for name, members in groups)
+    return sum(max(of_heading(name), sum(map(of_column, members))) for name, members in groups)
 
 
 def _length(text: str) -> float:
@@ -102,25 +123,36 @@ def _length(text: str) -> float:
     return sum(0.7 if c in narrow else 1.6 if c in wide or c.isupper() else 1.02 for c in text)
 
 
-def _lines(table: Table, width: int) -> int:
-    """About how many lines the title and the notes take."""
-    paragraphs = [table.title, *table.footnotes, *table.commands, table.signature]
-    return sum(len(paragraph) // width + 1 for paragraph in paragraphs)
+def _heading_lines(text: str) -> list[str]:
+    if len(text) <= LONG_HEADING:
+        return [text]
+    return textwrap.wrap(text.replace("[", " ["), LONG_HEADING, break_long_words=False) or [""]
 
 
-def _tabular(columns: list[Column], rows: range, table: Table) -> Iterator[str]:
+def _heading(text: str) -> str:
+    lines = list(map(escape, _heading_lines(text)))
+    return r"\shortstack{" + r"\\".join(lines) + "}" if len(lines) > 1 else lines[0]
+
+
+def _caption(table: Table, part: str) -> str:
+    bold = "The best scores are bold." if any(score.best for score in table.scores) else ""
+    text = escape(f"{table.title}{part}. {bold} {table.caption}")
+    return f"{text} {_signature(table)}" if table.caption and table.signature else text
+
+
+def _tabular(columns: list[TableColumn], rows: range, table: Table) -> Iterator[str]:
     yield rf"\begin{{tabular}}{{{''.join('r' if c.numeric else 'l' for c in columns)}}}"
     yield r"\toprule"
     if any(column.group for column in columns):
         headings, lines, first = [], [], 1
         for group, members in groupby(column.group for column in columns):
             span = len(list(members))
-            headings.append(rf"\multicolumn{{{span}}}{{c}}{{{escape(group)}}}")
+            headings.append(rf"\multicolumn{{{span}}}{{c}}{{{_heading(group)}}}")
             if group:
                 lines.append(rf"\cmidrule(lr){{{first}-{first + span - 1}}}")
             first += span
         yield from (" & ".join(headings) + r" \\", " ".join(lines))
-    yield " & ".join(escape(column.name) for column in columns) + r" \\"
+    yield " & ".join(_heading(column.name) for column in columns) + r" \\"
     cells = [_cells(column.shown) for column in columns]
     for row in rows:
         if row in table.rules or row == rows.start:
@@ -130,7 +162,7 @@ def _tabular(columns: list[Column], rows: range, table: Table) -> Iterator[str]:
     yield from (r"\bottomrule", r"\end{tabular}%")
 
 
-def _cells(column: list[Shown]) -> list[str]:
+def _cells(column: list[CellText]) -> list[str]:
     """Cells whose digits line up: each leaves room for the column's longest spread and marks."""
     suffixes = [
         "".join(rf"\,{escape(part)}" for part in (cell.spread, cell.rank) if part)
@@ -148,15 +180,12 @@ def _cells(column: list[Shown]) -> list[str]:
 def _notes(table: Table) -> Iterator[str]:
     yield r"\par\smallskip\footnotesize\raggedright"
     yield from (rf"{escape(note)}\par" for note in table.footnotes if note != table.caption)
-    if table.commands:
-        yield rf"{FILL}\par"
-        yield from (rf"\texttt{{{escape(command)}}}\par" for command in table.commands)
     if table.signature and not table.caption:
         yield rf"{_signature(table)}\par"
 
 
 def _signature(table: Table) -> str:
-    """It has no spaces, and so needs other places to break."""
+    """The signature has no spaces, so a line may break after each of its fields."""
     # The glue lets a justified line end short.
     fields = map(escape, table.signature.split("|"))
     return "Signature: " + r"\textbar{}\hskip0pt plus 4em\relax ".join(fields)

@@ -7,7 +7,7 @@ from itertools import groupby
 
 from rich.cells import cell_len
 
-from ud_reports.tables import STAR, Column, Shown, Table
+from ud_reports.tables import BEST, CellText, Table, TableColumn
 
 WIDTH = 100
 GAP = 2
@@ -27,7 +27,7 @@ def _text_lines(table: Table) -> Iterator[str]:
         yield from (line.rstrip() for line in _grid(panel, table))
     notes = table.footnotes
     if any(cell.bold for column in table.columns for cell in column.shown):
-        notes.append(f"{STAR}: the best of its row.")
+        notes.append(f"{BEST}: the best score among the systems.")
     if notes or table.commands or table.signature:
         yield ""
     for note in notes:
@@ -39,7 +39,7 @@ def _text_lines(table: Table) -> Iterator[str]:
         yield from _wrap(f"Signature: {table.signature}")
 
 
-def _width(columns: list[Column]) -> int:
+def _width(columns: list[TableColumn]) -> int:
     """A heading may be wider than the columns under it."""
     groups = groupby(columns, key=lambda column: column.group)
     widths = (
@@ -55,7 +55,7 @@ def _wrap(paragraph: str) -> list[str]:
     )
 
 
-def _grid(columns: list[Column], table: Table) -> Iterator[str]:
+def _grid(columns: list[TableColumn], table: Table) -> Iterator[str]:
     gap = " " * GAP
     headings, blocks = [], []
     for group, members in groupby(columns, key=lambda column: column.group):
@@ -100,7 +100,7 @@ def _markdown_lines(table: Table) -> Iterator[str]:
         yield f"\nSignature: {_escape(table.signature)}"
 
 
-def _cell(cell: Shown) -> str:
+def _cell(cell: CellText) -> str:
     if cell.bold:
         return f"**{_escape(cell.text)}** {_escape(cell.suffix)}".rstrip()
     return _escape(cell.text + cell.suffix)

@@ -1,22 +1,26 @@
 // The view of two systems side by side. Every figure in it was worked out with the page.
 
 async function compareView(set, asked) {
-  if (set.systems.length < 2) {
+  const every = [...set.systems, ...set.published];
+  if (every.length < 2) {
     return note("A comparison needs two systems that ran under the same conditions.");
   }
+  // A is one of ours. B may also be a published system.
   const a = oneOf(set.systems, asked.a);
-  const b = oneOf(set.systems.filter((name) => name !== a), asked.b);
+  const b = oneOf(every.filter((name) => name !== a), asked.b);
   const metric = oneOf(set.metrics, asked.metric);
+  const optionsOfB = set.systems.includes(b) ? every : every.filter((name) => name !== a);
   const choices = make(
     "div",
     { class: "choices" },
     chooser("System A", set.systems, a, (name) => go({ a: name, b: name === b ? a : b })),
-    chooser("System B", set.systems, b, (name) => go({ b: name, a: name === a ? b : a })),
+    chooser("System B", optionsOfB, b, (name) => go({ b: name, a: name === a ? b : a })),
     chooser("Metric", set.metrics, metric, (name) => go({ metric: name })),
   );
   const pair = findPair(await unpack(set.pairs), metric, a, b);
-  if (!pair) return [choices, note("These two share no treebank under these conditions.")];
+  if (!pair) return [choices, note(`These two have no ${metric} on the same treebank.`)];
 
+  const tested = pair.blocks.flat().some((row) => row.p);
   const reach = Math.max(
     0.01,
     ...pair.blocks.flat().flatMap((row) => [row.gap, row.low, row.high].map(Math.abs)),
@@ -26,15 +30,18 @@ async function compareView(set, asked) {
       text: row.name,
       href: set.errors.has(row.name) && address({ view: "errors", treebank: row.name, a, b }),
     },
-    ...[row.a, row.b].map(([text, spread, marks]) => ({ text, spread, marks })),
+    row.a,
+    row.b,
     row.gap,
-    row.low,
-    row.high,
-    row.p,
-    row.better,
+    ...(tested ? [row.low, row.high, row.p, row.better] : []),
     gapPicture(row, reach),
   ];
   const numbers = (group, ...names) => names.map((name) => ({ group, name, numeric: true }));
+  const ofTest = [
+    ...numbers("A - B", "difference", "low", "high"),
+    ...numbers("test", "p"),
+    { group: "test", name: "better" },
+  ];
   return [
     choices,
     make("p", { class: "verdict" }, pair.verdict),
@@ -43,13 +50,12 @@ async function compareView(set, asked) {
       columns: [
         { name: "treebank" },
         ...numbers(metric, "A", "B"),
-        ...numbers("A - B", "difference", "low", "high"),
-        ...numbers("test", "p"),
-        { group: "test", name: "better" },
+        ...(tested ? ofTest : numbers(metric, "A - B")),
         { picture: true },
       ],
       blocks: pair.blocks.map((rows) => rows.map(cells)),
       notes: pair.notes,
+      commands: pair.commands,
       signature: pair.signature,
     }),
   ];
@@ -59,7 +65,7 @@ async function compareView(set, asked) {
 function findPair(pairs, metric, a, b) {
   const find = (a, b) => {
     const pair = pairs.find((each) => each.a === a && each.b === b);
-    return pair && { ...pair, ...pair.metrics[metric] };
+    return pair?.metrics[metric] && { ...pair, ...pair.metrics[metric] };
   };
   const minus = (text) => (Number(text) > 0 ? `-${text}` : text.replace("-", ""));
   const turn = (row) => ({

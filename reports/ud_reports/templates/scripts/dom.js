@@ -3,6 +3,9 @@
 /** The JSON that the page holds under this id. */
 const stored = (id) => JSON.parse(document.getElementById(id).textContent);
 
+/** The `systems`, `treebanks` ([code, group, language]) and `groups` that a table may name. */
+const KNOWN = stored("known");
+
 /** An element. An attribute named "on…" is a listener; false and null are left out. */
 function fill(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
@@ -35,3 +38,20 @@ function chooser(label, options, chosen, choose) {
   );
   return make("label", {}, make("span", {}, label), select);
 }
+
+/** A button that opens a panel. A click elsewhere closes it, and so does Escape. */
+const menu = (title, ...items) =>
+  make("details", { class: "menu" }, make("summary", {}, title), make("div", {}, items));
+
+document.addEventListener("click", (event) => {
+  for (const open of document.querySelectorAll(".menu[open]")) {
+    open.open = open.contains(event.target);
+  }
+});
+
+document.addEventListener("keydown", ({ key }) => {
+  const open = document.querySelector(".menu[open]");
+  if (key !== "Escape" || !open) return;
+  open.open = false;
+  open.querySelector("summary").focus();
+});

@@ -32,7 +32,7 @@ async function errorsView(set, asked) {
     const drawn = [null, ...shown].map((own, place) => ({
       name: own?.name ?? "gold tree",
       tree: treeOf(own, number),
-      focus: focus[place],
+      focus: [focus[place]].filter(Boolean),
     }));
     return sentenceFigure([make("bdi", {}, sentences[number][0]), caption], drawn, language);
   }
@@ -205,10 +205,20 @@ function confusions({ system, mistakes, opener, titled }) {
 
 function openExamples(title, summary, figures) {
   const dialog = document.querySelector("dialog");
-  const close = make("button", { onclick: () => dialog.close() }, "Close");
+  // The examples have an entry in the history, so that Back closes them. Closing goes back too.
+  history.pushState(null, "");
+  addEventListener("popstate", () => dialog.close(), { once: true });
+  dialog.oncancel = (event) => {
+    event.preventDefault();
+    history.back();
+  };
+  const close = make("button", { onclick: () => history.back() }, "Close");
   dialog.replaceChildren(
     make("header", {}, make("h3", {}, title), close),
-    note(summary, " A dashed red arc has the wrong head or label."),
+    note(
+      summary,
+      " A dashed red arc has the wrong head or label. A red word was split otherwise than in gold.",
+    ),
     ...figures,
   );
   dialog.showModal();

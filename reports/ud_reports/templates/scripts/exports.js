@@ -1,8 +1,4 @@
-// A table as it is now shown, filtered and sorted, as CSV or LaTeX.
-
-/** What fits a page of a paper. A larger table becomes several. */
-const LATEX_ROWS = 42;
-const LATEX_COLUMNS = 8;
+// The Export menu: a table as it is now shown, filtered and sorted. latex.js writes the LaTeX.
 
 function exportMenu(sheet) {
   const status = make("span", { class: "note", role: "status" });
@@ -30,8 +26,9 @@ function save(content, suffix, write) {
 
 /** The visible part of a table, as plain data. */
 function shown(sheet) {
+  const visible = rowsOf(sheet).filter((row) => !row.hidden);
   const columns = sheet.columns
-    .filter(({ heading }) => !heading.hidden && !heading.classList.contains("picture"))
+    .filter((column) => !column.heading.hidden && (column.place < sheet.keys || hasText(column, visible)))
     .map((column) => ({ ...column, numeric: column.heading.classList.contains("number") }));
   const part = (cell, selector) => cell.querySelector(selector)?.textContent ?? "";
   const read = (cell) => ({
@@ -41,25 +38,64 @@ function shown(sheet) {
     marks: part(cell, "sup"),
     best: Boolean(cell.querySelector(".best")),
   });
-  const rows = rowsOf(sheet)
-    .filter((row) => !row.hidden)
-    .map((row) => ({
-      block: row.parentElement,
-      cells: columns.map(({ place }) => read(row.cells[place])),
-    }));
-  const notes = [...sheet.section.querySelectorAll(":scope > :is(.note, pre)")];
-  const filter = `Only ${sheet.filtered}. Ranks, marks and averages are those of the whole table.`;
+  const rows = visible.map((row) => ({
+    block: row.parentElement,
+    cells: columns.map(({ place }) => read(row.cells[place])),
+  }));
+  const filters = sheet.filters().map(([facet, values]) => `${facet} ${values.join(", ")}`);
+  const whole = "Any ranks, averages, bold scores and signature are those of the whole table.";
   return {
-    title: sheet.section.querySelector("h3").textContent,
+    title: titleOf(sheet),
+    caption: filters.length ? `Only ${filters.join("; ")}. ${whole}` : "",
     keys: sheet.keys,
     columns,
     rows,
-    notes: [...(sheet.filtered ? [filter] : []), ...notes.map((note) => note.textContent)],
+    notes: notesOn(sheet, rows.flatMap((row) => row.cells)),
   };
 }
 
+/** A title that begins with the table's metrics names only those that are shown. */
+function titleOf(sheet) {
+  const title = sheet.section.querySelector("h3").textContent;
+  const [, metrics] = sheet.filters().find(([facet]) => facet === "metric") ?? [];
+  const listed = metrics && new Intl.ListFormat("en-GB").format(metrics);
+  return metrics ? title.replace(/^\w+(, \w+)* and \w+(?=:)/, listed) : title;
+}
+
+/** The table's notes, without those on marks, treebanks or systems that none of `cells` has. */
+function notesOn(sheet, cells) {
+  const letters = cells.map((cell) => cell.marks).join("");
+  // An average keeps the notes on the treebanks that it is over.
+  const hasAverage = sheet.lines.some((line) => line.facets.average && !line.element.hidden);
+  const isAboutHidden = (text) =>
+    (hasAverage ? ["system"] : ["treebank", "system"]).some((facet) => {
+      const named = sheet.lines.filter(({ facets }) => facets[facet] && isAbout(text, facets[facet]));
+      return named.length > 0 && named.every((line) => line.element.hidden);
+    });
+  const isLegend = (text) => /^.: /u.test(text);
+  return [...sheet.section.querySelectorAll(":scope > .note:not(.groups)")]
+    .flatMap((note) => byTreebank(note.textContent))
+    .filter((text) => (isLegend(text) ? letters.includes(text[0]) : !isAboutHidden(text)));
+}
+
+/** "Stanza on a: One. On b: Two." holds two notes. */
+function byTreebank(text) {
+  const [first, ...rest] = text.split(/(?<=\.) On (?=\S+: )/);
+  return [first, ...rest.map((part) => `${first.split(" on ")[0]} on ${part}`)];
+}
+
+/** Whether a note is about a system or a treebank. Such a note names them before its colon. */
+function isAbout(note, name) {
+  const subjects = note.split(": ")[0].replace(/\.$/, "");
+  const overrides = name.match(/\[\d+\]/)?.[0];
+  return (
+    subjects.split(/[;,] | (?:failed |ran with .* )?on /).includes(name) ||
+    Boolean(overrides && note.startsWith(overrides))
+  );
+}
+
 /** A column is followed by "NAME sd", "NAME rank" or "NAME marks" if it has any. */
-function toCsv({ columns, rows, notes }) {
+function toCsv({ columns, rows, caption, notes }) {
   const fields = columns.flatMap(({ group, name }, place) =>
     Object.entries({ text: "", spread: " sd", rank: " rank", marks: " marks" })
       .map(([part, suffix]) => [
@@ -68,7 +104,8 @@ function toCsv({ columns, rows, notes }) {
       ])
       .filter((field, part) => part === 0 || field.slice(1).some(Boolean)),
   );
-  if (notes.length) fields.push(["notes", notes.join(" ")]);
+  const remarks = [caption, ...notes].filter(Boolean).join(" ");
+  if (remarks) fields.push(["notes", remarks]);
   return fields[0]
     .map((_, line) => fields.map((field) => csvCell(field[line] ?? "")).join(",") + "\n")
     .join("");
@@ -79,63 +116,3 @@ function csvCell(text) {
   if (/^\s*[=+\-@]/.test(text) && Number.isNaN(numberOf(text))) text = `'${text}`;
   return /[",\r\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
 }
-
-function toLatex({ title, keys, columns, rows, notes }) {
-  const chunks = (items, size) =>
-    Array.from({ length: Math.ceil(items.length / size) || 1 }, (_, number) =>
-      items.slice(number * size, (number + 1) * size),
-    );
-  const places = [...columns.keys()];
-  const parts = chunks(places.slice(keys), LATEX_COLUMNS).flatMap((panel) =>
-    chunks(rows, LATEX_ROWS).map((page) => [[...places.slice(0, keys), ...panel], page]),
-  );
-  const floats = parts.map(([panel, page], number) => [
-    "\\begin{table*}",
-    "\\centering\\small",
-    `\\caption{${latex(title + (parts[1] ? ` (part ${number + 1} of ${parts.length})` : ""))}}`,
-    "\\smallskip\\resizebox{\\ifdim\\width>\\linewidth\\linewidth\\else\\width\\fi}{!}{%",
-    tabular(
-      panel.map((place) => columns[place]),
-      page.map(({ block, cells }) => ({ block, cells: panel.map((place) => cells[place]) })),
-    ),
-    "}\\par\\smallskip\\footnotesize\\raggedright",
-    number === parts.length - 1 ? notes.map((text) => `${latex(text)}\\par`) : [],
-    "\\end{table*}",
-  ]);
-  return ["% This needs the packages booktabs and graphicx.", floats, ""].flat(Infinity).join("\n");
-}
-
-function tabular(columns, rows) {
-  const line = (cells) => `${cells.join(" & ")} \\\\`;
-  const groups = spans(columns.map(({ group }) => group)).map(
-    ([group, span]) => `\\multicolumn{${span}}{c}{${latex(group)}}`,
-  );
-  return [
-    `\\begin{tabular}{${columns.map(({ numeric }) => (numeric ? "r" : "l")).join("")}}`,
-    "\\toprule",
-    columns.some(({ group }) => group) ? line(groups) : [],
-    line(columns.map(({ name }) => latex(name))),
-    rows.map(({ block, cells }, place) => [
-      block === rows[place - 1]?.block ? [] : "\\midrule",
-      line(cells.map(latexCell)),
-    ]),
-    "\\bottomrule",
-    "\\end{tabular}%",
-  ];
-}
-
-function latexCell({ text, spread, rank, marks, best }) {
-  const value = numberOf(text) < 0 ? `$-$${latex(text.slice(1))}` : latex(text);
-  return [
-    best ? `\\textbf{${value}}` : value,
-    spread && `\\,$\\pm$${spread}`,
-    rank && `\\,(${rank})`,
-    marks && `\\textsuperscript{${latex(marks)}}`,
-  ].join("");
-}
-
-const latex = (text) =>
-  [...text.replace(/\s+/g, " ")]
-    .map((character) => KNOWN.latex[character] ?? character)
-    .join("")
-    .replace(/-(?=-)/g, "-{}");

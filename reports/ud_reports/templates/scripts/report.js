@@ -65,6 +65,7 @@ async function route() {
   document.querySelector("dialog").close();
 }
 
+document.querySelectorAll(".summary table").forEach(alignScores);
 document.querySelector("#conditions select").addEventListener("change", ({ target }) => {
   go({ set: target.value });
 });

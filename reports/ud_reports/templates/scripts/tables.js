@@ -1,11 +1,5 @@
-// Sorting and filtering. They work on the markup of macros.html, which `table` also makes.
+// Tables: making one like those of macros.html, keeping its key columns in view, and sorting it.
 
-/** The `treebanks` ([code, group, language]) and `systems` that a heading or a row may name. */
-const KNOWN = stored("known");
-const TREEBANKS = new Map(
-  KNOWN.treebanks.map(([code, group, language]) => [code, { group, language }]),
-);
-const GROUPS = new Set(["all", ...KNOWN.treebanks.map(([, group]) => group)]);
 const MULTIPLES = { k: 1e3, M: 1e6 };
 
 /** A cell's value, without its spread, rank and marks. */
@@ -20,14 +14,14 @@ function numberOf(text) {
 /**
  * A table like those that the page came with. A column has a `name`, and may have a `group` and
  * be `numeric` or a `picture`. A block is a list of rows. A cell is a text, a node, or an object
- * with a `text` and any of `spread`, `marks`, `href`, `onclick` and `style`.
+ * with a `text` and any of `spread`, `rank`, `marks`, `bold`, `href`, `onclick` and `style`.
  */
-function table({ title, columns, blocks, notes = [], signature = "", kind = "" }) {
+function table({ title, columns, blocks, notes = [], commands = [], signature = "", kind = "" }) {
   const style = (column) => (column.picture ? "picture" : column.numeric && "number");
   const heading = (column) =>
     make("th", { class: style(column) }, !column.picture && make("button", {}, column.name));
-  const groups = spans(columns.map((column) => column.group ?? "")).map(([group, colspan]) =>
-    make("th", { colspan, class: Boolean(group) && "group" }, group),
+  const groups = spans(columns.slice(1).map(({ group }) => group ?? "")).map(([group, colspan]) =>
+    make("th", { colspan, class: Boolean(group) && "group" }, make("span", {}, group)),
   );
   const row = (cells) =>
     make("tr", {}, cells.map((content, place) => cell(content, style(columns[place]))));
@@ -37,28 +31,30 @@ function table({ title, columns, blocks, notes = [], signature = "", kind = "" }
     make(
       "thead",
       {},
-      columns.some((column) => column.group) && make("tr", {}, groups),
+      columns.some((column) => column.group) && make("tr", {}, make("th"), groups),
       make("tr", {}, columns.map(heading)),
     ),
     blocks.filter((rows) => rows.length).map((rows) => make("tbody", {}, rows.map(row))),
   );
-  return equip(
+  return addTools(
     make(
       "section",
       { class: "table", "data-keys": 1 },
       make("h3", {}, title),
       make("div", { class: "scroll" }, grid),
       notes.map((text) => note(text)),
-      signature && note("Signature: ", make("code", {}, signature)),
+      commands.length > 0 &&
+        make("div", { class: "commands" }, make("pre", {}, commands.join("\n"))),
+      signature && make("p", { class: "note signature" }, "Signature: ", make("code", {}, signature)),
     ),
   );
 }
 
 function cell(content, kind) {
   if (content instanceof Node) return make("td", { class: kind }, content);
-  const { text, spread, marks, href, onclick, style, label } =
+  const { text, spread, rank, marks, bold, href, onclick, style, label } =
     typeof content === "object" ? content : { text: content };
-  let shown = make("bdi", {}, text);
+  let shown = make("bdi", { class: bold && "best" }, text);
   if (href) shown = make("a", { href }, shown);
   if (onclick) shown = make("button", { class: "link", onclick, "aria-label": label }, shown);
   return make(
@@ -66,6 +62,7 @@ function cell(content, kind) {
     { class: kind, style, title: label },
     shown,
     spread && [" ", make("small", { class: "spread" }, spread)],
+    rank && [" ", make("small", { class: "rank" }, rank)],
     marks && make("sup", {}, marks),
   );
 }
@@ -81,7 +78,7 @@ function spans(items) {
 }
 
 /** Give a table's section its sorting, its filters and its exports. */
-function equip(section) {
+function addTools(section) {
   const grid = section.querySelector("table");
   const [names, groups] = [...grid.tHead.rows].reverse();
   const above = [...(groups?.cells ?? [])].flatMap((cell) => Array(cell.colSpan).fill(cell));
@@ -92,13 +89,77 @@ function equip(section) {
     name: heading.textContent,
     group: above[place]?.textContent ?? "",
   }));
-  const sheet = { section, grid, columns, keys: Number(section.dataset.keys), filtered: "" };
-  for (const column of columns) {
-    column.heading.querySelector("button")?.addEventListener("click", () => sort(sheet, column));
+  for (const { heading, above } of columns) {
+    if (heading.classList.contains("picture")) above?.classList.add("picture");
   }
-  const tools = make("div", { class: "tools" }, filters(sheet), exportMenu(sheet));
+  const sheet = { section, grid, columns, keys: Number(section.dataset.keys) };
+  for (const column of columns) makeSortable(sheet, column);
+  alignScores(grid);
+  pinKeys(sheet);
+  const tools = make("div", { class: "tools" }, filterMenus(sheet), exportMenu(sheet));
   section.querySelector(".scroll").before(tools);
   return section;
+}
+
+/** Leave room in every cell for the rank and the marks that any cell of its column has. */
+function alignScores(grid) {
+  const rows = rowsOf({ grid });
+  for (const heading of [...grid.tHead.rows].at(-1).cells) {
+    const cells = rows.map((row) => row.cells[heading.cellIndex]);
+    const marks = cells.map((cell) => cell.querySelector("sup")?.textContent.length ?? 0);
+    const most = Math.max(0, ...marks);
+    if (most) for (const cell of [heading, ...cells]) cell.style.setProperty("--marks", most);
+    if (!cells.some((cell) => cell.querySelector(".rank"))) continue;
+    for (const cell of cells.filter((cell) => !cell.querySelector(".rank"))) {
+      const value = cell.querySelector(".spread") ?? cell.querySelector("bdi");
+      value?.after(" ", make("small", { class: "rank" }));
+    }
+  }
+}
+
+/** Keep the columns that name a row in view while the others scroll. */
+function pinKeys({ grid, columns, keys }) {
+  const box = grid.parentElement;
+  for (const row of grid.rows) {
+    [...row.cells].slice(0, keys).forEach((cell, place) => {
+      cell.classList.add("key");
+      cell.style.setProperty("--left", `var(--left-${place})`);
+    });
+  }
+  const observer = new ResizeObserver(() => {
+    let left = 0;
+    for (const { heading, place } of columns.slice(0, keys)) {
+      box.style.setProperty(`--left-${place}`, `${left}px`);
+      left += heading.getBoundingClientRect().width;
+    }
+    box.style.setProperty("--pinned", `${left}px`);
+  });
+  for (const { heading } of columns.slice(0, keys)) observer.observe(heading);
+  box.addEventListener("scroll", () => box.classList.toggle("scrolled", box.scrollLeft > 0));
+}
+
+/** A column whose cells are all the same offers no sorting. */
+function makeSortable(sheet, column) {
+  const button = column.heading.querySelector("button");
+  if (!button) return;
+  const texts = rowsOf(sheet).map((row) => textOf(row.cells[column.place]));
+  const numeric = column.heading.classList.contains("number");
+  button.disabled = unique(numeric ? texts.map(numberOf) : texts).length < 2;
+  button.addEventListener("click", () => sort(sheet, column));
+}
+
+/** Blocks that only gather the rows of each treebank become one, so that all rows sort together. */
+function mergeTreebankBlocks(sheet) {
+  const [first, ...others] = sheet.grid.tBodies;
+  const isOfOneTreebank = (body) => {
+    const names = unique([...body.rows].map((row) => textOf(row.cells[0])));
+    return names.length === 1 && !isAverage(names[0]);
+  };
+  if (sheet.keys < 2 || ![first, ...others].every(isOfOneTreebank)) return;
+  for (const body of others) {
+    first.append(...body.rows);
+    body.remove();
+  }
 }
 
 const rowsOf = (sheet) => [...sheet.grid.tBodies].flatMap((body) => [...body.rows]);
@@ -116,6 +177,7 @@ function sort(sheet, { heading, place }) {
   const order = (a, b) =>
     numeric ? number(a) - number(b) : text(a).localeCompare(text(b), "en", { numeric: true });
   const blank = (row) => (numeric ? Number.isNaN(number(row)) : text(row) === "");
+  mergeTreebankBlocks(sheet);
   for (const body of sheet.grid.tBodies) {
     const rows = [...body.rows];
     rows.sort((a, b) => blank(a) - blank(b) || (descending ? order(b, a) : order(a, b)) || 0);
@@ -123,88 +185,3 @@ function sort(sheet, { heading, place }) {
   }
 }
 
-/** What a name stands for. An average, such as "big (16/61)", is of no one language. */
-function facetsOf(name) {
-  if (KNOWN.systems.includes(name)) return { system: name };
-  if (TREEBANKS.has(name)) return TREEBANKS.get(name);
-  const group = name.match(/^(.+) \(\d+(?:\/\d+)?\)$/)?.[1];
-  if (GROUPS.has(group)) return { group, language: null };
-  return /^(average|mean) of \d+$/.test(name) ? { group: "all", language: null } : {};
-}
-
-/** A menu for each of group, language, system and metric that the rows or columns differ in. */
-function filters(sheet) {
-  const keys = sheet.columns.slice(0, sheet.keys);
-  const named = sheet.columns.filter(({ name }) => name === "system" || name === "metric");
-  const rows = rowsOf(sheet).map((row) => ({
-    row,
-    facets: Object.assign(
-      {},
-      ...keys.map((key) => facetsOf(textOf(row.cells[key.place]))),
-      ...named.map(({ name, place }) => ({ [name]: textOf(row.cells[place]) })),
-    ),
-  }));
-  const columns = sheet.columns.slice(sheet.keys).map((column) => ({
-    column,
-    facets: { ...facetsOf(column.group), ...facetsOf(column.name) },
-  }));
-  const chosen = { group: new Set(), language: new Set(), system: new Set(), metric: new Set() };
-  const active = () => Object.entries(chosen).filter(([, values]) => values.size);
-  const passes = (facets) =>
-    active().every(([facet, values]) => !(facet in facets) || values.has(facets[facet]));
-
-  function apply() {
-    for (const { row, facets } of rows) row.hidden = !passes(facets);
-    for (const { column, facets } of columns) showColumn(sheet, column, passes(facets));
-    const words = active().map(([facet, values]) => `${facet} ${[...values].join(", ")}`);
-    sheet.filtered = words.join("; ");
-  }
-
-  return Object.entries(chosen).map(([facet, values]) => {
-    const found = unique([...rows, ...columns].map(({ facets }) => facets[facet]));
-    const options = found.filter((value) => value && !(facet === "group" && value === "all"));
-    options.sort((a, b) => a.localeCompare(b, "en", { numeric: true }));
-    return options.length > 1 && filterMenu(facet, options, values, apply);
-  });
-}
-
-function showColumn(sheet, column, shown) {
-  if (column.heading.hidden !== shown) return;
-  for (const cell of [column.heading, ...rowsOf(sheet).map((row) => row.cells[column.place])]) {
-    cell.hidden = !shown;
-  }
-  if (column.above) {
-    const under = sheet.columns.filter((other) => other.above === column.above && !other.heading.hidden);
-    Object.assign(column.above, { colSpan: under.length, hidden: !under.length });
-  }
-}
-
-/** Boxes to tick, which fill `chosen`. With none ticked, everything passes. */
-function filterMenu(facet, options, chosen, changed) {
-  const count = make("span");
-  const boxes = options.map((value) => make("input", { type: "checkbox", value, onchange: read }));
-  function read() {
-    chosen.clear();
-    for (const box of boxes) if (box.checked) chosen.add(box.value);
-    count.textContent = chosen.size ? ` (${chosen.size})` : "";
-    changed();
-  }
-  function clear() {
-    for (const box of boxes) box.checked = false;
-    read();
-  }
-  return menu(
-    [facet[0].toUpperCase() + facet.slice(1), count],
-    make("button", { onclick: clear }, "Show all"),
-    boxes.map((box) => make("label", {}, box, make("bdi", {}, box.value))),
-  );
-}
-
-const menu = (title, ...items) =>
-  make("details", { class: "menu" }, make("summary", {}, title), make("div", {}, items));
-
-document.addEventListener("click", (event) => {
-  for (const open of document.querySelectorAll(".menu[open]")) {
-    open.open = open.contains(event.target);
-  }
-});

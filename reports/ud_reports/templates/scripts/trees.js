@@ -9,7 +9,7 @@ const ruler = document.createElement("canvas").getContext("2d");
 
 /**
  * One sentence: its words as running text, then its trees under each other.
- * Each of `drawn` has a `name`, a `tree`, and perhaps the place of the word in `focus`.
+ * Each of `drawn` has a `name`, a `tree`, and a list of the places of the words in `focus`.
  */
 function sentenceFigure(caption, drawn, language) {
   const forms = drawn[0].tree.form;
@@ -21,13 +21,26 @@ function sentenceFigure(caption, drawn, language) {
     const widest = forms.map((_, word) => Math.max(...widths.map((own) => own[word])));
     widths = widths.map(() => widest);
   }
+  const [gold, ...predicted] = drawn;
+  for (const other of predicted) {
+    const stretches = splitOtherwise(forms, other.tree.form);
+    other.split = stretches.flatMap((stretch) => stretch.predicted);
+    // A word with no partner is shown with the words that the other side made of its text.
+    for (const stretch of stretches) {
+      if (!other.focus.length && stretch.gold.includes(gold.focus[0])) {
+        other.focus = stretch.predicted;
+      } else if (!gold.focus.length && stretch.predicted.includes(other.focus[0])) {
+        gold.focus = stretch.gold;
+      }
+    }
+  }
   const text = forms.map((form, word) => [
-    word + 1 === drawn[0].focus ? make("mark", {}, form) : form,
+    gold.focus.includes(word + 1) ? make("mark", {}, form) : form,
     " ",
   ]);
-  const trees = drawn.map(({ name, tree, focus }, place) => [
+  const trees = drawn.map(({ name, tree, focus, split = [] }, place) => [
     make("h5", {}, make("bdi", {}, name)),
-    treeDrawing(tree, widths[place], focus, dir),
+    treeDrawing(tree, widths[place], focus, split, dir),
   ]);
   return make(
     "figure",
@@ -38,7 +51,32 @@ function sentenceFigure(caption, drawn, language) {
   );
 }
 
-function treeDrawing(tree, widths, focus, dir) {
+/** The stretches of words outside the longest common subsequence, as places on each side. */
+function splitOtherwise(gold, predicted) {
+  // common[i][j]: how many words the two have in common from gold[i] and predicted[j] on.
+  const common = Array.from({ length: gold.length + 1 }, () => Array(predicted.length + 1).fill(0));
+  for (let i = gold.length - 1; i >= 0; i--) {
+    for (let j = predicted.length - 1; j >= 0; j--) {
+      const skipping = Math.max(common[i + 1][j], common[i][j + 1]);
+      common[i][j] = gold[i] === predicted[j] ? common[i + 1][j + 1] + 1 : skipping;
+    }
+  }
+  const stretches = [{ gold: [], predicted: [] }];
+  let [i, j] = [0, 0];
+  while (i < gold.length || j < predicted.length) {
+    if (gold[i] === predicted[j]) {
+      stretches.push({ gold: [], predicted: [] });
+      [i, j] = [i + 1, j + 1];
+    } else if (j === predicted.length || common[i + 1]?.[j] >= common[i][j + 1]) {
+      stretches.at(-1).gold.push(++i);
+    } else {
+      stretches.at(-1).predicted.push(++j);
+    }
+  }
+  return stretches;
+}
+
+function treeDrawing(tree, widths, focus, split, dir) {
   const levels = arcLevels(tree.head);
   const floor = LEVEL * (Math.max(0, ...levels) + 0.5);
   let width = 0;
@@ -50,10 +88,12 @@ function treeDrawing(tree, widths, focus, dir) {
     // Arcs leave a head beside the arrow that enters it, the longer ones closer to it.
     const start = head === undefined ? x : head + Math.sign(x - head) * (4 + 8 / levels[word]);
     const path = `M${start} ${start === x ? top : floor}V${top}H${x}V${floor}`;
-    const kind = `${tree.correct[word] ? "" : "wrong"} ${word + 1 === focus ? "focus" : ""}`;
+    const inFocus = focus.includes(word + 1);
+    const kinds = { wrong: !tree.correct[word], focus: inFocus, split: split.includes(word + 1) };
+    const kind = Object.keys(kinds).filter((name) => kinds[name]).join(" ");
     const box = { x: x - widths[word] / 2, y: floor + 1, width: widths[word], height: BELOW - 2 };
     const arc = [
-      word + 1 === focus && draw("rect", { ...box, rx: 4 }),
+      inFocus && draw("rect", { ...box, rx: 4 }),
       draw("path", { class: "arc", d: path }),
       draw("path", { class: "arrow", d: `M${x} ${floor + 1}l-3 -7h6z` }),
     ];
