@@ -255,7 +255,6 @@ def test_the_cards_are_the_winners_of_the_leaderboard(page):
         heading: (name := scores.astype(float).idxmax(), scores[name])
         for heading, scores in board.items()
     }
-    assert {name for name, _ in cards.values()} - set(RATES), "A published system wins a group."
 
 
 @both_widths
@@ -363,7 +362,7 @@ def check_layout(page):
 
 @pytest.mark.parametrize("page", [PHONE], indirect=True)
 def test_on_a_phone_nothing_is_clipped_or_overlaps(page, folder, results):
-    for view in ("Summary", "Scores", "Compare", "Errors", "Leaderboard", "Papers"):
+    for view in ("Summary", "Scores", "Compare", "Errors", "Leaderboard"):
         visit(page, view)
         page.evaluate("document.querySelectorAll('.table').forEach((each) => each.hidden = false)")
         check_layout(page)

@@ -125,6 +125,15 @@ def test_each_set_of_conditions_has_its_summary(results):
     assert quick.startswith("Every run failed")
 
 
+def test_a_card_names_the_published_winner_and_keeps_the_marks(results):
+    outside = {"outside_resources": True}
+    runs = results(("a", "hu_szeged", 99.0, outside), ("a", "ga_idt", 50.0, outside))
+    [summary] = summaries(report_page(None, runs, [], [], True))
+    official = published.official("LAS")["ga_idt"]
+    assert f"Best on small (1) {official.idxmax()} published {official.max():.2f} LAS" in summary
+    assert "Best on big (1) a 99.00 r LAS" in summary
+
+
 def test_published_systems_are_in_the_summary_and_in_compare(results):
     figures = published.figures("later-systems").query("release == '2.17' and input == 'raw'")
     theirs = figures.set_index("treebank")["LAS"]
