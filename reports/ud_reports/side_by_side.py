@@ -1,6 +1,7 @@
 """A table for a paper: systems side by side, the best in bold, and tests against a baseline."""
 
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from typing import Literal, NamedTuple
 
 import pandas as pd
@@ -24,20 +25,22 @@ class CellKey(NamedTuple):
 def side_by_side(
     runs: pd.DataFrame,
     metrics: Sequence[str],
-    rows: Rows = "treebanks",
+    rows: Rows | None = None,
     against: tuple[pd.DataFrame, Test] | None = None,
     names: Mapping[str, str] | None = None,
+    label: str = "",
 ) -> Table:
     """The table of runs under one set of conditions.
 
-    `against` has the baseline's runs and a test. `names` is what `display_names` returns.
+    By default the rows are treebanks, or in LaTeX systems if that fits the page better. `against`
+    has the baseline's runs and a test. `names` is what `display_names` returns.
     """
     names = names or display_names(runs, {})
     # A name spells out its overrides, so they need no note and no mark.
     runs = runs.assign(label=runs["label"].map(names), variant="")
     systems = {
-        f"{label}, lenient" if lenient else str(label): own
-        for (label, lenient), own in runs.groupby(["label", "lenient"], sort=False)
+        f"{name}, lenient" if lenient else str(name): own
+        for (name, lenient), own in runs.groupby(["label", "lenient"], sort=False)
     }
     records = {name: own.to_dict("records") for name, own in systems.items()}
     spans = rows_of(runs, list(records.values()), rows == "groups")
@@ -51,6 +54,7 @@ def side_by_side(
     caption = [f"{'Seeds' if len(seeds) > 1 else 'Seed'}: {listed(seeds)}."]
     contrasts: dict[CellKey, Contrast] = {}
     differences: dict[CellKey, Score] = {}
+    of_differences = []
     if against and len(systems) > 1:
         chosen, test = against
         baseline = next(name for name, own in systems.items() if own.index[0] in chosen.index)
@@ -62,30 +66,38 @@ def side_by_side(
         method = _mark_significant(scores, contrasts, test, baseline)
         caption.insert(0, f"Each system is tested against {baseline}. {method}")
         caption += limits(list(contrasts.values()), advise=False)
-        # With a column for each system and each of several metrics, there is no room for more.
-        if rows == "systems" or len(metrics) == 1:
-            differences = {key: _difference(scores[key], scores[b]) for key, b in pairs.items()}
-            caption.insert(0, f"{DIFFERENCE} is the difference from {baseline}, before rounding.")
+        differences = {key: _difference(scores[key], scores[base]) for key, base in pairs.items()}
+        of_differences = [f"{DIFFERENCE} is the difference from {baseline}, before rounding."]
 
-    subject, rules = listed(metrics), []
+    def table(subject: str, lines: list[Row], has_differences: bool) -> Table:
+        return Table(
+            f"{subject}: {conditions(runs)}",
+            frame_of(lines),
+            notes,
+            signature(runs),
+            seed_commands(contrasts.values()),
+            caption=" ".join([*of_differences, *caption] if has_differences else caption),
+            label=label,
+        )
+
+    by_system = table(
+        listed(metrics) + (f" on {next(iter(spans))}" if len(spans) == 1 else ""),
+        [_system_row(name, spans, metrics, scores, differences) for name in systems],
+        bool(differences),
+    )
     if rows == "systems":
-        lines = [_system_row(name, spans, metrics, scores, differences) for name in systems]
-        subject += f" on {next(iter(spans))}" if len(spans) == 1 else ""
-    else:
-        heading = "group" if rows == "groups" else "treebank"
-        lines = [
-            {("", heading): data} | _data_row(data, systems, metrics, scores, differences)
-            for data in spans
-        ]
-        rules = [at for at, data in enumerate(spans) if data.startswith(("average of ", "all ("))]
-    return Table(
-        f"{subject}: {conditions(runs)}",
-        frame_of(lines),
-        notes,
-        signature(runs),
-        seed_commands(contrasts.values()),
-        rules=[at for at in rules[:1] if at],
-        caption=" ".join(caption),
+        return by_system
+    if len(metrics) > 1:  # With a column for each system and metric, there is no room for more.
+        differences = {}
+    heading = ("", "group" if rows == "groups" else "treebank")
+    lines = [
+        {heading: data} | _data_row(data, systems, metrics, scores, differences) for data in spans
+    ]
+    averages = [at for at, data in enumerate(spans) if data.startswith(("average of ", "all ("))]
+    return replace(
+        table(listed(metrics), lines, bool(differences)),
+        rules=[at for at in averages[:1] if at],
+        transposed=None if rows else by_system,
     )
 
 

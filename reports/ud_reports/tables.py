@@ -137,6 +137,8 @@ class Table:
     caption: str = ""
     #: The key of LaTeX's \label. By default it is made from the title.
     label: str = ""
+    #: The same scores with rows and columns exchanged, for a page that this one is too wide for.
+    transposed: "Table | None" = None
 
     @property
     def columns(self) -> list[TableColumn]:

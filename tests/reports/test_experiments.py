@@ -32,7 +32,7 @@ def test_a_transfer_matrix_has_sources_as_rows(results):
     runs += [run("en_gum", "en_gum", 85.0), run("en_gum", "sv_lines", None), ("b", "en_gum", 1.0)]
     matrix = rows(transfer_matrix(results(*runs)))
     assert [
-        (it["trained on"], it["tested on en_gum"], it["tested on sv_lines"]) for it in matrix
+        (row["trained on"], row["tested on en_gum"], row["tested on sv_lines"]) for row in matrix
     ] == [
         ("en_gum", 85, 0),
         ("sv_lines", 20, 80),

@@ -70,8 +70,8 @@ def drawn(figure):
 
 def test_points_and_curves_are_the_results(results):
     own = {"train_words": 20_000, "cpu_seconds": 120, "curves": [[1, 5, 4]], "curve_metric": "UAS"}
-    borrowed = {**own, "train_words": 0, "model_treebank": "sv_talbanken"}
-    runs = tidy(results(("_a", "hu_szeged", 70.0, own), ("_a", "sv_pud", 60.0, borrowed)))
+    transferred = {**own, "train_words": 0, "model_treebank": "sv_talbanken"}
+    runs = tidy(results(("_a", "hu_szeged", 70.0, own), ("_a", "sv_pud", 60.0, transferred)))
     assert drawn(scores.cpu_time(runs))[-1] == [[2, 70]]
     assert drawn(scores.training_size(runs))[:2] == [[[20_000, 68.18]], [[20_000, 82.66]]]
     curves = scores.learning_curves(runs)
@@ -79,7 +79,7 @@ def test_points_and_curves_are_the_results(results):
     assert b">_a: UAS<" in save(curves, "svg")
 
 
-def test_a_borrowed_model_stands_at_the_size_that_it_was_trained_on(results):
+def test_a_parents_model_stands_at_the_size_that_it_was_trained_on(results):
     fields = {"train_words": 500, "trained_words": 60_000, "model_treebank": "sv_talbanken"}
     figure = scores.training_size(tidy(results(("a", "xx_mine", 60.0, fields))))
     assert drawn(figure)[-1] == [[60_000, 60]]

@@ -17,7 +17,7 @@ GREEDY = {**ATTACHMENT, "overrides": "parser.decoding=greedy"}
 
 def build(name, results, **scope):
     paper = TABLES[name]
-    sizes = {code: it.train_words for code, it in catalogue(paper.release).items()}
+    sizes = {code: treebank.train_words for code, treebank in catalogue(paper.release).items()}
     scope = Scope(paper.release, {code: code for code in paper.treebanks}, sizes, **scope)
     tables = paper.build(Cells(tidy(results), scope, paper.release))
     return json.loads(render(tables, "json"))
@@ -90,7 +90,7 @@ def test_a_run_from_raw_text_does_not_break_up_a_pair_from_the_organisers_tags(r
     runs.append(("treestack", "hu_szeged", 70.0))
     for more, expected in [([], [60, 62.5, 2.5]), ([("kirnap17", "hu_szeged", 69.0)], [69, 70, 1])]:
         own = row(build("kirnap2018-table2", results(*runs, *more))[0], "hu_szeged")
-        assert [own[f"measured {it}"] for it in ("kirnap17", "treestack", "gain")] == expected
+        assert [own[f"measured {name}"] for name in ("kirnap17", "treestack", "gain")] == expected
 
     runs = [("treestack", "got_proiel", 70.0), ("treestack", "got_proiel", 50.0, tags)]
     runs.append(("treestack", "got_proiel", 51.0, tags | {"overrides": "parser.features=always"}))

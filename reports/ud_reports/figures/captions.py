@@ -1,4 +1,4 @@
-"""What a figure says beside its runs: the marks, notes and published figures of a table."""
+"""The titles, captions and published scores of figures, which match those of tables."""
 
 import pandas as pd
 from matplotlib.figure import Figure

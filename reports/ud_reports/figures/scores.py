@@ -1,4 +1,4 @@
-"""Figures of results alone. Each takes runs under one set of conditions."""
+"""Figures that need scores but no predictions. Each takes runs under one set of conditions."""
 
 import math
 from typing import Any
@@ -11,6 +11,7 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 from ud_reports.figures.captions import marked, rival_scores, titled
 from ud_reports.figures.grids import heat_map, transfer
 from ud_reports.figures.style import GREY, Drawing, legend, looks, styled
+from ud_reports.plotted import timed, with_curves
 from ud_reports.published.rivals import DOUBTFUL
 from ud_reports.runs import ranking_metric
 
@@ -22,7 +23,7 @@ RIVAL_MARKERS = "x_+123"
 
 @styled()
 def training_size(runs: pd.DataFrame) -> Figure | None:
-    """With runs on samples of the training set, it is a learning curve."""
+    """Scores against training words. Runs on samples of a training set make a learning curve."""
     # An imported output has no record of its training, so it stands at its treebank's size.
     whole = _own_model(runs) & (runs["train_limit"] == 0)
     unknown = runs["trained_words"] == 0
@@ -53,8 +54,7 @@ def training_size(runs: pd.DataFrame) -> Figure | None:
 
 @styled()
 def cpu_time(runs: pd.DataFrame) -> Figure | None:
-    # A parent's training time says nothing about the treebank that borrows its model.
-    runs = runs[(runs["status"] == "ok") & (runs["cpu_seconds"] > 0) & _own_model(runs)]
+    runs = timed(runs)
     if runs.empty:
         return None
     figure = titled(
@@ -68,7 +68,7 @@ def cpu_time(runs: pd.DataFrame) -> Figure | None:
 @styled()
 def learning_curves(runs: pd.DataFrame) -> Figure | None:
     """Needs `curves`, the parser's dev scores by epoch (one list a fold), and `curve_metric`."""
-    runs = runs[runs["curves"].map(bool) & (runs["model_treebank"] == runs["treebank"])]
+    runs = with_curves(runs)
     if runs.empty:
         return None
     codes = runs["treebank"].value_counts().index[:CURVES]

@@ -1,1 +1,1 @@
-"""What the views of the HTML report hold. `overview` puts them together."""
+"""What the views of the HTML report hold. `report` puts them together."""

@@ -41,7 +41,10 @@ class Standing:
 
 
 class Summary:
-    """The ranking is on the most treebanks that two systems share, of those that have them all."""
+    """Ranks the systems on the largest set of treebanks that two of them share.
+
+    A system that lacks one of those treebanks is not ranked.
+    """
 
     def __init__(self, systems: Systems) -> None:
         self.systems = systems

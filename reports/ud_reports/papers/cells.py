@@ -55,7 +55,7 @@ class Scope:
 
 @dataclass(frozen=True)
 class Need:
-    """A run that a cell calls for, apart from its treebank."""
+    """The system and conditions of the run that a cell needs."""
 
     system: str
     input: str = "raw"

@@ -17,6 +17,8 @@ FORMATS = {
 
 def render(tables: Sequence[Table], format: str = "text") -> str:
     """The tables as one document, with no line break at its end."""
+    if format == "latex":
+        tables = [latex.best_layout(table) for table in tables]
     if format not in ("csv", "json"):  # A program expects each cell to have its own marks.
         tables = [
             table.with_common_marks_in_caption() if table.caption or format == "latex" else table

@@ -25,7 +25,7 @@ def to_json(tables: Sequence[Table]) -> str:
 
 
 def to_frame(tables: Sequence[Table]) -> pd.DataFrame:
-    """One rectangle, however many tables: a first column then says whose row it is."""
+    """The tables as one frame. If there are several, a first column has each row's table."""
     rows = []
     for table in tables:
         title = {"table": table.title} if len(tables) > 1 else {}
@@ -44,8 +44,8 @@ def to_csv(tables: Sequence[Table]) -> str:
     frame = to_frame(tables)
     output = io.StringIO()
     writer = csv.writer(output, lineterminator="\n")
-    writer.writerow(map(_inert, frame.columns))
-    writer.writerows(map(_inert, row) for row in frame.to_numpy())
+    writer.writerow(map(_not_a_formula, frame.columns))
+    writer.writerows(map(_not_a_formula, row) for row in frame.to_numpy())
     return output.getvalue()
 
 
@@ -69,7 +69,7 @@ def _rows(table: Table) -> list[dict[str, object]]:
     return [dict(zip(fields, row, strict=True)) for row in zip(*fields.values(), strict=True)]
 
 
-def _inert(cell: object) -> object:
+def _not_a_formula(cell: object) -> object:
     """Keep a spreadsheet from reading text as a formula."""
     if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")):
         return f"'{cell}"

@@ -11,6 +11,8 @@ from ud_reports.tables import CellText, Table, TableColumn
 # What fits a two-column paper at 11 points: digits across one column and across both, and lines.
 COLUMN_WIDTH, PAGE_WIDTH = 42, 89
 PAGE_HEIGHT = 46
+#: The digits across both columns in smaller type, which is used to keep a table in one piece.
+TIGHT_WIDTH = 103
 #: A longer heading, such as a system with its overrides, is set on several lines.
 LONG_HEADING = 16
 # Where a style leaves less room than that, and the paper loads graphicx, the table shrinks.
@@ -58,6 +60,11 @@ def document(tables: Sequence[Table]) -> str:
     return "\n".join([OPENING, *floats, r"\harnessend"])
 
 
+def best_layout(table: Table) -> Table:
+    """The table, or its transposition if that is split into fewer panels."""
+    return min(filter(None, [table, table.transposed]), key=lambda each: len(_panels(each)))
+
+
 def escape(text: str) -> str:
     escaped = " ".join(text.split()).translate(str.maketrans(ESCAPES))
     escaped = re.sub(r"(?<=\w)\\textquotesingle\{\}(?=\w)", "'", escaped)  # An apostrophe.
@@ -73,7 +80,7 @@ def _numbered(label: str) -> Iterator[str]:
 
 def _floats(table: Table, labels: Iterator[str]) -> Iterator[list[str]]:
     """A float cannot break across pages, so a long or wide table becomes several."""
-    panels = list(table.panels(lambda columns: _width(columns) <= PAGE_WIDTH))
+    panels = _panels(table)
     rows = range(len(table.frame))
     narrow = len(panels) == 1 and _width(panels[0]) <= COLUMN_WIDTH
     kind = "table" if narrow and len(rows) <= _room(table, COLUMN_WIDTH) else "table*"
@@ -82,9 +89,10 @@ def _floats(table: Table, labels: Iterator[str]) -> Iterator[list[str]]:
     parts = [(panel, page) for panel in panels for page in pages]
     for number, (panel, page) in enumerate(parts, start=1):
         part = f" (part {number} of {len(parts)})" if len(parts) > 1 else ""
+        size, gap = (r"\small", 4) if _width(panel) <= PAGE_WIDTH else (r"\scriptsize", 3)
         yield [
             rf"\begin{{{kind}}}[!htbp]",
-            r"\centering\small\setlength{\tabcolsep}{4pt}",
+            rf"\centering{size}\setlength{{\tabcolsep}}{{{gap}pt}}",
             rf"\caption{{{_caption(table, part)}}}",
             rf"\label{{{next(labels)}}}\smallskip",
             r"\sbox0{%",
@@ -93,6 +101,11 @@ def _floats(table: Table, labels: Iterator[str]) -> Iterator[list[str]]:
             *(_notes(table) if number == len(parts) else ()),
             rf"\end{{{kind}}}",
         ]
+
+
+def _panels(table: Table) -> list[list[TableColumn]]:
+    limit = TIGHT_WIDTH if _width(table.columns) <= TIGHT_WIDTH else PAGE_WIDTH
+    return list(table.panels(lambda columns: _width(columns) <= limit))
 
 
 def _room(table: Table, width: int) -> int:

@@ -40,7 +40,7 @@ def _text_lines(table: Table) -> Iterator[str]:
 
 
 def _width(columns: list[TableColumn]) -> int:
-    """A heading may be wider than the columns under it."""
+    """The width of the columns, or of their heading where that is wider."""
     groups = groupby(columns, key=lambda column: column.group)
     widths = (
         max(cell_len(name) + GAP, sum(column.width + GAP for column in members))

@@ -10,6 +10,8 @@ from matplotlib.figure import Figure
 from ud_reports.experiments import learning_curve, transfer_matrix
 from ud_reports.figures import scores
 from ud_reports.figures.style import save
+from ud_reports.ordering import most_runs_first
+from ud_reports.page.figures import inline_svg
 from ud_reports.page.errors import errors_data
 from ud_reports.page.packing import pack
 from ud_reports.page.pairs import pairs
@@ -21,7 +23,7 @@ from ud_reports.runs import by_conditions, conditions, tidy
 from ud_reports.tables import Table
 
 
-def overview(
+def html_report(
     results: pd.DataFrame,
     study: Callable[[pd.DataFrame], Evidence],
     boards: Sequence[Table],
@@ -43,7 +45,7 @@ def overview(
                 "summary": summary,
                 "tables": [summary.table(evidence.method), *_tables(systems)],
                 "figures": [
-                    _inline(figure) for draw in scores.FIGURES.values() if (figure := draw(runs))
+                    inline_svg(figure) for draw in scores.FIGURES.values() if (figure := draw(runs))
                 ],
             }
         )
@@ -75,30 +77,8 @@ def overview(
     )
 
 
-def figure_page(title: str, figures: Iterable[Figure], tables: Sequence[Table] = ()) -> str:
-    return page(tables, map(_inline, figures), title)
-
-
-def most_runs_first(results: pd.DataFrame) -> list[pd.DataFrame]:
-    """The runs under each set of conditions, real ones before quick ones."""
-    sets = by_conditions(tidy(results))
-    return sorted(sets, key=lambda runs: (runs["quick"].iloc[0], -len(runs)))
-
-
-def to_analyse(runs: pd.DataFrame) -> list[pd.DataFrame]:
-    """For each treebank, the first seed of each system, best first; most systems first."""
-    done = runs[runs["status"] == "ok"].sort_values("seed").drop_duplicates(["label", "treebank"])
-    each = [same.sort_values("LAS", ascending=False) for _, same in done.groupby("treebank")]
-    return sorted(each, key=len, reverse=True)
-
-
 def _tables(systems: Systems) -> list[Table]:
     runs = systems.runs
     curves = learning_curve(runs) if runs["train_limit"].any() else []
     transfer = transfer_matrix(runs) if runs["parent"].any() else []
     return [*ranked_comparison(systems), *curves, *transfer]
-
-
-def _inline(figure: Figure) -> Markup:
-    svg = save(figure, "svg").decode()  # Matplotlib has escaped the text in it.
-    return Markup(svg[svg.index("<svg") :])
