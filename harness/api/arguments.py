@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Literal
 
@@ -33,6 +34,12 @@ def _as_typed(value: Any) -> str:
         raise HarnessError(
             f"A setting is text, a number, a list or a dict, not {value!r}."
         ) from None
+
+
+def _latex_label(label: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9:._-]+", label):
+        raise ValueError("a label has only ASCII letters, digits and the signs : . _ -")
+    return label
 
 
 def _known_device(device: str) -> str:
@@ -68,6 +75,7 @@ Seconds = Annotated[float, Field(gt=0, le=1_000_000)]
 
 Release = Annotated[str, BeforeValidator(str)]
 Device = Annotated[str, AfterValidator(_known_device)]
+LatexLabel = Annotated[str, AfterValidator(_latex_label)]
 TableFormat = Literal["text", "json", "csv", "markdown", "latex", "html", "frame"]
 ReportFormat = Literal[TableFormat, "pdf", "svg", "png"]
 

@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal, Unpack
@@ -12,6 +12,7 @@ import pandas as pd
 from harness.api.arguments import (
     Count,
     Device,
+    LatexLabel,
     Name,
     Names,
     ReportFormat,
@@ -44,7 +45,9 @@ def report(
     workdir: Name | None = None,
     metrics: Names = (),
     baseline: Name | None = None,
-    rows: Literal["treebanks", "groups"] | None = None,
+    rows: Literal["treebanks", "groups", "systems"] | None = None,
+    rename: Mapping[str, str] | None = None,
+    label: LatexLabel | None = None,
     resamples: Resamples | None = None,
     examples: bool | None = None,
     sentence: str | None = None,
@@ -80,6 +83,8 @@ def report(
         metrics=names(metrics),
         baseline=os.fspath(baseline) if baseline else None,
         rows=rows,
+        rename=rename or None,
+        label=label,
         resamples=resamples,
         examples=examples,
         sentence=sentence,

@@ -20,7 +20,10 @@ def pairs(
 ) -> dict[str, str]:
     given: dict[str, str] = {}
     for pair in values:
-        name, _, value = (part.strip() for part in pair.partition("="))
+        # The name may be a variant, such as "base[parser.layers=1]", which has an "=" of its own.
+        signs = (at for at, character in enumerate(pair) if character == "=")
+        at = next((at for at in signs if pair.count("[", 0, at) == pair.count("]", 0, at)), 0)
+        name, value = pair[:at].strip(), pair[at + 1 :].strip()
         if not (name and value):
             raise click.BadParameter(f"{pair!r} is not of the form {option.metavar}")
         if given.setdefault(name, value) != value:

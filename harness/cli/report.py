@@ -32,9 +32,17 @@ from harness.cli.shell import ApiCommand
 )
 @click.option(
     "--rows",
-    type=click.Choice(["treebanks", "groups"]),
-    help="For `table`: what its rows are. Default: treebanks.",
+    type=click.Choice(["treebanks", "groups", "systems"]),
+    help="For `table`: what its rows are. Default: treebanks, or in LaTeX systems if that fits.",
 )
+@click.option(
+    "--rename",
+    multiple=True,
+    metavar="OLD=NEW",
+    callback=options.pairs,
+    help="For `table`: another name for a system or a treebank. Repeatable.",
+)
+@click.option("--label", help="For `table`: the key of its \\label in LaTeX.")
 @click.option(
     "--resamples",
     type=int,

@@ -72,7 +72,7 @@ def descriptions() -> dict[str, str]:
 def make(request: Request, name: str | None, format: str | None) -> Made:
     """The figures of one name, or with None all that the results allow, by their files' names."""
     from ud_reports.figures.style import save
-    from ud_reports.overview import figure_page
+    from ud_reports.page.figures import figure_page
 
     drawn = dict(_draw(request, name))
     if not drawn:
@@ -90,7 +90,7 @@ def make(request: Request, name: str | None, format: str | None) -> Made:
 
 def _draw(request: Request, name: str | None) -> Iterator[tuple[str, "Figure"]]:
     from ud_reports.figures import scores
-    from ud_reports.overview import most_runs_first
+    from ud_reports.ordering import most_runs_first
 
     if name in sentence.FIGURES:
         yield name, sentence.FIGURES[name](request)
@@ -116,7 +116,7 @@ def _draw_errors(
 ) -> Iterator[tuple[str, "Figure"]]:
     """On each treebank that was named, or else on the one with the most systems."""
     from ud_reports.figures import errors
-    from ud_reports.overview import to_analyse
+    from ud_reports.ordering import to_analyse
 
     kinds = [name] if name else list(errors.FIGURES)
     if request.examples is False and not name:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from harness.reporting.evidence import study
 from harness.workdir.workdir import Workdir
-from ud_reports.overview import overview
+from ud_reports.page.report import html_report
 from ud_reports.page.systems import Evidence
 from ud_reports.tables import Table
 from ud_treebanks.catalogue import catalogue
@@ -34,7 +34,7 @@ def report_page(
         results = results.assign(error="")
     sentences = TREES // max(len(results), 1) if examples else 0
     releases = {*results.get("release", ())} & {*built_in()} | {DEFAULT_RELEASE}
-    return overview(
+    return html_report(
         results,
         lambda runs: study(store, runs, sentences) if store else Evidence(),
         boards,

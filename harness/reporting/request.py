@@ -1,6 +1,6 @@
 """What `report` was asked for."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -14,6 +14,7 @@ from harness.workdir.query import Query
 from harness.workdir.results import Result
 from harness.workdir.workdir import Workdir, usual_workdir
 from ud_reports import published
+from ud_reports.side_by_side import Rows
 from ud_treebanks.catalogue import Treebank, catalogue, matches, select
 from ud_treebanks.task_definitions import DEFAULT_RELEASE, resolve
 
@@ -25,8 +26,9 @@ class Request:
     selection: Selection
     metrics: Sequence[str] = ()
     baseline: str | None = None
-    #: By default, treebanks.
-    rows: str | None = None
+    rows: Rows | None = None
+    rename: Mapping[str, str] | None = None
+    label: str | None = None
     resamples: int | None = None
     #: By default there are examples, unless the results are of a user's task.
     examples: bool | None = None

@@ -1,7 +1,7 @@
 """The tables by name."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -25,7 +25,7 @@ from ud_reports.identity import CONDITIONS
 from ud_reports.leaderboard import leaderboard
 from ud_reports.papers import TABLES as PAPERS
 from ud_reports.runs import by_conditions, headline, ranking_metric
-from ud_reports.side_by_side import side_by_side
+from ud_reports.side_by_side import display_names, side_by_side
 from ud_reports.tables import Table
 from ud_treebanks.patterns import names
 from ud_treebanks.task_definitions import DEFAULT_RELEASE, task_name
@@ -89,7 +89,11 @@ def _side_by_side(request: Request) -> list[Table]:
     if request.resamples and not request.baseline:
         raise UsageError("--resamples is for the tests against a --baseline.")
     runs = request.frame()
-    baseline = _baseline(runs, request.baseline) if request.baseline else runs.iloc[:0]
+    try:
+        shown_as = display_names(runs, request.rename or {}) if len(runs) else {}
+    except ValueError as error:
+        raise UsageError(f"--rename: {error}") from None
+    baseline = _baseline(runs, request.baseline, shown_as) if request.baseline else runs.iloc[:0]
     test = Bootstrap(Outputs(request.store), request.resamples)
     tables = []
     # A lenient score may stand beside an official one, which it equals on a valid file.
@@ -99,18 +103,20 @@ def _side_by_side(request: Request) -> list[Table]:
         against = None if here.empty else (here[here["lenient"] == here["lenient"].min()], test)
         metrics = headline(same, request.asked_metrics or [ranking_metric(same)])
         if metrics and (against or not request.baseline):
-            tables.append(side_by_side(same, metrics, request.rows == "groups", against))
+            label = request.label or ""
+            tables.append(side_by_side(same, metrics, request.rows, against, shown_as, label))
     return tables
 
 
-def _baseline(runs: pd.DataFrame, given: str) -> pd.DataFrame:
-    """The runs of a column's heading, such as "biaffine [1]", or of a system or variant."""
-    if (runs["label"] == given).any():
-        return runs[runs["label"] == given]
+def _baseline(runs: pd.DataFrame, given: str, shown_as: Mapping[str, str]) -> pd.DataFrame:
+    """The runs of a label such as "biaffine [1]", a name in the table, or a system or variant."""
+    for labels in (runs["label"], runs["label"].map(shown_as)):
+        if (labels == given).any():
+            return runs[labels == given]
     try:
         return runs_of(runs, Side(given), Query(split="all"))
     except HarnessError:
-        hint = choices(given, set(runs["label"]))
+        hint = choices(given, set(runs["label"].map(shown_as)))
         raise HarnessError(f"--baseline {given} is no column of this table. {hint}") from None
 
 
@@ -151,7 +157,7 @@ TABLES = {
     "table": TableKind(
         _side_by_side,
         "Systems side by side for a paper, tested against --baseline",
-        Options({*SCORES, "baseline", "rows", "resamples"}),
+        Options({*SCORES, "baseline", "rows", "rename", "label", "resamples"}),
     ),
     "training-size": TableKind(
         partial(_of_results, experiments.learning_curve), "Scores against training words"

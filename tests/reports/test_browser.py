@@ -323,8 +323,9 @@ LAYOUT_FAULTS = """async (share) => {
         range.selectNodeContents(element);
         return range.getBoundingClientRect();
     };
-    const frames = (count) => count && new Promise(requestAnimationFrame).then(() => frames(count - 1));
-    await frames(2);
+    // The columns are pinned once the browser has laid the table out.
+    await new Promise(requestAnimationFrame);
+    await new Promise(requestAnimationFrame);
     for (const grid of document.querySelectorAll("table")) {
         if (!grid.checkVisibility()) continue;
         const box = grid.parentElement;

@@ -35,7 +35,9 @@ def test_the_groups_give_the_official_averages(group):
 def test_the_groups_and_parents_are_the_catalogues():
     treebanks = catalogue("2.2")
     assert published.groups() == {code: treebank.group for code, treebank in treebanks.items()}
-    assert all(treebanks[code].listed_parent == parent for code, parent in published.parents().items())
+    assert all(
+        treebanks[code].listed_parent == parent for code, parent in published.parents().items()
+    )
 
 
 def test_all_are_averaged_over_the_same_treebanks(results):

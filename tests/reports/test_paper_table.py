@@ -5,9 +5,9 @@ import json
 import pytest
 
 import harness as api
+from harness.workdir.workdir import Workdir
 from tests.reports.latex import in_a_paper, needs_latex
 from tests.reports.stored import add
-from harness.workdir.workdir import Workdir
 
 NO_FEATURES = "base[parser.features=never]"
 METRICS = ["--metric", "LAS", "--metric", "UAS", "--metric", "CLAS"]
@@ -15,11 +15,11 @@ METRICS = ["--metric", "LAS", "--metric", "UAS", "--metric", "CLAS"]
 
 @pytest.fixture
 def table(harness):
-    """The table of an ablation with two seeds from gold tokens, with some more options."""
+    """The table of an ablation with three seeds from gold tokens, with some more options."""
     store = Workdir("harness-work")
-    variants = [({}, 0.1), ({"parser.features": "never"}, 0.7), ({"parser.layers": 3}, 0.05)]
+    variants = [({}, 0.1), ({"parser.features": "never"}, 0.9), ({"parser.layers": 3}, 0.05)]
     for settings, rate in variants:
-        for seed in (1, 2):
+        for seed in (1, 2, 3):
             add(store, "base", "he_htb", rate, seed, input="gold-tokens", settings=settings)
     return lambda *options, **more: harness("report", "table", *options, **more)
 
@@ -29,8 +29,8 @@ def test_systems_are_rows_with_their_difference_from_the_baseline(table):
     [printed] = json.loads(table(*options, "--format", "json").stdout)
     rows = {row["system"]: row for row in printed["rows"]}
     assert set(rows) == {"base", "No features", "base[parser.layers=3]"}
-    means = api.load_results().groupby("overrides")["LAS"].mean()
-    difference = means["parser.features=never"] - means[""]
+    means = [api.load_results(systems=name)["LAS"].mean() for name in (NO_FEATURES, "base[]")]
+    difference = means[0] - means[1]
     assert rows["No features"]["Δ LAS"] == pytest.approx(difference)
     assert rows["No features"]["LAS marks"] == "gold-input significant"
     assert rows["base"]["Δ LAS"] is None

@@ -1,25 +1,22 @@
 """The HTML report: every table, figure and comparison, in one file that needs no other."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
-from markupsafe import Markup
-from matplotlib.figure import Figure
 
 from ud_reports.experiments import learning_curve, transfer_matrix
 from ud_reports.figures import scores
-from ud_reports.figures.style import save
 from ud_reports.ordering import most_runs_first
-from ud_reports.page.figures import inline_svg
 from ud_reports.page.errors import errors_data
+from ud_reports.page.figures import inline_svg
 from ud_reports.page.packing import pack
 from ud_reports.page.pairs import pairs
 from ud_reports.page.scores import ranked_comparison
 from ud_reports.page.summary import Summary
 from ud_reports.page.systems import Evidence, Systems
-from ud_reports.render.html import TEMPLATES, known, page
-from ud_reports.runs import by_conditions, conditions, tidy
+from ud_reports.render.html import TEMPLATES, known
+from ud_reports.runs import conditions, tidy
 from ud_reports.tables import Table
 
 
