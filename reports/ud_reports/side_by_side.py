@@ -147,7 +147,7 @@ def _spelled_out(run: Record) -> str:
 def _scores(
     records: Mapping[str, list[Record]], spans: Mapping[str, set[str]], metrics: Sequence[str]
 ) -> dict[CellKey, Score]:
-    scores = {}
+    scores: dict[CellKey, Score] = {}
     for data, codes in spans.items():
         there = {name: runs for name, own in records.items() if (runs := on(own, codes))}
         for metric in metrics:

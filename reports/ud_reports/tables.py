@@ -168,11 +168,11 @@ class Table:
         common = sorted(mark for mark in shared if mark.letter != SIGNIFICANT)
         if not common:
             return self
-        frame = self.frame.copy().astype(object)
-        frame.iloc[:, :] = [
+        rows = [
             [cell.without(*common) if isinstance(cell, Score) else cell for cell in row]
-            for row in frame.to_numpy()
+            for row in self.frame.to_numpy(dtype=object)
         ]
+        frame = pd.DataFrame(rows, columns=self.frame.columns, dtype=object)
         caveats = "; ".join(mark.meaning.removesuffix(".") for mark in common)
         return replace(self, frame=frame, caption=f"All scores: {caveats}. {self.caption}".strip())
 

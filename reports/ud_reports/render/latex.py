@@ -48,7 +48,7 @@ ESCAPES = {
 
 
 def document(tables: Sequence[Table]) -> str:
-    floats = []
+    floats: list[str] = []
     labels: dict[str, Iterator[str]] = {}
     for table in tables:
         label = table.label or "tab:" + "-".join(re.findall("[a-z0-9]+", table.title.lower()))
