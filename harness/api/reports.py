@@ -99,6 +99,8 @@ def report(
     chosen = format or (contents.usual_format(name, path) if path else None)
     wanted = contents.index(chosen) if listing else contents.find(name, chosen)
     wanted.check(request)
+    if label and chosen != "latex":
+        raise UsageError("--label is for LaTeX. Add --format latex, or write to a .tex file.")
     if run:
         compute = Compute(jobs=jobs, device=device, scheduler=scheduler, quiet=quiet)
         for failure in _supply(wanted.missing(request), request, compute):

@@ -50,7 +50,8 @@ def test_text_states_a_common_caveat_once_and_has_no_asterisk(table):
         (["--rename", "bsae=Ours"], f"It has base, {NO_FEATURES}"),
         (["--rename", f"{NO_FEATURES}=base"], "a name of its own"),
         (["--rename", NO_FEATURES], "OLD=NEW"),
-        (["--label", r"a}\input{b"], "--label"),
+        (["--label", r"a}\input{b"], "only ASCII letters"),
+        (["--label", "tab:a"], "--label is for LaTeX"),
     ],
 )
 def test_a_name_that_cannot_be_used_is_refused(table, options, message):
