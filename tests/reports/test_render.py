@@ -103,6 +103,12 @@ def test_latex_compiles_alone_with_names_as_text(tmp_path):
         assert name in text
 
 
+@needs_latex
+def test_a_report_of_many_tables_compiles(tmp_path):
+    tables = [Table("T", pd.DataFrame({"LAS": [1.0] * 40}))] * 70
+    assert "Table 70" in compiled(tmp_path, render(tables, "latex"))
+
+
 def test_three_systems_on_three_metrics_are_one_float(results):
     runs = tidy(results(*((f"system_{n}", "no_nynorsklia", 50.0 + n) for n in range(3))))
     source = render([side_by_side(runs, ["LAS", "MLAS", "BLEX"])], "latex")

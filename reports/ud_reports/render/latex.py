@@ -13,6 +13,8 @@ COLUMN_WIDTH, PAGE_WIDTH = 42, 89
 PAGE_HEIGHT = 46
 #: The digits across both columns in smaller type, which is used to keep a table in one piece.
 TIGHT_WIDTH = 103
+#: LaTeX fails if too many floats wait for a page, so a long report clears them this often.
+WAITING_FLOATS = 16
 #: A longer heading, such as a system with its overrides, is set on several lines.
 LONG_HEADING = 16
 # Where a style leaves less room than that, and the paper loads graphicx, the table shrinks.
@@ -57,6 +59,8 @@ def document(tables: Sequence[Table]) -> str:
         if table.commands:  # They are for the author, and not for the paper's readers.
             advice = [FILL, *table.commands]
             floats.append("".join(f"% {' '.join(line.splitlines())}\n" for line in advice))
+    for at in range(WAITING_FLOATS, len(floats), WAITING_FLOATS):
+        floats[at] = "\\clearpage\n" + floats[at]
     return "\n".join([OPENING, *floats, r"\harnessend"])
 
 

@@ -66,11 +66,14 @@ function titleOf(sheet) {
 function notesOn(sheet, cells) {
   const letters = cells.map((cell) => cell.marks).join("");
   // An average keeps the notes on the treebanks that it is over.
-  const hasAverage = sheet.lines.some((line) => line.facets.average && !line.element.hidden);
+  const averages = sheet.lines.filter(({ facets, element }) => facets.average && !element.hidden);
+  const isInAverage = ({ treebank, group }) =>
+    treebank && averages.some(({ facets }) => ["all", group].includes(facets.group));
   const isAboutHidden = (text) =>
-    (hasAverage ? ["system"] : ["treebank", "system"]).some((facet) => {
+    ["treebank", "system"].some((facet) => {
       const named = sheet.lines.filter(({ facets }) => facets[facet] && isAbout(text, facets[facet]));
-      return named.length > 0 && named.every((line) => line.element.hidden);
+      const isHidden = ({ element, facets }) => element.hidden && !isInAverage(facets);
+      return named.length > 0 && named.every(isHidden);
     });
   const isLegend = (text) => /^.: /u.test(text);
   return [...sheet.section.querySelectorAll(":scope > .note:not(.groups)")]

@@ -6,6 +6,7 @@ const latex = (text) =>
   [...text.replace(/\s+/g, " ")]
     .map((character) => PAPER.escapes[character] ?? character)
     .join("")
+    .replace(/(?<=\w)\\textquotesingle\{\}(?=\w)/g, "'") // An apostrophe.
     .replace(/-(?=-)/g, "-{}")
     .replaceAll("\\textbar{}", "\\textbar{}\\allowbreak{}"); // A signature has no spaces.
 
