@@ -139,9 +139,7 @@ def _analyse(request: Request, runs: pd.DataFrame) -> "Errors | None":
     if not (found := [evaluation for evaluation in each if evaluation]):
         return None
     analysed = runs.loc[[evaluation is not None for evaluation in each]]
-    # Held-out folds of two seeds have the same sentences in another order.
-    gold_files = [run.data["test"] for run in analysed["result"]]
-    second = found[1] if gold_files[1:2] == gold_files[:1] else None
+    second = found[1] if len(found) > 1 else None
     return Errors(
         analysed,
         list(map(breakdowns.by_relation, found)),

@@ -27,7 +27,9 @@ def test_versions_are_told_apart_as_the_options_spell_them(results):
     assert identity.SHORT_ID == SHORT_ID
 
 
-@pytest.mark.parametrize("other", [{"overrides": "a.b=1"}, {"input": "gold-tags"}, {"quick": True}])
+@pytest.mark.parametrize(
+    "other", [{"settings": {"a.b": 1}}, {"input": "gold-tags"}, {"quick": True}]
+)
 def test_other_settings_or_conditions_make_no_version(results, other):
     runs = tidy(results(("toy", "hu_szeged", 70.0, NEW), ("toy", "hu_szeged", 10.0, OLD | other)))
     assert set(runs["name"]) == {"toy"}

@@ -95,7 +95,9 @@ def test_parsing_equals_the_command_line(toy):
     assert "".join(sentence.serialize() for sentence in sentences) == printed
     forms = [[word["form"] for word in sentence] for sentence in sentences]
     assert forms == [["El", "dora", "va", "kimu", "."], ["Sul", "tesam", "!"]]
-    assert list(map(list, system.parse_words(forms))) == list(map(list, sentences))
+    for from_words, from_text in zip(system.parse_words(forms), sentences, strict=True):
+        # Only a text says where its spaces are.
+        assert list(from_words) == [word | {"misc": "_"} for word in from_text]
     assert system.parse(" \n") == []
     for wrong in (["not split"], [[]], [["a", " "]]):
         with pytest.raises(harness.HarnessError, match="Sentence 1 is"):
@@ -134,7 +136,7 @@ def test_the_functions_take_one_value_for_a_list_and_share_a_work_directory(
     assert harness.import_runs("team", treebanks="demo_big", **options)["LAS"].tolist() == [
         ours.LAS
     ]
-    assert harness.compare("toy", "team", metrics="UAS")["test better"].tolist() == ["neither"]
+    assert harness.compare("toy", "team", metrics="UAS")["difference F1"].tolist() == [0]
     assert f"{ours.LAS:.2f}" in harness.report("table", systems="team", format="markdown")
     assert harness.load_results(systems="team", treebanks="big")["system"].tolist() == ["team"]
     assert not harness.rescore().changes and not harness.clean()

@@ -142,8 +142,9 @@ def test_a_bare_name_is_its_latest_version(add, compare, store):
     assert compare("toy#aaaaaa", "b")["rows"]["demo_big"]["A F1"] == old.counts["LAS"].f1
 
 
-def test_a_lenient_score_may_be_set_against_an_official_one(add, compare):
-    add("model", 0.4, CODES[:1], lenient=True, broken_sentences=2)
+def test_a_lenient_score_may_be_set_against_an_official_one(add, compare, store):
+    add("model", 0.4, CODES[:1], lenient=True)
+    store.add_result(Result.of(store.results()[0], broken_sentences=2))
     add("parser", 0.1, CODES[:1])
     table = compare("model", "parser")
     assert table["rows"]["demo_big"]["A F1 marks"] == "lenient"
