@@ -137,7 +137,7 @@ def test_only_an_earlier_model_is_replaced_and_only_by_a_whole_one(lab, train):
     lab.fault("raise ValueError")
     assert train("--seed", 3).exit_code == 1
     assert contents(lab.model) == before and not list(lab.folder.glob(".*"))
-    assert "one system" in train("--treebank", "demo_small").stderr
+    assert "just one" in train("--treebank", "demo_small").stderr
 
 
 def test_a_damaged_or_later_model_is_refused(lab, train):

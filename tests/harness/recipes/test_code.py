@@ -295,8 +295,9 @@ def test_a_model_that_is_altered_at_the_same_size_is_trained_again(project, chec
     project.score(system)
     [record] = project.lab.workdir.glob("models/*/record.json")
     if checksums != "recorded":
-        manifest = json.loads(record.read_text())
-        record.write_text(json.dumps({"record": manifest["record"], "files": manifest["files"]}))
+        stored = json.loads(record.read_text())
+        record.write_text(json.dumps({"record": stored["record"], "files": stored["files"]}))
+        (project.lab.workdir / "format.json").write_text('{"format": 2}')
         assert project.step(system) == 1
     (record.parent / "model" / "step").write_text("9")
     with pytest.raises(HarnessError, match="damaged"):
