@@ -102,7 +102,7 @@ def test_parsing_equals_the_command_line(toy):
     for wrong in (["not split"], [[]], [["a", " "]]):
         with pytest.raises(harness.HarnessError, match="Sentence 1 is"):
             system.parse_words(wrong)
-    with pytest.raises(harness.HarnessError, match="no finished tagger"):
+    with pytest.raises(harness.HarnessError, match="no finished model of toy for demo_small"):
         harness.load_system(recipe, "demo_small", **options).parse(TEXT)
 
 
