@@ -94,7 +94,7 @@ def test_runs_under_other_conditions_get_a_table_of_their_own(results, other):
 
 
 def test_other_settings_and_missing_treebanks_never_enter_an_average(results):
-    changed = {"overrides": "parser.x=1"}
+    changed = {"settings": {"parser.x": 1}}
     runs = [("a", "hu_szeged", 70.0), ("a", "sv_lines", 80.0), ("a", "sv_pud", 9.0, changed)]
     [table] = comparison(results(*runs, ("b", "sv_lines", 99.0)))
     rows = las(table)
@@ -120,9 +120,9 @@ def test_a_chosen_parent_stands_for_the_system_only_if_nothing_else_does(results
     ("fields", "marks"),
     [
         ({"quick": True}, "quick"),
-        ({"overrides": "hu_szeged=fi_tdt"}, "other-parent"),
-        ({"overrides": "lm.corpus=my text.txt"}, "overrides"),
-        ({"overrides": "hu_szeged=fi_tdt parser.x=1"}, "overrides other-parent"),
+        ({"parent": "fi_tdt"}, "other-parent"),
+        ({"settings": {"lm.corpus": "my text.txt"}}, "overrides"),
+        ({"parent": "fi_tdt", "settings": {"parser.x": 1}}, "overrides other-parent"),
         ({"input": "official-tags"}, "official-input"),
         ({"input": "gold-tokens"}, "gold-input"),
         ({"unverified_data": True}, "unverified-data"),

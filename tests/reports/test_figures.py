@@ -153,5 +153,5 @@ def test_a_figure_warns_of_a_recipe_that_changed_between_runs(results):
 
 
 def test_a_variant_keeps_its_number_in_a_part_of_the_results(results):
-    runs = tidy(results(*(("mine", "ga_idt", 50.0, {"overrides": f"a.b={n}"}) for n in (1, 2))))
+    runs = tidy(results(*(("mine", "ga_idt", 50.0, {"settings": {"a.b": n}}) for n in (1, 2))))
     assert tidy(runs.iloc[1:])["label"].tolist() == ["mine [2]"]

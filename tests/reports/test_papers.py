@@ -12,7 +12,7 @@ from ud_systems.treestack import FEATURE_THRESHOLD
 from ud_treebanks.catalogue import catalogue
 
 ATTACHMENT = {"scoring": "attachment", "input": "gold-tokens"}
-GREEDY = {**ATTACHMENT, "overrides": "parser.decoding=greedy"}
+GREEDY = {**ATTACHMENT, "settings": {"parser.decoding": "greedy"}}
 
 
 def build(name, results, **scope):
@@ -31,7 +31,7 @@ def row(table, treebank, system=None):
 def test_a_cell_takes_the_nearest_run_and_marks_what_differs(results):
     runs = [
         ("treestack", "hu_szeged", 1.0, {"input": "gold-tags"}),
-        ("treestack", "hu_szeged", 2.0, {"overrides": "parser.x=1"}),
+        ("treestack", "hu_szeged", 2.0, {"settings": {"parser.x": 1}}),
         ("treestack", "hu_szeged", 3.0, {"input": "official-tags"}),
         ("treestack", "hu_szeged", 4.0),
     ]
@@ -93,14 +93,16 @@ def test_a_run_from_raw_text_does_not_break_up_a_pair_from_the_organisers_tags(r
         assert [own[f"measured {name}"] for name in ("kirnap17", "treestack", "gain")] == expected
 
     runs = [("treestack", "got_proiel", 70.0), ("treestack", "got_proiel", 50.0, tags)]
-    runs.append(("treestack", "got_proiel", 51.0, tags | {"overrides": "parser.features=always"}))
+    runs.append(
+        ("treestack", "got_proiel", 51.0, tags | {"settings": {"parser.features": "always"}})
+    )
     assert row(build("kirnap2018-table3", results(*runs))[0], "got_proiel")["measured gain"] == 1
 
 
 def test_a_plain_run_fills_the_features_cell_that_the_rule_gives_it(results):
     assert kirnap.FEATURES_ABOVE == FEATURE_THRESHOLD
     runs = [("treestack", "ko_gsd", 70.0), ("treestack", "got_proiel", 50.0)]
-    runs.append(("treestack", "got_proiel", 51.0, {"overrides": "parser.features=always"}))
+    runs.append(("treestack", "got_proiel", 51.0, {"settings": {"parser.features": "always"}}))
     [table] = build("kirnap2018-table3", results(*runs))
     cells = [
         [row(table, code)[f"measured {name}"] for name in ("without", "with")]
