@@ -70,7 +70,7 @@ def free_memory() -> int:
     free = [psutil.virtual_memory().available]
     groups = re.findall(r"(?m)^\d+:(?:|.*\bmemory\b.*):/(.*)$", _text(OWN_CGROUPS))
     # Slurm sets the limit on an ancestor, and in a container our own group is the root.
-    for group in {above for own in ["", *groups] for above in (Path(own), *Path(own).parents)}:
+    for group in {above for name in ["", *groups] for above in (Path(name), *Path(name).parents)}:
         for version, limit_file, in_use in _MEMORY_FILES:
             folder = CGROUPS / version / group
             if (limit := _text(folder / limit_file)).isdigit():

@@ -31,8 +31,7 @@ def execute(plan: Plan, compute: Compute) -> list[Result]:
         with_versions = [run for run in store.results() if not run.imported or run.treebank_id]
         for run in plan.runs:
             if isinstance(run, Result):
-                store.add_failure(run)
-                results[run.identity] = run
+                results[run.identity] = store.add_failure(run)
             elif stored := run.stored():
                 results[run.run_spec.identity] = make_current(store, stored, with_versions)
             else:
@@ -41,8 +40,7 @@ def execute(plan: Plan, compute: Compute) -> list[Result]:
 
         def finish(job: Job, outcome: Result | str) -> None:
             if isinstance(outcome, str):
-                outcome = Result.failure(job.run_spec, outcome, job.key)
-                store.add_failure(outcome)
+                outcome = store.add_failure(Result.failure(job.run_spec, outcome, job.key))
             results[job.run_spec.identity] = outcome
             display.finished(outcome, store.log(outcome))
 

@@ -118,13 +118,13 @@ class _Check:
         for is_blank, group in groupby(
             lines, lambda line: not line.decode(errors="replace").strip()
         ):
-            own = list(group)
+            text = list(group)
             if not is_blank:
-                blocks.append((number, own))
-            number += len(own)
+                blocks.append((number, text))
+            number += len(text)
         return [
-            (number, b"".join(own))
-            for number, own in blocks
+            (number, b"".join(text))
+            for number, text in blocks
             # Comments alone belong to the next sentence, if there is one.
             if number == blocks[-1][0] or not all(line.startswith(b"#") for line in own)
         ]
@@ -159,17 +159,17 @@ class _Text:
     def take(self, own: str) -> tuple[int, str] | None:
         """Pass over a sentence's text. A fault is its position in that text, and the cause."""
         at, doubt = self.at, self.doubt
-        found = self.text.find(own, at, None if len(own) >= _SHOWN else at + doubt + _NEAR)
+        found = self.text.find(text, at, None if len(text) >= _SHOWN else at + doubt + _NEAR)
         if found >= 0:
-            self.at, self.doubt = found + len(own), 0
+            self.at, self.doubt = found + len(text), 0
             missing = self.text[at:found][:_SHOWN]
             return (0, f"text is missing before it: {missing!r}") if found > at + doubt else None
-        self.skip(2 * len(own) + _SHOWN)
-        if len(own) >= _SHOWN and own in self.text:
+        self.skip(2 * len(text) + _SHOWN)
+        if len(text) >= _SHOWN and text in self.text:
             return 0, "the sentence is repeated or out of order"
         starts = range(at, min(at + doubt, len(self.text)) + 1)
-        start = max(starts, key=lambda start: self._agreement(own, start))
-        same = self._agreement(own, start)
+        start = max(starts, key=lambda start: self._agreement(text, start))
+        same = self._agreement(text, start)
         ours, theirs = own[same:][:_SHOWN], self.text[start + same : start + same + _SHOWN]
         if not theirs:
             return same, f"{ours!r} comes after the end of the input"

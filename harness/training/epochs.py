@@ -69,9 +69,9 @@ class Checkpoint(BaseModel):
 
     def keep(self, folder: Path, write: Callable[[Path], None]) -> None:
         """Write a subfolder named "<kind>-<epoch>", to replace the last one of its kind."""
-        with atomic_write(folder) as draft:
-            draft.mkdir()
-            write(draft)
+        with atomic_write(folder) as temporary:
+            temporary.mkdir()
+            write(temporary)
         self.drop(folder.name.partition("-")[0])
         self.folders[folder.name] = files.sizes(folder)
         self.checksums[folder.name] = files.checksums(folder)

@@ -13,13 +13,13 @@ REQUIRED = ("upos", "head", "deprel")
 OPTIONAL = ("lemma", "xpos", "feats")
 
 
-class Gap(NamedTuple):
+class MissingValue(NamedTuple):
     #: The position of the word's sentence.
     sentence: int
     word: Token
 
 
-def find_gaps(sentences: list[TokenList], columns: Collection[str]) -> dict[str, list[Gap]]:
+def find_gaps(sentences: list[TokenList], columns: Collection[str]) -> dict[str, list[MissingValue]]:
     """The gaps of those `columns` that have any. A column that no word fills has none."""
     bare = list(map(words, sentences))
     untagged = {id(gap.word) for gap in _blanks(bare, "upos")}
@@ -39,10 +39,10 @@ def _is_blank(word: Token, column: str) -> bool:
     return word[column] in ("_", "", None)
 
 
-def _blanks(sentences: list[list[Token]], column: str) -> Iterator[Gap]:
+def _blanks(sentences: list[list[Token]], column: str) -> Iterator[MissingValue]:
     if not all(_is_blank(word, column) for sentence in sentences for word in sentence):
         for number, sentence in enumerate(sentences):
-            yield from (Gap(number, word) for word in sentence if _is_blank(word, column))
+            yield from (MissingValue(number, word) for word in sentence if _is_blank(word, column))
 
 
 def _skipped(sentences: list[list[Token]], column: str) -> set[int]:

@@ -21,7 +21,7 @@ from harness.training.data_files import DataFiles
 from harness.training.experiment import DEFAULT_FOLDS, Experiment, conditions
 from harness.training.job import Job
 from harness.training.planning_cache import PlanningCache
-from harness.training.splits import Part, Splitter
+from harness.training.splits import Part, TreebankSplitter
 from harness.training.systems import load_systems
 from harness.training.training_sets import TrainingSetChooser
 from harness.training.upgrade import ModelUpgrade
@@ -65,7 +65,7 @@ class Plan:
             self.library = Library(Path(self._scratch.name))
         cache = PlanningCache(self.store.cache / "planning", writes=fetch)
         self.files = DataFiles(self.library, cache, fetch)
-        self.splitter = Splitter(self.files)
+        self.splitter = TreebankSplitter(self.files)
         self.chooser = TrainingSetChooser(
             self._select, self.files.of, self.library.describe, self.files.have_copies
         )

@@ -55,7 +55,7 @@ class TestSet:
 
 
 @dataclass(frozen=True)
-class Splitter:
+class TreebankSplitter:
     """Divides treebanks as runs ask."""
 
     files: DataFiles

@@ -141,7 +141,7 @@ class Workdir(Store):
             self._reservation(result).unlink(missing_ok=True)
         return result
 
-    def add_failure(self, failure: Result) -> None:
+    def add_failure(self, failure: Result) -> Result:
         """Store a failure, unless that would lose a success or the disk cannot take it."""
         with suppress(OSError), self.hold(failure.name):
             # With no key, the data could not be had, so the version that failed is not known.
@@ -152,7 +152,8 @@ class Workdir(Store):
                 if other.identity == failure.identity or not failure.key
             ]
             if not successes:
-                self.add_result(failure)
+                return self.add_result(failure)
+        return failure
 
     def update(self, result: Result, **changes: Any) -> Result:
         """Change some fields of a stored result, unless another process has just replaced it."""

@@ -67,10 +67,10 @@ class Contest:
 
     def las(self):
         """By system, on xx_mine, where each must have just one result."""
-        own = [result for result in self.store.select(Query()) if result.treebank == "xx_mine"]
-        assert len({result.system for result in own}) == len(own)
-        assert len({result.treebank_id for result in own}) == 1
-        return {result.system: result.counts["LAS"].f1 if result.counts else 0 for result in own}
+        results = [result for result in self.store.select(Query()) if result.treebank == "xx_mine"]
+        assert len({result.system for result in results}) == len(results)
+        assert len({result.treebank_id for result in results}) == 1
+        return {result.system: result.counts["LAS"].f1 if result.counts else 0 for result in results}
 
 
 @pytest.fixture

@@ -14,27 +14,27 @@ POOL = ["af_afribooms", "en_ewt", "en_gum", "ga_idt", "hu_szeged", "tr_imst", "u
 RECIPE = 'extends = "toy.toml"\n[multi_source]\ncap = 300\nrepeat = 2\n'
 
 
-def lenders(code, cap=30_000):
+def sources(code, cap=30_000):
     lent = borrowed_words(UD[code], [UD[other] for other in POOL], cap)
     return {treebank.code: words for treebank, words in lent.items()}
 
 
 def test_the_nearest_relatives_lend_first():
-    assert lenders("kk_ktb") == {"tr_imst": 15_000, "ug_udt": 15_000}
-    assert lenders("kk_ktb", 50_000) == {"tr_imst": 50_000 - 19_262, "ug_udt": 19_262}
-    assert lenders("fo_oft") == {"af_afribooms": 15_000, "en_ewt": 7_500, "en_gum": 7_500}
-    assert lenders("br_keb", 17_826) == {
+    assert sources("kk_ktb") == {"tr_imst": 15_000, "ug_udt": 15_000}
+    assert sources("kk_ktb", 50_000) == {"tr_imst": 50_000 - 19_262, "ug_udt": 19_262}
+    assert sources("fo_oft") == {"af_afribooms": 15_000, "en_ewt": 7_500, "en_gum": 7_500}
+    assert sources("br_keb", 17_826) == {
         "ga_idt": 13_826,
         "af_afribooms": 2_000,
         "en_ewt": 1_000,
         "en_gum": 1_000,
     }
-    assert lenders("pcm_nsc") == {"en_ewt": 30_000}
+    assert sources("pcm_nsc") == {"en_ewt": 30_000}
 
 
 @pytest.mark.parametrize("code", ["th_pud", "bxr_bdt"])
 def test_a_language_with_no_relative_takes_from_all(code):
-    assert lenders(code, 14_000) == dict.fromkeys(POOL, 2_000) | {"en_ewt": 1_000, "en_gum": 1_000}
+    assert sources(code, 14_000) == dict.fromkeys(POOL, 2_000) | {"en_ewt": 1_000, "en_gum": 1_000}
 
 
 def test_who_borrows_on_the_real_release(lab):
@@ -99,7 +99,7 @@ def test_a_missing_source_is_an_error(lab):
     assert "tr_imst-ud-train.conllu" in failure.error
 
 
-def test_a_dry_run_names_a_few_lenders_and_counts_many(lab):
+def test_a_dry_run_names_a_few_sources_and_counts_many(lab):
     options = ["--system", "biaffine", "--treebank", "kk_ktb", "--treebank", "th_pud"]
     [table] = json.loads(lab.cli("run-all", "--dry-run", "--format", "json", *options).stdout)
     origins = [row["models of"] for row in table["rows"]]

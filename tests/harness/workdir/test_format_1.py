@@ -130,7 +130,7 @@ def test_real_keys_and_names_are_those_of_the_first_release(tmp_path, system, na
         asked = {"input": "gold-tokens", "settings": settings, "workdir": tmp_path}
         return Plan(Experiment([system], ["hu_szeged"], **asked), False).runs[0]
 
-    assert job({}).draft.name == f"{system}--hu_szeged--{name}"
+    assert job({}).run_spec.name == f"{system}--hu_szeged--{name}"
     then = SETTINGS_THEN if system in ("treestack", "kirnap17") else {}
     assert [spec.key for spec in job(then).specs.values()] == keys.split()
 
