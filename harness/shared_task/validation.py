@@ -118,15 +118,15 @@ class _Check:
         for is_blank, group in groupby(
             lines, lambda line: not line.decode(errors="replace").strip()
         ):
-            text = list(group)
+            block = list(group)
             if not is_blank:
-                blocks.append((number, text))
-            number += len(text)
+                blocks.append((number, block))
+            number += len(block)
         return [
-            (number, b"".join(text))
-            for number, text in blocks
+            (number, b"".join(block))
+            for number, block in blocks
             # Comments alone belong to the next sentence, if there is one.
-            if number == blocks[-1][0] or not all(line.startswith(b"#") for line in own)
+            if number == blocks[-1][0] or not all(line.startswith(b"#") for line in block)
         ]
 
 
@@ -156,21 +156,23 @@ class _Text:
         left = len(self.text) - self.at
         return self.text[self.at : self.at + _SHOWN] if left > self.doubt else ""
 
-    def take(self, own: str) -> tuple[int, str] | None:
-        """Pass over a sentence's text. A fault is its position in that text, and the cause."""
+    def take(self, sentence: str) -> tuple[int, str] | None:
+        """Pass over a sentence's text. A fault is its position in that sentence, and the cause."""
         at, doubt = self.at, self.doubt
-        found = self.text.find(text, at, None if len(text) >= _SHOWN else at + doubt + _NEAR)
+        found = self.text.find(
+            sentence, at, None if len(sentence) >= _SHOWN else at + doubt + _NEAR
+        )
         if found >= 0:
-            self.at, self.doubt = found + len(text), 0
+            self.at, self.doubt = found + len(sentence), 0
             missing = self.text[at:found][:_SHOWN]
             return (0, f"text is missing before it: {missing!r}") if found > at + doubt else None
-        self.skip(2 * len(text) + _SHOWN)
-        if len(text) >= _SHOWN and text in self.text:
+        self.skip(2 * len(sentence) + _SHOWN)
+        if len(sentence) >= _SHOWN and sentence in self.text:
             return 0, "the sentence is repeated or out of order"
         starts = range(at, min(at + doubt, len(self.text)) + 1)
-        start = max(starts, key=lambda start: self._agreement(text, start))
-        same = self._agreement(text, start)
-        ours, theirs = own[same:][:_SHOWN], self.text[start + same : start + same + _SHOWN]
+        start = max(starts, key=lambda start: self._agreement(sentence, start))
+        same = self._agreement(sentence, start)
+        ours, theirs = sentence[same:][:_SHOWN], self.text[start + same : start + same + _SHOWN]
         if not theirs:
             return same, f"{ours!r} comes after the end of the input"
         codes = f"U+{ord(ours[0]):04X} for U+{ord(theirs[0]):04X}"

@@ -19,7 +19,9 @@ class MissingValue(NamedTuple):
     word: Token
 
 
-def find_gaps(sentences: list[TokenList], columns: Collection[str]) -> dict[str, list[MissingValue]]:
+def find_gaps(
+    sentences: list[TokenList], columns: Collection[str]
+) -> dict[str, list[MissingValue]]:
     """The gaps of those `columns` that have any. A column that no word fills has none."""
     bare = list(map(words, sentences))
     untagged = {id(gap.word) for gap in _blanks(bare, "upos")}

@@ -70,7 +70,9 @@ class Contest:
         results = [result for result in self.store.select(Query()) if result.treebank == "xx_mine"]
         assert len({result.system for result in results}) == len(results)
         assert len({result.treebank_id for result in results}) == 1
-        return {result.system: result.counts["LAS"].f1 if result.counts else 0 for result in results}
+        return {
+            result.system: result.counts["LAS"].f1 if result.counts else 0 for result in results
+        }
 
 
 @pytest.fixture
