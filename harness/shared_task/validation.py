@@ -157,7 +157,7 @@ class _Text:
         return self.text[self.at : self.at + _SHOWN] if left > self.doubt else ""
 
     def take(self, sentence: str) -> tuple[int, str] | None:
-        """Pass over a sentence's text. A fault is its position in that sentence, and the cause."""
+        """Pass over a sentence's text. A fault is its position in that text, and the cause."""
         at, doubt = self.at, self.doubt
         found = self.text.find(
             sentence, at, None if len(sentence) >= _SHOWN else at + doubt + _NEAR
