@@ -13,7 +13,7 @@ from harness.training.plan import Plan, spec_of
 from harness.workdir.origins import remember
 from harness.workdir.results import Result
 from harness.workdir.variants import Variant
-from harness.workdir.versions import make_current, outdate_others
+from harness.workdir.versions import make_current, outdate_others, possible_versions
 
 log = logging.getLogger(__name__)
 
@@ -28,12 +28,12 @@ def execute(plan: Plan, compute: Compute) -> list[Result]:
         _refuse_names_of_imports(plan)
         _report([run for run in plan.runs if isinstance(run, Result)], plan)
         _remember_paths(plan)
-        with_versions = [run for run in store.results() if not run.imported or run.treebank_id]
+        versions = possible_versions(store, [spec_of(run) for run in plan.runs])
         for run in plan.runs:
             if isinstance(run, Result):
                 results[run.identity] = store.add_failure(run)
             elif stored := run.stored():
-                results[run.run_spec.identity] = make_current(store, stored, with_versions)
+                results[run.run_spec.identity] = make_current(store, stored, versions)
             else:
                 store.reserve(run.run_spec, [spec.key for spec in run.specs.values()])
                 pending.append(run)

@@ -11,6 +11,7 @@ from harness.errors import HarnessError
 from harness.workdir.identity import TRAINING_SPLITS, is_made_by, treebank_id
 from harness.workdir.origins import Origin, located, recall
 from harness.workdir.results import Result, now
+from harness.workdir.run import RunSpec
 from harness.workdir.workdir import Workdir
 from ud_treebanks.catalogue import select
 from ud_treebanks.errors import DataError
@@ -18,6 +19,13 @@ from ud_treebanks.fetch import Library
 from ud_treebanks.treebank import SPLITS
 
 log = logging.getLogger(__name__)
+
+
+def possible_versions(store: Workdir, runs: Sequence[RunSpec]) -> list[Result]:
+    """The stored results that may be of other versions of these runs' systems or treebanks."""
+    if any(run.treebank_id or run.parent_id for run in runs):
+        return store.results()
+    return store.results({run.system for run in runs})
 
 
 def make_current(store: Workdir, result: Result, others: Sequence[Result]) -> Result:
