@@ -15,7 +15,7 @@ from harness.workdir.query import Query
 from harness.workdir.results import Result, flat_frame
 from harness.workdir.variants import Variant
 from harness.workdir.workdir import Workdir
-from ud_reports.identity import named
+from ud_reports.identity import with_names
 from ud_reports.runs import by_conditions
 
 
@@ -26,7 +26,7 @@ def runs_frame(store: Workdir, results: Sequence[Result]) -> pd.DataFrame:
     for result in results:
         command = run_command(store, origins[result.task], result) if result.uses_seed else None
         records.append({**result.flat(), **_details(result), "command": command, "result": result})
-    return named(flat_frame(records))
+    return with_names(flat_frame(records))
 
 
 def _details(result: Result) -> dict[str, Any]:

@@ -37,7 +37,7 @@ def _can_be_run(system: str) -> bool:
 def _document(records: list[dict[str, Any]], format: str) -> str:
     import pandas as pd  # JSON need not wait for it.
 
-    from ud_reports.identity import named
+    from ud_reports.identity import with_names
     from ud_reports.render import render
     from ud_reports.runs import is_other_task, mismatches
     from ud_reports.tables import Table
@@ -49,7 +49,7 @@ def _document(records: list[dict[str, Any]], format: str) -> str:
         ]
         return render([Table("Results", frame)], format)
 
-    runs = named(pd.DataFrame(records))
+    runs = with_names(pd.DataFrame(records))
     own_recipe = runs["own_recipe"].map({True: " (own recipe)", False: ""})
     frame = frame.assign(system=runs["name"] + own_recipe, treebank=runs["treebank"])
     unusual = {

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 import pandas as pd
 
 from ud_reports import published
+from ud_reports.identity import with_names
 from ud_reports.published.rivals import Rivals
 from ud_reports.runs import (
     by_conditions,
@@ -17,7 +18,6 @@ from ud_reports.runs import (
     signature,
     source,
     summarise,
-    tidy,
     unrivalled,
 )
 from ud_reports.tables import Row, Table, frame_of, listed
@@ -30,7 +30,7 @@ def comparison(
     results: pd.DataFrame, metrics: Sequence[str] = (), annotate: Annotate | None = None
 ) -> list[Table]:
     """One table for each set of conditions among the results; by default of its main metrics."""
-    each = by_conditions(tidy(results))
+    each = by_conditions(with_names(results))
     return [_table(runs, shown, annotate) for runs in each if (shown := headline(runs, metrics))]
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from ud_reports.identity import CONDITIONS
+from ud_reports.identity import CONDITIONS, with_names
 from ud_reports.runs import (
     OVERRIDES,
     PARENT,
@@ -21,14 +21,13 @@ from ud_reports.runs import (
     remarks,
     signature,
     summarise,
-    tidy,
 )
 from ud_reports.tables import Row, Score, Table, frame_of, listed
 
 
 def learning_curve(results: pd.DataFrame, metrics: Sequence[str] = ()) -> list[Table]:
     """Each system's score against the size of its training set, on each treebank."""
-    runs = tidy(results)
+    runs = with_names(results)
     trained = runs[~runs["imported"].astype(bool)]
     return [
         _curve(same, shown) for same in by_conditions(trained) if (shown := _metrics(same, metrics))
@@ -66,7 +65,7 @@ def _curve(runs: pd.DataFrame, metrics: Sequence[str]) -> Table:
 
 def transfer_matrix(results: pd.DataFrame, metrics: Sequence[str] = ()) -> list[Table]:
     """For each system and metric: whose models parsed (rows), on which treebank (columns)."""
-    runs = tidy(results)
+    runs = with_names(results)
     runs = runs[~runs["imported"].astype(bool) & (runs["train_limit"] == 0)]
     runs = by_source(runs)
     return [
@@ -110,13 +109,13 @@ def sweep_ranking(results: pd.DataFrame, metric: str | None = None) -> list[Tabl
     """A row for each combination of settings of one system, best first."""
     # A treebank with no dev set is scored on folds, and has its say in the ranking all the same.
     shared = [name for name in CONDITIONS if name not in ("split", "folds")]
-    each = tidy(results).groupby(["system", "train_limit", *shared], sort=False)
+    each = with_names(results).groupby(["system", "train_limit", *shared], sort=False)
     return [_ranking(runs, metric or ranking_metric(runs)) for _, runs in each]
 
 
 def ranked_settings(results: pd.DataFrame, metric: str | None = None) -> list[dict[str, Any]]:
     """The settings in the order of `sweep_ranking`, for results that make one table."""
-    runs = tidy(results)
+    runs = with_names(results)
     return [own["settings"].iloc[0] for own, _ in _ranked(runs, metric or ranking_metric(runs))]
 
 

@@ -28,7 +28,7 @@ OPTIONAL: dict[str, Any] = {
     "gold_sentences": 0,
     "command": None,  # The `RunCommand` that repeats the run.
 }
-#: The columns that `named` adds.
+#: The columns that `with_names` adds.
 NAMES = {
     "name": 'The system: "toy", or "toy#3fa2c1" if it has several versions.',
     "variant": 'Its settings, in print, after the number that stands for them: "[1] a.b=2".',
@@ -45,8 +45,13 @@ CONDITIONS = ["task", "release", "split", "folds", "scoring", "lenient", "input"
 SHORT_ID = 6
 
 
-def named(results: pd.DataFrame) -> pd.DataFrame:
-    """The results, checked against `COLUMNS`, with those of `NAMES`."""
+def with_names(results: pd.DataFrame) -> pd.DataFrame:
+    """The results, checked against `COLUMNS`, with those of `NAMES`.
+
+    A part of a frame keeps the names that it had in the whole.
+    """
+    if "label" in results:
+        return results.reset_index(drop=True)
     if results.empty:
         return pd.DataFrame(
             columns=list(dict.fromkeys([*results.columns, *COLUMNS, *OPTIONAL, *NAMES]))

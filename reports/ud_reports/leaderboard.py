@@ -9,7 +9,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from ud_reports import published
-from ud_reports.identity import CONDITIONS, Record
+from ud_reports.identity import CONDITIONS, Record, with_names
 from ud_reports.published.rivals import Rivals
 from ud_reports.runs import (
     by_conditions,
@@ -23,7 +23,6 @@ from ud_reports.runs import (
     signature,
     source,
     summarise,
-    tidy,
     unrivalled,
     variants,
 )
@@ -50,7 +49,7 @@ def leaderboard(
     If all are such, the published systems of `release` (default: 2018's) and `input` first stand
     alone on `treebanks` (default: all). On a user's task, `test` sets each row against the next.
     """
-    boards = _boards(tidy(results))
+    boards = _boards(with_names(results))
     if not any(board.rivals or board.is_task for board in boards):
         boards = _published_only(release, input, treebanks) + boards
     return [table for board in boards for table in board.tables(metrics, test)]
@@ -91,7 +90,7 @@ def _published_only(
     for rivals in published.rivals():
         if rivals.release == release and input in (None, rivals.input, *rivals.also_beside):
             asked = rivals.treebanks if codes is None else codes
-            boards.append(_Board(tidy(pd.DataFrame()), rivals, rivals.shared(asked)))
+            boards.append(_Board(with_names(pd.DataFrame()), rivals, rivals.shared(asked)))
     return [board for board in boards if board.codes]
 
 

@@ -2,12 +2,13 @@
 
 import pandas as pd
 
-from ud_reports.runs import by_conditions, tidy
+from ud_reports.identity import with_names
+from ud_reports.runs import by_conditions
 
 
 def most_runs_first(results: pd.DataFrame) -> list[pd.DataFrame]:
     """The runs under each set of conditions, real ones before quick ones."""
-    sets = by_conditions(tidy(results))
+    sets = by_conditions(with_names(results))
     return sorted(sets, key=lambda runs: (runs["quick"].iloc[0], -len(runs)))
 
 

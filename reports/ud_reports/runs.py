@@ -1,6 +1,6 @@
 """From runs to scores: which runs may be averaged, how, and what must be said beside the number.
 
-`runs` holds the flat records that `harness results` prints, after `tidy`.
+`runs` holds the flat records that `harness results` prints, after `identity.with_names`.
 """
 
 import hashlib
@@ -13,7 +13,7 @@ from typing import Any
 import pandas as pd
 
 from ud_reports import published
-from ud_reports.identity import CONDITIONS, Record, named
+from ud_reports.identity import CONDITIONS, Record
 from ud_reports.published.rivals import as_published
 from ud_reports.tables import MEASURED, Mark, Score
 from ud_treebanks.conditions import HEADLINE
@@ -37,11 +37,6 @@ UNVERIFIED = Mark("u", "unverified-data", "on files that are not verified as the
 OTHER_TEST_FILE = Mark(
     "v", "other-test-file", "not on the release's test file, so in none of its averages or ranks."
 )
-
-
-def tidy(results: pd.DataFrame) -> pd.DataFrame:
-    """The results with their names. A part of a frame keeps the names that it had in the whole."""
-    return results.reset_index(drop=True) if "label" in results else named(results)
 
 
 def by_conditions(runs: pd.DataFrame) -> Iterator[pd.DataFrame]:

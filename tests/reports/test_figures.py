@@ -9,7 +9,7 @@ from click.testing import CliRunner
 from harness.cli import main
 from ud_reports.figures import captions, scores, trees
 from ud_reports.figures.style import save
-from ud_reports.runs import tidy
+from ud_reports.identity import with_names
 from ud_treebanks import conllu
 from ud_treebanks.sentences import from_forms, words
 
@@ -71,7 +71,7 @@ def drawn(figure):
 def test_points_and_curves_are_the_results(results):
     own = {"train_words": 20_000, "cpu_seconds": 120, "curves": [[1, 5, 4]], "curve_metric": "UAS"}
     transferred = {**own, "train_words": 0, "model_treebank": "sv_talbanken"}
-    runs = tidy(results(("_a", "hu_szeged", 70.0, own), ("_a", "sv_pud", 60.0, transferred)))
+    runs = with_names(results(("_a", "hu_szeged", 70.0, own), ("_a", "sv_pud", 60.0, transferred)))
     assert drawn(scores.cpu_time(runs))[-1] == [[2, 70]]
     assert drawn(scores.training_size(runs))[:2] == [[[20_000, 68.18]], [[20_000, 82.66]]]
     curves = scores.learning_curves(runs)
@@ -81,7 +81,7 @@ def test_points_and_curves_are_the_results(results):
 
 def test_a_parents_model_stands_at_the_size_that_it_was_trained_on(results):
     fields = {"train_words": 500, "trained_words": 60_000, "model_treebank": "sv_talbanken"}
-    figure = scores.training_size(tidy(results(("a", "xx_mine", 60.0, fields))))
+    figure = scores.training_size(with_names(results(("a", "xx_mine", 60.0, fields))))
     assert drawn(figure)[-1] == [[60_000, 60]]
 
 
@@ -98,7 +98,7 @@ def test_a_learning_curve_has_a_line_for_each_system_and_treebank(results):
         for limit, words in sizes.items()
         for seed in (-1, 1)
     ]
-    [ax] = scores.training_size(tidy(results(*runs))).axes
+    [ax] = scores.training_size(with_names(results(*runs))).axes
     lines = [line.get_xydata().round(3).tolist() for line in ax.lines if line.get_ls() == "-"]
     assert lines == [
         [[n, round(las + n / 1000, 3)] for n in sizes.values()] for las in (10, 20, 30)
@@ -110,9 +110,9 @@ def test_transfer_is_a_matrix_of_source_by_target(results):
         return "a", target, las, {"model_treebank": source, "parent": source * (source != target)}
 
     alone = [run("xx_a", "xx_a", 80.0), run("xx_b", "xx_b", 70.0)]
-    assert scores.transfer(tidy(results(*alone))) is None
+    assert scores.transfer(with_names(results(*alone))) is None
     runs = results(run("xx_b", "xx_a", 30.0), *alone, run("xx_a", "xx_b", 40.0))
-    [ax] = scores.transfer(tidy(runs)).axes
+    [ax] = scores.transfer(with_names(runs)).axes
     assert ax.collections[0].get_array().tolist() == [[80, 40], [30, 70]]
     assert [label.get_text() for label in ax.get_yticklabels()] == ["xx_a", "xx_b"]
 
@@ -120,7 +120,7 @@ def test_transfer_is_a_matrix_of_source_by_target(results):
 def test_the_heat_map_has_the_marks_of_the_tables(results):
     given = {"input": "gold-tags"}
     runs = results(("a", "hu_szeged", 70.0, given), ("a", "ga_idt", None, given))
-    figure = scores.heat_map(tidy(runs))
+    figure = scores.heat_map(with_names(runs))
     assert [text.get_text() for text in figure.axes[0].texts][:4] == ["70.00", "g", "failed", "fg"]
     assert "(g) from gold tokens or tags" in figure.get_supxlabel()
     assert figure.axes[0].get_yticklabels()[1].get_text() == "KParse (published, raw text)"
@@ -128,7 +128,7 @@ def test_the_heat_map_has_the_marks_of_the_tables(results):
 
 def test_many_systems_have_a_colour_each_and_a_whole_legend(results):
     runs = results(*((f"team {n}", "xx_a", n + 1.0, {"cpu_seconds": 60}) for n in range(40)))
-    figure = scores.cpu_time(tidy(runs))
+    figure = scores.cpu_time(with_names(runs))
     figure.draw_without_rendering()
     [legend] = figure.legends
     assert len({handle.get_color() for handle in legend.legend_handles}) == 40
@@ -148,10 +148,12 @@ def test_a_tree_may_cross_itself_have_cycles_or_leave_its_sentence():
 def test_a_figure_warns_of_a_recipe_that_changed_between_runs(results):
     old = ("mine", "hu_szeged", 50.0, {"system_id": "old"})
     for later, warns in [("old", False), ("new", True)]:
-        runs = tidy(results(old, ("mine", "ga_idt", 60.0, {"system_id": later})))
+        runs = with_names(results(old, ("mine", "ga_idt", 60.0, {"system_id": later})))
         assert ("never averaged" in captions.caption(runs)) == warns
 
 
 def test_a_variant_keeps_its_number_in_a_part_of_the_results(results):
-    runs = tidy(results(*(("mine", "ga_idt", 50.0, {"settings": {"a.b": n}}) for n in (1, 2))))
-    assert tidy(runs.iloc[1:])["label"].tolist() == ["mine [2]"]
+    runs = with_names(
+        results(*(("mine", "ga_idt", 50.0, {"settings": {"a.b": n}}) for n in (1, 2)))
+    )
+    assert with_names(runs.iloc[1:])["label"].tolist() == ["mine [2]"]

@@ -5,19 +5,22 @@ import pytest
 from harness.workdir.query import SHORT_ID
 from ud_reports import identity
 from ud_reports.comparison import comparison
-from ud_reports.runs import conditions, signature, summarise, tidy
+from ud_reports.identity import with_names
+from ud_reports.runs import conditions, signature, summarise
 
 OLD = {"system_id": "3fa2c1ff", "finished": "2026-01-01"}
 NEW = {"system_id": "0b77e9ff", "finished": "2026-02-01"}
 
 
 def scores(runs):
-    return {label: summarise(same, "LAS").value for label, same in tidy(runs).groupby("label")}
+    return {
+        label: summarise(same, "LAS").value for label, same in with_names(runs).groupby("label")
+    }
 
 
 def test_a_frame_without_a_column_is_refused(results):
     with pytest.raises(ValueError, match="lack the columns split"):
-        tidy(results(("a", "hu_szeged", 70.0)).drop(columns="split"))
+        with_names(results(("a", "hu_szeged", 70.0)).drop(columns="split"))
 
 
 def test_versions_are_told_apart_as_the_options_spell_them(results):
@@ -31,7 +34,9 @@ def test_versions_are_told_apart_as_the_options_spell_them(results):
     "other", [{"settings": {"a.b": 1}}, {"input": "gold-tags"}, {"quick": True}]
 )
 def test_other_settings_or_conditions_make_no_version(results, other):
-    runs = tidy(results(("toy", "hu_szeged", 70.0, NEW), ("toy", "hu_szeged", 10.0, OLD | other)))
+    runs = with_names(
+        results(("toy", "hu_szeged", 70.0, NEW), ("toy", "hu_szeged", 10.0, OLD | other))
+    )
     assert set(runs["name"]) == {"toy"}
 
 
@@ -44,7 +49,7 @@ def test_a_failure_with_no_id_counts_against_the_latest_version(results):
 
 def test_two_folders_of_one_name_are_two_treebanks(results):
     one, two = ({"group": "own", "treebank_id": id * 8, "seed": int(id)} for id in "12")
-    runs = tidy(results(("a", "mine", 70.0, one), ("a", "mine", 10.0, two)))
+    runs = with_names(results(("a", "mine", 70.0, one), ("a", "mine", 10.0, two)))
     assert list(runs["treebank"]) == list(runs["model_treebank"]) == ["mine#111111", "mine#222222"]
 
 
@@ -55,11 +60,11 @@ def test_a_folder_has_another_id_for_dev_and_as_a_parent_and_is_no_version(resul
         ("a", "mine", 2.0, mine | {"treebank_id": "2", "split": "dev"}),
     ]
     runs.append(("a", "yours", 3.0, mine | {"parent": "mine", "parent_id": "3"}))
-    named = tidy(results(*runs))
+    named = with_names(results(*runs))
     assert not any(named["version_notes"])
     assert list(named["label"]) == ["a", "a", "a, parent mine"]
     runs.append(("a", "yours", 4.0, mine | {"parent": "mine", "parent_id": "4", "seed": 2}))
-    assert list(tidy(results(*runs))["label"])[2:] == ["a, parent mine#3", "a, parent mine#4"]
+    assert list(with_names(results(*runs))["label"])[2:] == ["a, parent mine#3", "a, parent mine#4"]
 
 
 def test_an_own_recipe_and_a_sample_have_their_own_labels(results):
@@ -80,7 +85,7 @@ def test_an_own_recipe_and_a_sample_have_their_own_labels(results):
     ],
 )
 def test_conditions_show_in_the_title_and_the_signature(results, fields, title, signed):
-    runs = tidy(results(("a", "hu_szeged", 70.0, fields)))
+    runs = with_names(results(("a", "hu_szeged", 70.0, fields)))
     assert title in conditions(runs)
     assert signed in signature(runs)
 

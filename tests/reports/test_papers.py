@@ -4,10 +4,10 @@ import pandas as pd
 import pytest
 
 from ud_reports import published
+from ud_reports.identity import with_names
 from ud_reports.papers import TABLES, kirnap
 from ud_reports.papers.cells import Cells, Scope
 from ud_reports.render import render
-from ud_reports.runs import tidy
 from ud_systems.treestack import FEATURE_THRESHOLD
 from ud_treebanks.catalogue import catalogue
 
@@ -19,7 +19,7 @@ def build(name, results, **scope):
     paper = TABLES[name]
     sizes = {code: treebank.train_words for code, treebank in catalogue(paper.release).items()}
     scope = Scope(paper.release, {code: code for code in paper.treebanks}, sizes, **scope)
-    tables = paper.build(Cells(tidy(results), scope, paper.release))
+    tables = paper.build(Cells(with_names(results), scope, paper.release))
     return json.loads(render(tables, "json"))
 
 

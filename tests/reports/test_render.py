@@ -8,9 +8,10 @@ import pytest
 
 from tests.reports.latex import compiled, in_a_paper, needs_latex
 from ud_reports.comparison import comparison
+from ud_reports.identity import with_names
 from ud_reports.leaderboard import leaderboard
 from ud_reports.render import FORMATS, render
-from ud_reports.runs import QUICK, tidy
+from ud_reports.runs import QUICK
 from ud_reports.side_by_side import side_by_side
 from ud_reports.significance import Verdicts
 from ud_reports.tables import MISSING, Score, Table
@@ -110,7 +111,7 @@ def test_a_report_of_many_tables_compiles(tmp_path):
 
 
 def test_three_systems_on_three_metrics_are_one_float(results):
-    runs = tidy(results(*((f"system_{n}", "no_nynorsklia", 50.0 + n) for n in range(3))))
+    runs = with_names(results(*((f"system_{n}", "no_nynorsklia", 50.0 + n) for n in range(3))))
     source = render([side_by_side(runs, ["LAS", "MLAS", "BLEX"])], "latex")
     assert source.count(r"\begin{table*}") == 1
 
@@ -120,7 +121,7 @@ def test_three_systems_on_three_metrics_are_one_float(results):
 def test_long_and_wide_latex_fits_a_paper_that_loads_only_booktabs(tmp_path, results, options):
     codes = pd.Series(["af_afribooms", "hu_szeged", "kk_ktb", "sv_pud", "ga_idt"])
     runs = results(*((f"system_{n}", code, 50.0 + n) for n in range(9) for code in codes))
-    few = tidy(runs.iloc[:15])
+    few = with_names(runs.iloc[:15])
 
     def test(contrasts):
         return Verdicts([0.01] * len(contrasts), [True] * len(contrasts), "A made-up test.")

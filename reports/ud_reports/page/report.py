@@ -7,6 +7,7 @@ import pandas as pd
 
 from ud_reports.experiments import learning_curve, transfer_matrix
 from ud_reports.figures import scores
+from ud_reports.identity import with_names
 from ud_reports.ordering import most_runs_first
 from ud_reports.page.errors import errors_data
 from ud_reports.page.figures import inline_svg
@@ -16,7 +17,7 @@ from ud_reports.page.scores import ranked_comparison
 from ud_reports.page.summary import Summary
 from ud_reports.page.systems import Evidence, Systems
 from ud_reports.render.html import TEMPLATES, known
-from ud_reports.runs import conditions, tidy
+from ud_reports.runs import conditions
 from ud_reports.tables import Table
 
 
@@ -62,7 +63,7 @@ def html_report(
                 "pairs": pack(pairs(systems, evidence.method)),
             }
         )
-    every = tidy(results)
+    every = with_names(results)
     groups = every["group"].mask(every["own"].astype(bool), "own")
     shared = {"leaderboard": boards, "papers": papers}
     return TEMPLATES.get_template("report.html").render(
