@@ -4,11 +4,23 @@ import inspect
 import re
 from collections.abc import Callable, Iterable
 from functools import wraps
-from typing import Any, ParamSpec, TypeVar, get_args, get_type_hints
-
-from pydantic import TypeAdapter, ValidationError
+from pathlib import Path
+from types import UnionType
+from typing import (
+    TYPE_CHECKING,
+    Any,
+    Literal,
+    ParamSpec,
+    TypeVar,
+    get_args,
+    get_origin,
+    get_type_hints,
+)
 
 from harness.errors import ArgumentError, HarnessError, UsageError
+
+if TYPE_CHECKING:
+    from pydantic import ValidationError
 
 Arguments = ParamSpec("Arguments")
 Returned = TypeVar("Returned")
@@ -61,6 +73,11 @@ def _with_options_spelled_out(signature: inspect.Signature) -> inspect.Signature
 
 
 def _read(parameter: inspect.Parameter, value: Any) -> Any:
+    if _is_exactly(value, parameter.annotation):
+        return value
+    # Importing pydantic takes longer than scoring a small treebank, which never comes this far.
+    from pydantic import TypeAdapter, ValidationError
+
     try:
         return TypeAdapter(parameter.annotation).validate_python(value)
     except ValidationError as error:
@@ -69,7 +86,16 @@ def _read(parameter: inspect.Parameter, value: Any) -> Any:
         raise ArgumentError(str(error), parameter.name) from None
 
 
-def _explain(name: str, error: ValidationError) -> str:
+def _is_exactly(value: Any, annotation: Any) -> bool:
+    """Whether a value is of a plain type, which leaves pydantic nothing to convert or refuse."""
+    if get_origin(annotation) is Literal:
+        return isinstance(value, str) and value in get_args(annotation)
+    if isinstance(annotation, UnionType):
+        return any(_is_exactly(value, member) for member in get_args(annotation))
+    return annotation in (bool, str, Path) and isinstance(value, annotation)
+
+
+def _explain(name: str, error: "ValidationError") -> str:
     fault = error.errors()[0]
     value, context = fault["input"], fault.get("ctx", {})
     match fault["type"]:

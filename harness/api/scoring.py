@@ -1,15 +1,20 @@
 """Scoring one file against another."""
 
-from harness.api.arguments import Name
+import os
+from pathlib import Path
+
 from harness.api.checking import checked
 from harness.evaluation import Scores, score_files
 from ud_treebanks.conditions import Scoring
 
+#: Plain types, unlike `arguments.Name`, so that scoring need not wait for pydantic.
+File = str | Path | os.PathLike[str]
+
 
 @checked
 def score(
-    gold: Name,
-    system: Name,
+    gold: File,
+    system: File,
     *,
     scoring: Scoring = "conll18",
     enhanced: bool = False,

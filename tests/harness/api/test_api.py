@@ -37,10 +37,12 @@ def toy(tmp_path_factory):
 
 def test_importing_is_light_and_every_name_loads():
     code = (
-        "import sys, harness, harness.contract, harness.cli\n"
+        "import sys, harness, harness.cli\n"
         "assert not {'harness.api', 'pandas', 'torch'} & set(sys.modules)\n"
         "harness.score\n"
-        "assert not {'harness.recipes', 'pandas', 'psutil', 'requests'} & set(sys.modules)\n"
+        "assert not {'pandas', 'psutil', 'pydantic', 'requests'} & set(sys.modules)\n"
+        "import harness.contract\n"
+        "assert not {'pandas', 'torch'} & set(sys.modules)\n"
         "from harness import *\n"
         "assert not {'matplotlib', 'torch'} & set(sys.modules)\n"
     )
