@@ -12,10 +12,10 @@ from tests.systems.tiny import TEST, TRAIN
 from tests.systems.tiny_graph import attending_encoder, biaffine
 from ud_systems.biaffine.attention import Pairs
 from ud_systems.biaffine.confidence import Calibration, arc_marginals
-from ud_systems.biaffine.lexicon import Lexicon, lexicon_symbols
+from ud_systems.biaffine.lexicon import LemmaLexicon, lexicon_symbols
 from ud_systems.encoder.splitting import REACH
 from ud_systems.segmenter.examples import collect_symbols
-from ud_systems.segmenter.multiword import Splitter
+from ud_systems.segmenter.multiword import WordSplitter
 from ud_treebanks import conllu
 from ud_treebanks.sentences import blank, from_forms, words
 
@@ -141,12 +141,12 @@ def test_a_training_word_has_the_features_that_it_would_have_as_a_new_one():
     ]
 
     def features(sentences, own):
-        lemmas, found = Lexicon(lexicon_symbols(sentences), []).candidates("evler", own)
+        lemmas, found = LemmaLexicon(lexicon_symbols(sentences), []).candidates("evler", own)
         return dict(zip(lemmas, found.tolist(), strict=True))
 
     assert features(train, "ev") == features(train[1:], None)
     assert {"kitap", "kitab"} <= {
-        *Lexicon(lexicon_symbols(train), []).candidates("kitabın", None)[0]
+        *LemmaLexicon(lexicon_symbols(train), []).candidates("kitabın", None)[0]
     }
 
 
@@ -161,7 +161,7 @@ def formless(token, first, second):
 def test_words_without_forms_are_found_and_read_through_their_token():
     stems, endings = ("ba", "kedi", "lom", "turu", "sif"), {"ca": "co", "war": "war"}
     train = [formless(stem + end, stem, lemma) for stem in stems for end, lemma in endings.items()]
-    splitter = Splitter(collect_symbols(train, blank_words=True))
+    splitter = WordSplitter(collect_symbols(train, blank_words=True))
     assert ["_", "_"] in [splitter.words("gemaca", rule) for rule in splitter.choices("gemaca")]
     context = Context(needs={"encoder": attending_encoder()})
     settings = {"pair_size": 4, "lemma_size": 8, "read_tokens": True, "vectors": "encoder"}

@@ -14,7 +14,7 @@ from harness.recipes.system import System
 from tests.systems.tiny import TEST, TRAIN
 from tests.systems.tiny_graph import fast_pointer, pointer
 from ud_systems.neural.directions import Directions
-from ud_systems.neural.spelling import WORD_END, WORD_START, Spelling
+from ud_systems.neural.spelling import WORD_END, WORD_START, CharacterFilters
 from ud_systems.pointer import network
 from ud_systems.pointer.gru import BiGRU
 from ud_systems.pointer.learner import AdaptiveClipping
@@ -55,7 +55,7 @@ def test_the_bigru_equals_pytorchs():
 
 
 def test_the_filters_equal_convolutions_over_a_word_padded_by_six():
-    spelling = Spelling(list("abc"), 5, {k: 2 * k for k in range(1, 7)}, margin=5).double()
+    spelling = CharacterFilters(list("abc"), 5, {k: 2 * k for k in range(1, 7)}, margin=5).double()
     forms, expected = ["a", "cabxbac", "ab", "a", "ba"], []
     for form in forms:
         numbers = torch.tensor(spelling.characters.encode([WORD_START, *form, WORD_END]))

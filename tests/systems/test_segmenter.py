@@ -16,8 +16,8 @@ from harness.training.stopping import DevSet
 from tests.systems.tiny_graph import encoder_vectors
 from ud_systems.segmenter import Segmenter
 from ud_systems.segmenter.examples import GoldText
-from ud_systems.segmenter.multiword import Splitter, collect_rules, rule_of
-from ud_systems.segmenter.tagger import Row, Tagger
+from ud_systems.segmenter.multiword import WordSplitter, collect_rules, rule_of
+from ud_systems.segmenter.tagger import Row, WindowTagger
 from ud_systems.segmenter.text import sentence_ranges, tidy, token_spans
 from ud_treebanks import conllu, demo
 from ud_treebanks.sentences import MAX_SENTENCE_WORDS, copy, from_forms, surface_tokens, words
@@ -148,7 +148,7 @@ def test_icu_splits_only_a_script_that_training_did_not_see():
 def test_a_known_token_splits_as_on_record_and_a_new_one_by_the_general_rules():
     seen = {"del": "de el", "darlo": "dar lo", "verlo": "ver lo", "solo": "solo"}
     rules = [rule_of(form, parts.split()) for form, parts in seen.items()]
-    splitter = Splitter(collect_rules(list(seen), rules))
+    splitter = WordSplitter(collect_rules(list(seen), rules))
 
     def readings(form):
         return [" ".join(splitter.words(form, rule)) for rule in splitter.choices(form)]
@@ -168,7 +168,9 @@ def test_the_training_text_has_every_token_in_its_place():
 @pytest.mark.parametrize("count", [1, 350, 351, 400, 401, 1234])
 def test_windows_give_each_item_what_one_pass_would(count):
     symbols = {"letter": list("abcdefghi"), "lenders": []}
-    tagger = Tagger({"letter": 0}, symbols, 4, 0, 0, dilations=(1, 2, 5), recurrent=False).eval()
+    tagger = WindowTagger(
+        {"letter": 0}, symbols, 4, 0, 0, dilations=(1, 2, 5), recurrent=False
+    ).eval()
     row = Row(torch.randint(10, (count, 1)), None, None, None)
     whole = tagger(row, torch.arange(count)[None])[0]
     torch.testing.assert_close(tagger.scan(row, lambda states: states), whole)

@@ -36,7 +36,7 @@ def lexicon_symbols(sentences: list[list[Token]]) -> list[str]:
     return [f"{entry}\n{count}" for entry, count in counts.items()]
 
 
-class Lexicon:
+class LemmaLexicon:
     """What training says of a form's candidate lemmas."""
 
     def __init__(self, entries: list[str], rules: list[str]) -> None:
@@ -120,7 +120,7 @@ def _scale(count: int) -> int:
 class LemmaRanker(nn.Module):
     """A softmax over the candidates, each the sum of its features' embeddings."""
 
-    def __init__(self, input_size: int, size: int, lexicon: Lexicon) -> None:
+    def __init__(self, input_size: int, size: int, lexicon: LemmaLexicon) -> None:
         super().__init__()
         self.lexicon = lexicon
         self.features = nn.Parameter(torch.zeros(ROWS, size))

@@ -13,7 +13,7 @@ from ud_systems.biaffine.affixes import Affixes, affix_symbols
 from ud_systems.biaffine.agreement import agreement_symbols
 from ud_systems.biaffine.attention import Pairs
 from ud_systems.biaffine.lexicon import lexicon_symbols
-from ud_systems.biaffine.tagger import Tagger, tag_symbols
+from ud_systems.biaffine.tagger import TagScorer, tag_symbols
 from ud_systems.biaffine.tokens import CONTINUED
 from ud_systems.encoder.vectors import EncoderVectors, TunedEncoder
 from ud_systems.neural import Symbols
@@ -21,7 +21,7 @@ from ud_systems.neural.directions import BiLSTM, Directions
 from ud_systems.neural.dropout import Dropout
 from ud_systems.neural.network import Batch, Network, cross_entropy, gather, indices
 from ud_systems.neural.spanning import relation_symbols
-from ud_systems.neural.spelling import Spelling, character_symbols
+from ud_systems.neural.spelling import CharacterFilters, character_symbols
 from ud_systems.neural.vectors import WordVectors
 
 FILTER_WIDTH = 4
@@ -41,7 +41,7 @@ def collect_symbols(stage: Biaffine, sentences: Batch) -> Symbols:
     return symbols
 
 
-class Scores(NamedTuple):
+class BatchScores(NamedTuple):
     """What the network makes of a batch, whose words lie end to end."""
 
     #: Each word's state for tagging, and its state for parsing.
@@ -55,13 +55,15 @@ class Scores(NamedTuple):
     pairs: Sequence[Tensor] = ()
 
 
-class Reader(nn.Module):
+class WordReader(nn.Module):
     """The sum of a word's projected spelling and, if asked for, its affixes and its vector."""
 
     def __init__(self, stage: Biaffine, symbols: Symbols, context: Context) -> None:
         super().__init__()
         filters = {FILTER_WIDTH: stage.filters}
-        self.spelling = Spelling(symbols["characters"], stage.character_size, filters, margin=1)
+        self.spelling = CharacterFilters(
+            symbols["characters"], stage.character_size, filters, margin=1
+        )
         self.from_spelling = nn.Linear(stage.filters, stage.word_size)
         self.word_dropout = nn.Dropout1d(stage.word_dropout)
         self.affixes: Affixes | None = None
@@ -146,12 +148,12 @@ class BiaffineNetwork(Network):
         self.symbols, self.relations = symbols, symbols["relations"]
         self.relation_numbers = {relation: i for i, relation in enumerate(self.relations)}
         size = 2 * stage.hidden_size
-        self.reader = Reader(stage, symbols, context)
+        self.reader = WordReader(stage, symbols, context)
         self.lower = BiLSTM(stage.word_size, stage.hidden_size)
         self.upper = BiLSTM(size, stage.hidden_size)
         self.dropout = Dropout(stage.dropout)
         self.to_tags = nn.Sequential(nn.Linear(stage.word_size + size, stage.tag_size), nn.ReLU())
-        self.tagger = Tagger(stage.tag_size, symbols, stage.lemma_size)
+        self.tagger = TagScorer(stage.tag_size, symbols, stage.lemma_size)
         self.arcs = ArcScorer(size, stage.arc_size, stage.dropout)
         self.labeller = nn.Sequential(
             nn.Linear(2 * size, stage.label_size),
@@ -168,7 +170,7 @@ class BiaffineNetwork(Network):
                 )
             self.pairs = Pairs(source.heads, stage.pair_size, size, stage.label_size)
 
-    def score(self, batch: Batch) -> Scores:
+    def score(self, batch: Batch) -> BatchScores:
         lengths = list(map(len, batch))
         plan = Directions(lengths)
         read, attention = self.reader(batch)
@@ -179,11 +181,11 @@ class BiaffineNetwork(Network):
         firsts = accumulate(lengths, initial=0)
         starts = [start for start, size in zip(firsts, lengths, strict=False) for _ in range(size)]
         if not self.pairs:
-            return Scores(tagging, states, arcs, starts)
+            return BatchScores(tagging, states, arcs, starts)
         attended, *pairs = self.pairs(attention, states, lengths)
-        return Scores(tagging, states, arcs + attended, starts, pairs)
+        return BatchScores(tagging, states, arcs + attended, starts, pairs)
 
-    def label(self, scores: Scores, rows: list[int], heads: list[int]) -> Tensor:
+    def label(self, scores: BatchScores, rows: list[int], heads: list[int]) -> Tensor:
         """The logits of the relation of each word in `rows` to its head. The root's vector is 0."""
         above = [head and scores.starts[row] + head for row, head in zip(rows, heads, strict=True)]
         with_root = nn.functional.pad(scores.states, (0, 0, 1, 0))

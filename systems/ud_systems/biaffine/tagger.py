@@ -4,7 +4,7 @@ import torch
 from conllu import Token
 from torch import Tensor, nn
 
-from ud_systems.biaffine.lexicon import LemmaRanker, Lexicon
+from ud_systems.biaffine.lexicon import LemmaLexicon, LemmaRanker
 from ud_systems.neural import Symbols
 from ud_systems.neural.lemmas import Lemmatizer, edit_rule
 from ud_systems.neural.network import cross_entropy
@@ -20,7 +20,7 @@ def tag_symbols(words: list[Token]) -> Symbols:
     return values | {"rules": rules}
 
 
-class Tagger(nn.Module):
+class TagScorer(nn.Module):
     """A softmax over each column's values.
 
     FEATS is chosen whole, so it is always a combination that the treebank has. Its score includes
@@ -40,7 +40,7 @@ class Tagger(nn.Module):
         self.sizes = [*map(len, self.values), len(features)]
         self.output = nn.Linear(size, sum(self.sizes))
         self.lemmatizer: Lemmatizer | LemmaRanker = (
-            LemmaRanker(size, lemma_size, Lexicon(symbols["lexicon"], symbols["rules"]))
+            LemmaRanker(size, lemma_size, LemmaLexicon(symbols["lexicon"], symbols["rules"]))
             if lemma_size
             else Lemmatizer(size, symbols["rules"])
         )

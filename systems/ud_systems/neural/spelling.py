@@ -19,7 +19,7 @@ def character_symbols(forms: Iterable[str]) -> list[str]:
     return frequent("".join(forms), min_count=2)
 
 
-class Spelling(nn.Module):
+class CharacterFilters(nn.Module):
     """tanh(max(0, best window) + bias) for each filter. `filters` gives their number by width.
 
     Words have `margin` zero vectors on each side, which must make them as long as the widest

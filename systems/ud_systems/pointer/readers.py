@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from ud_systems.neural import Symbols
 from ud_systems.neural.network import gather, indices
-from ud_systems.neural.spelling import Spelling, character_symbols
+from ud_systems.neural.spelling import CharacterFilters, character_symbols
 from ud_systems.neural.vocabulary import UNKNOWN, Vocabulary, frequent
 from ud_systems.pointer import Pointer
 from ud_treebanks.sentences import features
@@ -83,7 +83,7 @@ class CharacterReader(nn.Module):
         super().__init__()
         self.stage, self.size = stage, stage.reader_size
         filters = {width: stage.filters * width for width in WIDTHS}
-        self.spelling = Spelling(
+        self.spelling = CharacterFilters(
             symbols["characters"], stage.character_size, filters, margin=max(WIDTHS) - 1
         )
         self.layers = nn.Sequential(

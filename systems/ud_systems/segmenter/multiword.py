@@ -35,7 +35,7 @@ def collect_rules(forms: Sequence[str], rules: Sequence[str]) -> Symbols:
     }
 
 
-class Splitter:
+class WordSplitter:
     """Knows rules by their numbers. Rule 0 leaves a token whole."""
 
     def __init__(self, symbols: Symbols) -> None:

@@ -17,8 +17,8 @@ from ud_systems.neural.network import Network, indices
 from ud_systems.neural.vocabulary import Vocabulary
 from ud_systems.segmenter import Segmenter, features
 from ud_systems.segmenter.examples import GoldText
-from ud_systems.segmenter.multiword import Splitter
-from ud_systems.segmenter.tagger import Row, Tagger
+from ud_systems.segmenter.multiword import WordSplitter
+from ud_systems.segmenter.tagger import Row, WindowTagger
 from ud_systems.segmenter.text import Span
 
 
@@ -45,7 +45,7 @@ class Windows(NamedTuple):
 class SegmenterNetwork(Network):
     def __init__(self, stage: Segmenter, symbols: Symbols, context: Context) -> None:
         super().__init__()
-        self.stage, self.splitter = stage, Splitter(symbols)
+        self.stage, self.splitter = stage, WordSplitter(symbols)
         self.labels = {name: Vocabulary(symbols[name]) for name in ("upos", "relations", "lenders")}
         self.encoder, size = None, 0
         if stage.vectors:
@@ -54,7 +54,7 @@ class SegmenterNetwork(Network):
                 raise HarnessError(f"`vectors` must name an encoder, which {stage.vectors} is not.")
             self.encoder, size = PieceReader(source.frozen, stage.encoder_layer), source.piece_size
         self.mean, self.deviation = nn.Buffer(torch.zeros(size)), nn.Buffer(torch.ones(size))
-        self.characters = Tagger(
+        self.characters = WindowTagger(
             features.CHARACTER_FEATURES,
             symbols,
             stage.character_size,
@@ -63,7 +63,7 @@ class SegmenterNetwork(Network):
             dilations=(1, 2, 5),
             recurrent=False,
         )
-        self.tokens = Tagger(
+        self.tokens = WindowTagger(
             features.TOKEN_FEATURES,
             symbols,
             stage.token_size,

@@ -30,7 +30,7 @@ class Row(NamedTuple):
     vectors: Tensor
 
 
-class Tagger(nn.Module):
+class WindowTagger(nn.Module):
     def __init__(
         self,
         features: Mapping[str, float],
