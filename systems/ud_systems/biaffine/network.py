@@ -55,7 +55,7 @@ class BatchScores(NamedTuple):
     pairs: Sequence[Tensor] = ()
 
 
-class WordReader(nn.Module):
+class InputLayer(nn.Module):
     """The sum of a word's projected spelling and, if asked for, its affixes and its vector."""
 
     def __init__(self, stage: Biaffine, symbols: Symbols, context: Context) -> None:
@@ -148,7 +148,7 @@ class BiaffineNetwork(Network):
         self.symbols, self.relations = symbols, symbols["relations"]
         self.relation_numbers = {relation: i for i, relation in enumerate(self.relations)}
         size = 2 * stage.hidden_size
-        self.reader = WordReader(stage, symbols, context)
+        self.reader = InputLayer(stage, symbols, context)
         self.lower = BiLSTM(stage.word_size, stage.hidden_size)
         self.upper = BiLSTM(size, stage.hidden_size)
         self.dropout = Dropout(stage.dropout)
