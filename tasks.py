@@ -21,7 +21,7 @@ from ud_treebanks.listing import pinned
 from ud_treebanks.task_definitions import task_name
 
 ROOT = Path(__file__).parent
-BENCHMARKS = ["networks", "segmenter", "peers", "commands", "scale", "memory", "workdir"]
+BENCHMARKS = ["networks", "segmenter", "peers", "commands", "scale", "memory", "workdir", "text"]
 PEERS = ["spacy==3.8.*", "stanza==1.15.*"]
 
 
@@ -48,7 +48,7 @@ def check(c: Context) -> None:
 
 @task(
     help={
-        "source": "A folder that holds UD 2.2 and the 2018 task's input files",
+        "source": "A folder that holds UD 2.2, UD 2.5 and the 2018 task's input files",
         "workdir": "Keeps the models that are compared, for the next time",
         "peers": "A virtual environment with spaCy and Stanza; it is made if it is missing",
         "previous": "The `harness` program of an earlier release, to time beside this one",
@@ -73,7 +73,9 @@ def bench(
     for name in names:
         command = [sys.executable, "-m", f"benchmarks.{name}", source]
         command += [workdir, peers] if name == "peers" else []
-        command += [str(Path(previous).absolute())] if name == "workdir" and previous else []
+        command += [workdir] if name == "text" else []
+        if previous and name in ("workdir", "text"):
+            command.append(str(Path(previous).absolute()))
         subprocess.run(command, cwd=ROOT, env=job_environment(threads=1), check=True)
 
 

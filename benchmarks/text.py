@@ -35,7 +35,7 @@ def cpu_seconds(program: str, model: Path, text: str, output: Path) -> float:
     return spent() - before
 
 
-def main(source: Path, workdir: Path, baseline: str = "") -> None:
+def main(source: Path, workdir: Path, previous: str = "") -> None:
     """Each program parses the dev text. Its time for one sentence is taken off, as start-up."""
     dev = path(source / f"ud-treebanks-v{RELEASE}", TREEBANK, "dev")
     text, size = raw_text(conllu.read(dev)), count_words(conllu.read(dev))
@@ -44,10 +44,10 @@ def main(source: Path, workdir: Path, baseline: str = "") -> None:
         for system in SYSTEMS:
             export(HARNESS, system, source, workdir, folder / system)
         entries = {f"`{system}`": (HARNESS, folder / system) for system in SYSTEMS}
-        if baseline:
-            # Both read the baseline's model, so that LAS shows what the speed costs.
-            export(baseline, "biaffine", source, workdir / "baseline", folder / "earlier")
-            entries["the baseline's `biaffine`"] = baseline, folder / "earlier"
+        if previous:
+            # Both read the previous release's model, so that LAS shows what the speed costs.
+            export(previous, "biaffine", source, workdir / "previous", folder / "earlier")
+            entries["the previous release's `biaffine`"] = previous, folder / "earlier"
             entries["that model, by this version"] = HARNESS, folder / "earlier"
         start, whole = dict.fromkeys(entries, float("inf")), dict.fromkeys(entries, float("inf"))
         scores = {}

@@ -41,7 +41,7 @@ class Decoder:
     def _tag(self) -> Tensor:
         """UPOS first, since the rest follows from it. Gives its probabilities."""
         tagger, words = self.network.tagger, self.words
-        logits = [scores.float().cpu() for scores in tagger(self.scores.tagging)]
+        logits: list[Tensor] = [scores.float().cpu() for scores in tagger(self.scores.tagging)]
         free = [tagger.values[0][number] for number in logits[0].argmax(1).tolist()]
         for column, values, scores in zip(COLUMNS, tagger.values, logits, strict=True):
             for row, word in enumerate(words):

@@ -134,7 +134,8 @@ class LemmaRanker(nn.Module):
         queries = self.query(states).index_select(0, torch.repeat_interleave(counts))
         scores = (candidates * queries).sum(1)
         real = torch.arange(max(map(len, rows)), device=states.device) < counts[:, None]
-        return scores.new_full(real.shape, -torch.inf).masked_scatter(real, scores)
+        logits: Tensor = scores.new_full(real.shape, -torch.inf).masked_scatter(real, scores)
+        return logits
 
     def loss(self, states: Tensor, words: list[Token]) -> Tensor:
         """Summed over the words that have a lemma. They must come from the training set."""

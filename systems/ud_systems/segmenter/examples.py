@@ -29,7 +29,8 @@ class GoldToken(NamedTuple):
     upos: str
     #: The relation of its first word, and on which side the head is.
     relation: str
-    lender: str
+    #: The treebank that it is borrowed from, or "".
+    source: str
 
 
 class GoldText:
@@ -40,13 +41,13 @@ class GoldText:
         random.Random(0).shuffle(runs)
         sentences = [sentence for run in runs for sentence in run]
         self.text = tidy("\n\n".join(paragraphs(sentences)))
-        # Without sentences of its own, a treebank is like no lender in particular.
+        # Without sentences of its own, a treebank is like no source in particular.
         has_own = any(LENDER not in sentence.metadata for sentence in train)
         self.tokens = [
             token
             for sentence in sentences
             for token in _gold_tokens(
-                sentence, sentence.metadata.get(LENDER, "") * has_own, blank_words
+                sentence, sentence.metadata.get(LENDER, "") if has_own else "", blank_words
             )
         ]
         places = np.flatnonzero(~find_all(self.text, " " + PARAGRAPH))
@@ -55,14 +56,14 @@ class GoldText:
         self.spans: list[Span] = list(zip(starts.tolist(), ends.tolist(), strict=True))
 
 
-def _gold_tokens(sentence: TokenList, lender: str, blank_words: bool) -> Iterator[GoldToken]:
+def _gold_tokens(sentence: TokenList, source: str, blank_words: bool) -> Iterator[GoldToken]:
     every = words(sentence)
     tokens = [token for token in surface_tokens(sentence) if token["form"].strip()]
     for token in tokens:
         number, form = token["id"], " ".join(token["form"].split())
         own = [token] if isinstance(number, int) else every[number[0] - 1 : number[2]]
         rule = rule_of(form, [word["form"] for word in own], blank_words)
-        yield GoldToken(form, token is tokens[-1], rule, own[0]["upos"], _relation(own[0]), lender)
+        yield GoldToken(form, token is tokens[-1], rule, own[0]["upos"], _relation(own[0]), source)
 
 
 def _relation(word: Token) -> str:
@@ -79,6 +80,6 @@ def collect_symbols(train: list[TokenList], blank_words: bool) -> Symbols:
         **collect_rules(forms, [token.rule for token in gold.tokens]),
         "upos": frequent(token.upos for token in gold.tokens),
         "relations": frequent(token.relation for token in gold.tokens),
-        "lenders": frequent(token.lender for token in gold.tokens if token.lender),
+        "lenders": frequent(token.source for token in gold.tokens if token.source),
         "forms with spaces": frequent((form for form in forms if " " in form), limit=1),
     }

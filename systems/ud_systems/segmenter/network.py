@@ -107,18 +107,18 @@ class SegmenterNetwork(Network):
 
     def lesson(self, gold: GoldText) -> Lesson:
         pieces, like = self.pieces(gold.text, learning=True), self.mean
-        upos, relations, lenders = self.labels.values()
+        upos, relations, treebanks = self.labels.values()
         answers = [
             (t.ends_sentence, self.splitter.numbers[t.rule], upos[t.upos], relations[t.relation])
             for t in gold.tokens
         ]
-        lent = indices(lenders.encode(token.lender for token in gold.tokens), like)
+        sources = indices(treebanks.encode(token.source for token in gold.tokens), like)
         ends = like.new_zeros(len(gold.text))
         ends[indices([end - 1 for _, end in gold.spans], like)] = 1
-        token_of = (ends.cumsum(0, dtype=torch.int64) - ends.long()).clamp(max=len(lent) - 1)
+        token_of = (ends.cumsum(0, dtype=torch.int64) - ends.long()).clamp(max=len(sources) - 1)
         return Lesson(
-            self.character_row(gold.text, pieces)._replace(lenders=lent[token_of]),
-            self.token_row(gold.text, gold.spans, pieces)._replace(lenders=lent),
+            self.character_row(gold.text, pieces)._replace(sources=sources[token_of]),
+            self.token_row(gold.text, gold.spans, pieces)._replace(sources=sources),
             [token.form for token in gold.tokens],
             ends,
             indices(answers, like),

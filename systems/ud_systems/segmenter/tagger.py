@@ -22,8 +22,8 @@ class Row(NamedTuple):
 
     #: (items, features)
     symbols: Tensor
-    #: (items,): 0, or the lender's number for borrowed text.
-    lenders: Tensor
+    #: (items,): 0, or the source treebank's number for borrowed text.
+    sources: Tensor
     #: (items, 2): the rows of `vectors` for each item's first and last piece; 0 for none.
     pieces: Tensor
     #: (pieces, the encoder's size)
@@ -47,6 +47,7 @@ class WindowTagger(nn.Module):
         self.offsets = nn.Buffer(sizes.cumsum(0) - sizes, persistent=False)
         self.hiding = nn.Buffer(torch.tensor(list(features.values())), persistent=False)
         self.embedding = nn.Embedding(int(sizes.sum()), size)
+        # Of the source treebanks. Stored weights and symbols have it under this name.
         self.lender = nn.Embedding(len(symbols["lenders"]) + 1, size)
         self.piece_end = nn.Embedding(2, size)
         for table in (self.embedding, self.lender, self.piece_end):
@@ -70,7 +71,7 @@ class WindowTagger(nn.Module):
             symbols = symbols * (torch.rand(symbols.shape, device=places.device) >= self.hiding)
         inputs = self.embedding(symbols + self.offsets).sum(2)
         if self.lender.num_embeddings > 1:
-            inputs = inputs + self.lender(row.lenders[places])
+            inputs = inputs + self.lender(row.sources[places])
         if self.projection:
             pieces = row.pieces[places]
             distinct, which = torch.unique(pieces, return_inverse=True)
