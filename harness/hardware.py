@@ -1,12 +1,14 @@
 """Sharing out the machine: its cores, its memory and its GPUs."""
 
 import os
+import platform
 import re
 import shutil
 import subprocess
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from functools import cache
 from pathlib import Path
 from threading import Condition
 
@@ -88,8 +90,37 @@ def peak_memory() -> int:
     import resource  # Windows has none, and still lists results.
 
     whose = resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN
-    unit = 1 if sys.platform == "darwin" else 1024
-    return unit * max(resource.getrusage(who).ru_maxrss for who in whose)
+    own, children = (resource.getrusage(who).ru_maxrss for who in whose)
+    # On Linux that count starts from the parent's, which may be a notebook full of data.
+    if since_start := re.search(r"VmHWM:\s*(\d+)", _text(Path("/proc/self/status"))):
+        own = int(since_start[1])
+    return max(own, children) * (1 if sys.platform == "darwin" else 1024)
+
+
+def processor(device: str) -> str | None:
+    """The name of what computes on `device`, if it is known. A GPU's comes with its CPU's."""
+    if device == "cpu" or not _cpu_name():
+        return _cpu_name()
+    if device == "mps":
+        return f"the GPU of {_cpu_name()}"
+    torch = sys.modules.get("torch")
+    if torch and torch.cuda.is_initialized():
+        return f"{torch.cuda.get_device_name(device)} with {_cpu_name()}"
+    return None
+
+
+@cache
+def _cpu_name() -> str | None:
+    if sys.platform == "darwin":
+        command = ["/usr/sbin/sysctl", "-n", "machdep.cpu.brand_string"]
+        answer = subprocess.run(command, capture_output=True, text=True, check=False)
+        return answer.stdout.strip() or None
+    facts = dict(re.findall(r"(?m)^(.+?)\s*: (.+)$", _text(Path("/proc/cpuinfo"))))
+    # Virtual machines give processors of many generations one name, and ARM gives them none.
+    if number := facts.get("model") or facts.get("CPU part"):
+        name = re.sub(r"\((R|TM)\)", "", facts.get("model name", platform.machine()))
+        return f"{' '.join(name.split())} (model {number})"
+    return None
 
 
 def check_device(device: str) -> None:

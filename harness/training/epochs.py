@@ -9,7 +9,7 @@ from pathlib import Path
 from conllu import TokenList
 from pydantic import BaseModel, ValidationError
 
-from harness import files
+from harness import files, hardware
 from harness.contract import Context, EpochStage
 from harness.errors import HarnessError
 from harness.training.stopping import DevSet, has_stalled
@@ -42,6 +42,8 @@ class Checkpoint(BaseModel):
     finished: bool = False
     cpu_seconds: float = 0
     wall_seconds: float = 0
+    #: As in `ModelRecord`.
+    processors: list[str] = []
     #: The sizes of the files in each subfolder that this state relies on.
     folders: dict[str, dict[str, int]] = {}
     #: Their checksums, likewise.
@@ -127,6 +129,8 @@ def train_epochs(
         else:
             state.keep(folder / f"latest-{epoch}", learner.save)
         cpu, wall = clock.lap()
+        earlier = state.processors or ([""] if state.cpu_seconds else [])
+        state.processors = sorted({*earlier, hardware.processor(context.device) or ""})
         state.cpu_seconds += cpu
         state.wall_seconds += wall
         state.write(folder)

@@ -16,6 +16,7 @@ from harness.files import has_content
 from harness.recipes.system import SUPPLIED, System
 from harness.text.layout import number_sentences
 from harness.training.epochs import Stopwatch
+from harness.training.meter import Meter
 from harness.training.overlap import overlap_notes, refuse_test_text
 from harness.training.prediction import in_gold_order, predict
 from harness.training.protocol import Trainer, folds_left
@@ -144,8 +145,8 @@ class Job:
 
     def _evaluate(self, device: str, listener: Listener) -> Result:
         *_, parser = (name for name in self.running if "head" in self.system.stages[name].writes)
-        clock = Stopwatch()
-        sentences = self._predict(device, listener)
+        clock, meter = Stopwatch(), Meter(self.store.cache)
+        sentences = self._predict(device, listener, meter)
         seconds, _ = clock.lap()
         stages = {name: self._record(spec, device) for name, spec in self.specs.items()}
         listener.status("scoring")
@@ -158,6 +159,7 @@ class Job:
             stages=stages,
             parser=self._label(parser, 0),
             prediction_cpu_seconds=seconds,
+            annotating=meter.record(device),
             device=device,
             libraries=_library_versions(),
             notes=notes,
@@ -165,13 +167,20 @@ class Job:
         with blame(f"scoring the output of {parser}"):
             return record_prediction(self.store, result, sentences, self.test)
 
-    def _predict(self, device: str, listener: Listener) -> list[TokenList]:
+    def _predict(self, device: str, listener: Listener, meter: Meter) -> list[TokenList]:
         given, supplied = read_files([self.input]), SUPPLIED[self.run_spec.input]
         predicted = []
         for number, part in enumerate(self.parts):
             specs = [self.specs[self._label(name, number)] for name in self.running]
             predicted += predict(
-                specs, part.of(given), supplied, self.store, device, listener, self.run_spec.split
+                specs,
+                part.of(given),
+                supplied,
+                self.store,
+                device,
+                listener,
+                self.run_spec.split,
+                meter,
             )
         sentences = in_gold_order(self.parts, predicted)
         number_sentences(sentences)

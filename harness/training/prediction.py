@@ -8,6 +8,7 @@ from conllu import TokenList
 from harness.events import Listener
 from harness.text.annotating import annotate
 from harness.text.spelling import Spelling, training_spellings
+from harness.training.meter import Meter
 from harness.training.splits import Part
 from harness.workdir.model_specs import ModelSpec
 from harness.workdir.models import Store
@@ -23,6 +24,7 @@ def predict(
     device: str,
     listener: Listener,
     split: str,
+    meter: Meter,
 ) -> list[TokenList]:
     """Pass the `supplied` columns of the sentences, and nothing else, through these models."""
     given: str | list[TokenList]
@@ -35,9 +37,10 @@ def predict(
         learnt = training_spellings(spec.data.train if spec.data else [])
         spelling = Spelling(learnt, hides_invisible=False)
         with spec.at_work(f"predicting with {spec.name}"):
-            given = sentences = annotate(
-                spec.stage, spec.load(store, device, listener), given, supplied, spelling
-            )
+            model = spec.load(store, device, listener)
+            with meter.measuring():
+                given = sentences = annotate(spec.stage, model, given, supplied, spelling)
+        del model
         gc.collect()
     return sentences
 

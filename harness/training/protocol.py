@@ -21,6 +21,7 @@ from harness.events import Listener
 from harness.text.spelling import save_spellings
 from harness.training.epochs import Checkpoint, Stopwatch, train_epochs
 from harness.training.examples import read_examples
+from harness.training.meter import Meter
 from harness.workdir.model_specs import MAIN, ModelSpec
 from harness.workdir.models import Store
 from harness.workdir.records import ModelRecord
@@ -117,9 +118,14 @@ class Trainer:
         if isinstance(stage, FitStage):
             self.listener.note(f"{self._name(spec)}: training")
             train, dev = self._sentences(spec, stage.holdout)
-            stage.fit(train, dev, folder, spec.context(self.store, self.device, self.listener))
+            meter = Meter(self.store.cache)
+            with meter.measuring():
+                stage.fit(train, dev, folder, spec.context(self.store, self.device, self.listener))
             spec.check_unchanged()
             record.cpu_seconds, record.wall_seconds = clock.lap()
+            # What a stage reads of the models that it needs was paid for in their training.
+            record.from_cache = meter.from_cache and not spec.needs
+            record.processors = [hardware.processor(self.device) or ""]
             self.listener.note(f"{self._name(spec)}: trained in {record.wall_seconds:.0f} s")
         if folder.is_dir():  # A finished fold's checkpoint need not hold its model.
             record.threads, record.peak_memory = hardware.stated_threads(), hardware.peak_memory()
@@ -174,6 +180,9 @@ class Trainer:
         record.epochs, record.curve, record.metric = state.best, state.curve, stage.metric
         record.cpu_seconds = sum(each.cpu_seconds for each in [*done, state])
         record.wall_seconds = sum(each.wall_seconds for each in [*done, state])
+        record.processors = sorted(
+            {name for each in [*done, state] for name in each.processors or [""]}
+        )
         return state
 
     def _held_out(

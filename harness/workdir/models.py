@@ -2,15 +2,17 @@
 
 import errno
 import json
+import math
 import os
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 
 from filelock import BaseFileLock, FileLock, Timeout
 from pydantic import BaseModel, ValidationError
+from safetensors import SafetensorError, safe_open
 
 from harness import files
 from harness.errors import HarnessError
@@ -143,8 +145,11 @@ class Store:
             and stored.files.items() <= files.sizes(folder).items()
             and files.intact(folder, stored.checksums, folder.with_name(".checked"))
         )
+        if not is_usable:
+            return None
         stored.record.disk = sum(stored.files.values())
-        return stored.record if is_usable else None
+        stored.record.parameters = _count_parameters(folder / name for name in stored.files)
+        return stored.record
 
     def write_record(self, record: ModelRecord, folder: Path, sizes: dict[str, int]) -> None:
         """Write the record beside a model's folder, with the content that these files now have."""
@@ -158,3 +163,17 @@ class Store:
             copy = shutil.copytree(folder, temporary / "model")
             self.write_record(record, copy, files.sizes(copy))
         remove(self.training(record.key))
+
+
+def _count_parameters(paths: Iterable[Path]) -> int | None:
+    """The numbers in those of the files that are safetensors. Only their headers are read."""
+    count = 0
+    for path in paths:
+        if path.suffix == ".safetensors":
+            try:
+                with safe_open(path, "numpy") as tensors:
+                    names = tensors.keys()
+                    count += sum(math.prod(tensors.get_slice(name).get_shape()) for name in names)
+            except SafetensorError:
+                return None
+    return count or None

@@ -1,4 +1,4 @@
-"""What is recorded of a model."""
+"""What is recorded of a model, and of its use."""
 
 from typing import Any
 
@@ -43,9 +43,28 @@ class ModelRecord(BaseModel):
     fold_curves: list[list[Epoch]] = []
     cpu_seconds: float = 0
     wall_seconds: float = 0
+    #: Whether it found part of its work in the cache, so that those times are too short.
+    from_cache: bool = False
     device: str = "cpu"
+    #: What it was trained on: several, if it was resumed elsewhere. "" is an unknown one.
+    processors: list[str] = []
     precision: str | None = None
     threads: int | None = None
     #: In bytes: the most that the training process held, and the size of the model's files.
     peak_memory: int | None = None
     disk: int | None = None
+    #: The numbers in its safetensors files, if it has any.
+    parameters: int | None = None
+
+
+class Annotating(BaseModel):
+    """What a run's models took to annotate the test set, once they were loaded."""
+
+    cpu_seconds: float
+    wall_seconds: float
+    #: Whether they found part of their work in the cache, so that those times are too short.
+    from_cache: bool = False
+    processor: str | None = None
+    threads: int | None = None
+    #: In bytes: the most that the job's process had held by then.
+    peak_memory: int | None = None

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 
 from harness.evaluation.counts import Counts
 from harness.files import digest
-from harness.workdir.records import ModelRecord
+from harness.workdir.records import Annotating, ModelRecord
 from harness.workdir.run import MAIN_FIELDS, OTHER_FIELDS, RunSpec
 from harness.workdir.training_data import TrainingData
 from ud_treebanks.conditions import METRICS_OF
@@ -38,7 +38,9 @@ class Result(RunSpec):
     parser: str | None = None
     #: The git blob id of the stored prediction.
     prediction_hash: str | None = None
+    #: Unlike `annotating`, this includes loading the models.
     prediction_cpu_seconds: float = 0
+    annotating: Annotating | None = None
     device: str | None = None
     #: When a command last asked for this result. Of several versions, the latest is current.
     finished: str | None = None
