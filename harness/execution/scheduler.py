@@ -54,9 +54,9 @@ def execute(plan: Plan, compute: Compute) -> list[Result]:
 
 
 def train_only(plan: Plan, job: Job, compute: Compute) -> None:
-    """Run the job of `Plan.training`, and store no result: it is no run, even if it fails."""
+    """Run a job that is not `scored`, and store no result: it is no run, even if it fails."""
     keys = [spec.key for spec in job.specs.values()]
-    [run] = plan.runs
+    run = None if job.parts[1:] else plan.runs[0]
     # Models that no result will name stay reserved, so that `clean` spares them.
     is_shared = isinstance(run, Job) and keys == [spec.key for spec in run.specs.values()]
     changes = {} if is_shared else {"treebank_id": digest(keys)}

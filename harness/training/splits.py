@@ -65,7 +65,9 @@ class TreebankSplitter:
     ) -> TestSet:
         """`source` is the treebank to learn from: `treebank` itself, or its parent."""
         if run.split == "cross-validation":
-            return self._cross_validation(run, treebank, choose)
+            files = self.files.library.files(treebank, "test")
+            parts = self.cross_validation_parts(run, treebank, files, choose)
+            return self._held_out(run, files, parts)
         data = choose(self._sampled(run, source) if run.train_limit else source)
         if run.split == "test" or treebank.has_dev:
             [gold] = self.files.of(treebank, run.split)
@@ -119,8 +121,10 @@ class TreebankSplitter:
         parts = [Part(data, *fold) for fold in zip(held_out, FOLD_NAMES, strict=False)]
         return self._held_out(run, files, parts)
 
-    def _cross_validation(self, run: RunSpec, treebank: Treebank, choose: ChooseData) -> TestSet:
-        files = self.files.library.files(treebank, "test")
+    def cross_validation_parts(
+        self, run: RunSpec, treebank: Treebank, files: list[DataFile], choose: ChooseData
+    ) -> list[Part]:
+        """The parts of a cross-validation, which between them have every sentence of the files."""
         sample_seed = run.seed if run.train_limit else None
         inputs = ("cross-validation", run.folds, run.train_limit, sample_seed, *files)
         parts = []
@@ -132,7 +136,7 @@ class TreebankSplitter:
                 name: self.files.borrowing_no_copies(each, files) for name, each in chosen.items()
             }
             parts.append(Part(data, held_out))
-        return self._held_out(run, files, parts)
+        return parts
 
     def _write_folds(self, run: RunSpec, files: list[DataFile]) -> list[_Fold]:
         assert run.folds

@@ -223,10 +223,5 @@ function openExamples(title, summary, figures) {
   );
   dialog.showModal();
   dialog.scrollTop = 0;
-  // A wide tree starts at the word in question.
-  for (const box of dialog.querySelectorAll(".scroll:has(.focus)")) {
-    const word = box.querySelector(".focus rect").getBoundingClientRect();
-    const frame = box.getBoundingClientRect();
-    box.scrollLeft += word.x + word.width / 2 - (frame.x + frame.width / 2);
-  }
+  scrollToFocus(dialog);
 }

@@ -1,5 +1,6 @@
 // Dependency trees. A tree has the columns form, upos, head, deprel and correct. A head is a place
-// in the sentence from 1, 0 for the root, or null if it lies outside the sentence.
+// in the sentence from 1, 0 for the root, null if it lies outside the sentence, or undefined if it
+// is not annotated.
 
 // In pixels: a level of arcs, and the words under the arcs.
 const LEVEL = 20;
@@ -51,6 +52,15 @@ function sentenceFigure(caption, drawn, language) {
   );
 }
 
+/** Start each wide tree in this element at the word in question. */
+function scrollToFocus(element) {
+  for (const box of element.querySelectorAll(".scroll:has(.focus)")) {
+    const word = box.querySelector(".focus rect").getBoundingClientRect();
+    const frame = box.getBoundingClientRect();
+    box.scrollLeft += word.x + word.width / 2 - (frame.x + frame.width / 2);
+  }
+}
+
 /** The stretches of words outside the longest common subsequence, as places on each side. */
 function splitOtherwise(gold, predicted) {
   // common[i][j]: how many words the two have in common from gold[i] and predicted[j] on.
@@ -94,8 +104,10 @@ function treeDrawing(tree, widths, focus, split, dir) {
     const box = { x: x - widths[word] / 2, y: floor + 1, width: widths[word], height: BELOW - 2 };
     const arc = [
       inFocus && draw("rect", { ...box, rx: 4 }),
-      draw("path", { class: "arc", d: path }),
-      draw("path", { class: "arrow", d: `M${x} ${floor + 1}l-3 -7h6z` }),
+      tree.head[word] !== undefined && [
+        draw("path", { class: "arc", d: path }),
+        draw("path", { class: "arrow", d: `M${x} ${floor + 1}l-3 -7h6z` }),
+      ],
     ];
     const upos = tree.upos[word] === "_" ? "" : tree.upos[word];
     const texts = [
