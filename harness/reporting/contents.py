@@ -67,7 +67,8 @@ def usual_format(name: str | None, output: Path | None) -> str:
     """The format of a file or of the terminal, where none is named."""
     if output and output.suffix.lower() in BY_SUFFIX:
         return BY_SUFFIX[output.suffix.lower()]
-    return "pdf" if name in FIGURES else "text"
+    # Only the table has the memory and the sizes.
+    return "pdf" if name in FIGURES and (output or name != "cost") else "text"
 
 
 def index(format: str | None) -> Report:
@@ -81,6 +82,7 @@ def index(format: str | None) -> Report:
         rows.append({"name": name, "kind": " or ".join(kinds), "shows": description})
     notes = [
         "A name that has both gives its figure, unless --format is one for a table.",
+        "cost prints its table, unless --format or --output asks for its figure.",
         "All of them on one page: harness report --format html --output report.html",
     ]
     table = Table("Reports", pd.DataFrame(rows), notes)

@@ -44,6 +44,7 @@ FIGURES = {
     "heat-map": _OF_SCORES,
     "transfer": _OF_SCORES,
     "training-size": _OF_SCORES,
+    "cost": _OF_SCORES,
     "cpu-time": _OF_SCORES,
     "learning-curves": FigureKind(TABLES["learning-curves"].options),
     "relations": FigureKind(TABLES["relations"].options),
@@ -63,6 +64,7 @@ def descriptions() -> dict[str, str]:
 
     return {
         "chorowski2016-figure1": "A sentence's tree",
+        "cpu-time": TABLES["cpu-time"].description,
         "chorowski2016-figure3": TABLES["chorowski2016-figure3"].description,
         **{name: drawing.description for name, drawing in scores.FIGURES.items()},
         **{name: drawing.description for name, drawing in errors.FIGURES.items()},
@@ -104,10 +106,11 @@ def _draw(request: Request, name: str | None) -> Iterator[tuple[str, "Figure"]]:
             "--scoring or --quick.",
             conditions(runs),
         )
+    wanted = "cost" if name == "cpu-time" else name
     for kind, draw in scores.FIGURES.items():
-        if name in (None, kind) and (figure := draw(runs)):
-            yield kind, figure
-    if name not in scores.FIGURES and not request.bundled:
+        if wanted in (None, kind) and (figure := draw(runs)):
+            yield name or kind, figure
+    if wanted not in scores.FIGURES and not request.bundled:
         yield from _draw_errors(request, runs, name)
 
 

@@ -35,13 +35,16 @@ def _details(result: Result) -> dict[str, Any]:
     scores = [[epoch.dev for epoch in curve if epoch.dev is not None] for curve in curves]
     whole = result.split == "test" and not result.train_limit
     training = parser.data if parser and whole and parser.treebank == result.treebank else {}
-    sentences = result.counts.get("Sentences")
+    sentences, cost = result.counts.get("Sentences"), result.cost
     return {
         "curves": [curve for curve in scores if curve],
         "curve_metric": parser and parser.metric,
         # A small training set may be repeated, to balance the sentences that it borrows.
         "train_hash": " ".join(dict.fromkeys(training.get("train", []))),
         "gold_sentences": sentences.gold if sentences else result.sentences,
+        "training_processors": cost.training_processors,
+        "trained_from_cache": cost.trained_from_cache,
+        "speed_with_loading": cost.speed_with_loading(result.prediction_cpu_seconds),
     }
 
 

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import pandas as pd
@@ -19,7 +19,7 @@ from harness.reporting.request import Missing, Request
 from harness.reporting.selection import Side
 from harness.reporting.significance import Bootstrap
 from harness.workdir.query import Query
-from ud_reports import breakdowns, experiments, plotted, published
+from ud_reports import breakdowns, cost, experiments, plotted, published
 from ud_reports.comparison import comparison
 from ud_reports.identity import CONDITIONS
 from ud_reports.leaderboard import leaderboard
@@ -145,6 +145,11 @@ def _scores_by(subject: str, measure: Callable[[Evaluation], pd.DataFrame]) -> T
     )
 
 
+_COST = TableKind(
+    lambda request: cost.tables(request.frame()),
+    "LAS beside training time, speed, memory and size",
+    Options(SCORES, [RANKING]),
+)
 TABLES = {
     "comparison": TableKind(
         partial(_of_results, comparison), "Every result beside the published figures"
@@ -193,11 +198,8 @@ TABLES = {
         "LAS by system and treebank",
         Options(SCORES, [RANKING]),
     ),
-    "cpu-time": TableKind(
-        lambda request: plotted.cpu_time(request.frame()),
-        "LAS against CPU time",
-        Options(SCORES, [RANKING]),
-    ),
+    "cost": _COST,
+    "cpu-time": replace(_COST, description="Another name for cost"),
     "learning-curves": TableKind(
         lambda request: plotted.learning_curves(request.frame()),
         "The parser's held-out score by epoch",

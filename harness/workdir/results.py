@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 
 from harness.evaluation.counts import Counts
 from harness.files import digest
+from harness.workdir.cost import Cost
 from harness.workdir.records import Annotating, ModelRecord
 from harness.workdir.run import MAIN_FIELDS, OTHER_FIELDS, RunSpec
 from harness.workdir.training_data import TrainingData
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 VERSION = metadata.version("ud-harness")
+COST_FIELDS = ("training_seconds", "words_per_second", "peak_memory", "model_bytes", "parameters")
 
 
 class Result(RunSpec):
@@ -91,6 +93,13 @@ class Result(RunSpec):
         """What tells the versions of a system apart: its id, or else its models' settings."""
         return self.system_id or self.settings_hash or ""
 
+    @property
+    def cost(self) -> Cost:
+        words = next(
+            (self.counts[name].gold for name in ("Words", "UAS") if name in self.counts), 0
+        )
+        return Cost(self.stages, self.annotating, self.device, words)
+
     def training_data(self) -> dict[str, TrainingData]:
         """What each of its models was trained on, as far as their keys need to know."""
         return {
@@ -105,7 +114,7 @@ class Result(RunSpec):
         def fields(*names: str) -> dict[str, Any]:
             return {name: getattr(self, name) for name in names}
 
-        parser = self.stages.get(self.parser or "")
+        parser, cost = self.stages.get(self.parser or ""), self.cost
         models = {record.key: record for record in self.stages.values()}
         training_seconds = sum(record.cpu_seconds for record in models.values())
         return {
@@ -126,6 +135,8 @@ class Result(RunSpec):
             "system_id": self.version_id,
             "trained_words": parser.words if parser else None,
             **fields("uses_seed", "other_test_file"),
+            **{name: getattr(cost, name) for name in COST_FIELDS},
+            "processor": self.annotating and self.annotating.processor,
         }
 
 

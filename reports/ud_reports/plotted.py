@@ -28,23 +28,6 @@ def heat_map(runs: pd.DataFrame) -> list[Table]:
     return tables
 
 
-def cpu_time(runs: pd.DataFrame) -> list[Table]:
-    tables = []
-    for same in by_conditions(timed(runs)):
-        metric = ranking_metric(same)
-        rows = [
-            {
-                "system": label,
-                "treebank": code,
-                "CPU minutes": float(seeds["cpu_seconds"].mean()) / 60,
-                metric: summarise(seeds, metric),
-            }
-            for (label, code), seeds in _by_system_and_treebank(same)
-        ]
-        tables.append(_table(f"{metric} and the time to train and parse", rows, same, 2))
-    return tables
-
-
 def learning_curves(runs: pd.DataFrame) -> list[Table]:
     tables = []
     for same in by_conditions(with_curves(runs)):
@@ -64,12 +47,6 @@ def learning_curves(runs: pd.DataFrame) -> list[Table]:
         ]
         tables.append(_table("The parser's held-out score by epoch", rows, same, 6))
     return tables
-
-
-def timed(runs: pd.DataFrame) -> pd.DataFrame:
-    """A parent's training time says nothing about the treebank that is parsed by its model."""
-    trained_here = (runs["model_treebank"] == "") | (runs["model_treebank"] == runs["treebank"])
-    return runs[(runs["status"] == "ok") & (runs["cpu_seconds"] > 0) & trained_here]
 
 
 def with_curves(runs: pd.DataFrame) -> pd.DataFrame:

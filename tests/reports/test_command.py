@@ -80,7 +80,7 @@ def test_a_figures_numbers_are_those_of_its_runs():
     )
     assert heat_map["LAS"][0] == times["LAS"].item() == run.LAS
     assert heat_map["system"][1:].str.contains("published").all()
-    assert times["CPU minutes"].item() == pytest.approx(run.cpu_seconds / 60)
+    assert times["training min"].item() == pytest.approx(run.training_seconds / 60)
     [line] = api.report("learning-curves", **asked)["learning-curves"].axes[0].lines
     assert curves["held-out score"].tolist() == list(line.get_ydata())
 

@@ -69,10 +69,9 @@ def drawn(figure):
 
 
 def test_points_and_curves_are_the_results(results):
-    own = {"train_words": 20_000, "cpu_seconds": 120, "curves": [[1, 5, 4]], "curve_metric": "UAS"}
+    own = {"train_words": 20_000, "curves": [[1, 5, 4]], "curve_metric": "UAS"}
     transferred = {**own, "train_words": 0, "model_treebank": "sv_talbanken"}
     runs = with_names(results(("_a", "hu_szeged", 70.0, own), ("_a", "sv_pud", 60.0, transferred)))
-    assert drawn(scores.cpu_time(runs))[-1] == [[2, 70]]
     assert drawn(scores.training_size(runs))[:2] == [[[20_000, 68.18]], [[20_000, 82.66]]]
     curves = scores.learning_curves(runs)
     assert drawn(curves) == [[[1, 1], [2, 5], [3, 4]]]
@@ -127,8 +126,8 @@ def test_the_heat_map_has_the_marks_of_the_tables(results):
 
 
 def test_many_systems_have_a_colour_each_and_a_whole_legend(results):
-    runs = results(*((f"team {n}", "xx_a", n + 1.0, {"cpu_seconds": 60}) for n in range(40)))
-    figure = scores.cpu_time(with_names(runs))
+    runs = results(*((f"team {n}", "xx_a", n + 1.0, {"training_seconds": 60}) for n in range(40)))
+    figure = scores.cost(with_names(runs))
     figure.draw_without_rendering()
     [legend] = figure.legends
     assert len({handle.get_color() for handle in legend.legend_handles}) == 40

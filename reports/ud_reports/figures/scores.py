@@ -6,12 +6,13 @@ from typing import Any
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
+from matplotlib.ticker import MaxNLocator
 
 from ud_reports.figures.captions import marked, rival_scores, titled
+from ud_reports.figures.cost import cost
 from ud_reports.figures.grids import heat_map, transfer
-from ud_reports.figures.style import GREY, Drawing, legend, looks, styled
-from ud_reports.plotted import timed, with_curves
+from ud_reports.figures.style import GREY, Drawing, legend, log_axis, looks, styled
+from ud_reports.plotted import with_curves
 from ud_reports.published.rivals import DOUBTFUL
 from ud_reports.runs import ranking_metric
 
@@ -53,19 +54,6 @@ def training_size(runs: pd.DataFrame) -> Figure | None:
 
 
 @styled()
-def cpu_time(runs: pd.DataFrame) -> Figure | None:
-    runs = timed(runs)
-    if runs.empty:
-        return None
-    figure = titled(
-        f"{ranking_metric(runs)} against the time to train every stage and parse", runs, 8, 3.6
-    )
-    minutes = runs.assign(minutes=runs["cpu_seconds"] / 60)
-    legend(figure, _scatter(figure.subplots(), minutes, "minutes", "CPU minutes"))
-    return figure
-
-
-@styled()
 def learning_curves(runs: pd.DataFrame) -> Figure | None:
     """Needs `curves`, the parser's dev scores by epoch (one list a fold), and `curve_metric`."""
     runs = with_curves(runs)
@@ -97,7 +85,7 @@ FIGURES: dict[str, Drawing[pd.DataFrame, Figure | None]] = {
     "heat-map": Drawing(heat_map, "LAS by system and treebank"),
     "transfer": Drawing(transfer, "LAS by the treebank trained on and the treebank parsed"),
     "training-size": Drawing(training_size, "LAS against the words trained on"),
-    "cpu-time": Drawing(cpu_time, "LAS against CPU time"),
+    "cost": Drawing(cost, "LAS beside training time, speed, memory and size"),
     "learning-curves": Drawing(learning_curves, "The parser's held-out score by epoch"),
 }
 
@@ -139,10 +127,6 @@ def _scatter(
         if curves:
             join(mine, styles[label]["color"])
         ax.plot(mine[x], mine[y], linestyle="", markersize=5, alpha=0.85, **styles[label])
-    ax.set(xscale="log", xlabel=name, ylabel=y)
-    ax.set_xlim(ax.dataLim.x0 / 2, ax.dataLim.x1 * 2)
-    ax.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
-    ax.xaxis.set_major_formatter(lambda value, _: f"{value:,.10g}")
-    ax.xaxis.set_minor_formatter(NullFormatter())
-    ax.tick_params(axis="x", labelsize=8)
+    ax.set(xlabel=name, ylabel=y)
+    log_axis(ax)
     return styles

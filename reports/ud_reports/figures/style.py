@@ -12,10 +12,12 @@ from typing import Any, Generic, TypeVar
 
 import matplotlib as mpl
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.colors import to_hex, to_rgba_array
 from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
 from matplotlib.lines import Line2D
+from matplotlib.ticker import LogLocator, NullFormatter
 
 INK, GREY, WRONG = "#1c2430", "#7a8594", "#c43c00"
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
@@ -103,6 +105,17 @@ def canvas(title: str, caption: str, width: float, height: float) -> Figure:
     figure.suptitle("\n".join(heading), x=0.01, ha="left")
     figure.supxlabel("\n".join(lines), x=0.01, ha="left", fontsize=7, color=GREY)
     return figure
+
+
+def log_axis(ax: Axes) -> None:
+    """Give what has been plotted a logarithmic x axis, with plain numbers."""
+    ax.set_xscale("log")
+    ax.set_xlim(ax.dataLim.x0 / 2, ax.dataLim.x1 * 2)
+    is_narrow = ax.dataLim.x1 < 10 * ax.dataLim.x0
+    ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if is_narrow else (1, 3)))
+    ax.xaxis.set_major_formatter(lambda value, _: f"{value:,.10g}")
+    ax.xaxis.set_minor_formatter(NullFormatter())
+    ax.tick_params(axis="x", labelsize=8)
 
 
 @styled()
