@@ -72,11 +72,11 @@ class Costs:
         return {label: self._cells(own) for label, own in self.systems.items()}
 
     def _cells(self, runs: pd.DataFrame) -> dict[str, Score | None]:
-        training = {CACHED: runs["trained_from_cache"].any()}
-        speed = {LOADING: runs["speed_with_loading"].notna().any()}
+        training = {CACHED: any(runs["trained_from_cache"])}
+        speed = {LOADING: any(runs["speed_with_loading"].notna())}
         training[PROCESSORS] = not self.are_comparable(TRAINING)
         speed[PROCESSORS] = not self.are_comparable(SPEED)
-        size = {PART: runs["outside_resources"].any()}
+        size = {PART: any(runs["outside_resources"])}
         return {
             self.metric: summarise(runs, self.metric),
             TRAINING: _cell(_over(runs, "training_seconds", fmean), 60, 1, training),

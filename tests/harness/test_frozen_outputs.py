@@ -19,6 +19,7 @@ from pathlib import Path
 from click.testing import CliRunner
 
 from harness.cli import main
+from harness.hardware import processor
 
 FROZEN = Path(__file__).with_name("frozen_outputs")
 RECIPE = """
@@ -52,6 +53,7 @@ MASKS = {
     r'("\w*(seconds|memory|per_second)": )[\d.e-]+': r"\1TIME",
     r"\b\d+(\.\d+)? (seconds?|minutes?|CPU \w+)\b": "TIME",
     r"\b\d+(\.\d+)? ?[kKMG]i?B\b": "SIZE",
+    re.escape(processor("cpu") or "PROCESSOR"): "PROCESSOR",
     re.escape(version("ud-harness")): "VERSION",
     r"harness:\d+\.\d+\.\d+": "harness:VERSION",  # That of a bundled result.
     r" +$": "",
