@@ -22,6 +22,8 @@ from ud_treebanks.task_definitions import task_name
 
 ROOT = Path(__file__).parent
 BENCHMARKS = ["networks", "segmenter", "peers", "commands", "scale", "memory", "workdir", "text"]
+#: These train for half an hour, so they run only when they are named.
+SLOW_BENCHMARKS = ["audit"]
 PEERS = ["spacy==3.8.*", "stanza==1.15.*"]
 
 
@@ -52,7 +54,7 @@ def check(c: Context) -> None:
         "workdir": "Keeps the models that are compared, for the next time",
         "peers": "A virtual environment with spaCy and Stanza; it is made if it is missing",
         "previous": "The `harness` program of an earlier release, to time beside this one",
-        "only": ", ".join(BENCHMARKS),
+        "only": ", ".join([*BENCHMARKS, *SLOW_BENCHMARKS]),
     }
 )
 def bench(
@@ -73,7 +75,7 @@ def bench(
     for name in names:
         command = [sys.executable, "-m", f"benchmarks.{name}", source]
         command += [workdir, peers] if name == "peers" else []
-        command += [workdir] if name == "text" else []
+        command += [workdir] if name in ("text", "audit") else []
         if previous and name in ("workdir", "text"):
             command.append(str(Path(previous).absolute()))
         subprocess.run(command, cwd=ROOT, env=job_environment(threads=1), check=True)

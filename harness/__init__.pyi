@@ -1,3 +1,4 @@
+from .api.auditing import audit as audit
 from .api.parsing import load_model as load_model
 from .api.parsing import load_system as load_system
 from .api.reports import compare as compare

@@ -22,6 +22,7 @@ COMMANDS = {
     "compare": "Test whether two systems differ significantly.",
     "train": "Train one model, and write it as a folder to hand on.",
     "parse": "Annotate text or CoNLL-U with a trained system.",
+    "audit": "List a treebank's likely annotation errors.",
     "download": "Fetch treebanks ahead of a run.",
     "treebanks": "List the treebanks of a release.",
     "split": "Divide one CoNLL-U file into train, dev and test.",

@@ -87,6 +87,10 @@ class Job:
             max((data.words for data in part.data.values()), default=0) for part in self.parts
         )
 
+    def annotators(self, part: int) -> list[ModelSpec]:
+        """The models that predict one of the parts, in the order in which they run."""
+        return [self.specs[self._label(name, part)] for name in self.running]
+
     def missing(self) -> list[ModelSpec]:
         return [spec for spec in self.specs.values() if not self.store.model_record(spec.key)]
 
@@ -171,7 +175,7 @@ class Job:
         given, supplied = read_files([self.input]), SUPPLIED[self.run_spec.input]
         predicted = []
         for number, part in enumerate(self.parts):
-            specs = [self.specs[self._label(name, number)] for name in self.running]
+            specs = self.annotators(number)
             predicted += predict(
                 specs,
                 part.of(given),

@@ -118,6 +118,33 @@ class Plan:
         self._upgrade([job])
         return job
 
+    def cross_validation(self, sentences: list[TokenList], folds: int) -> Job:
+        """A job that only trains the first system, on folds of these sentences of the treebank."""
+        system, treebank = self.systems[0], self.library.describe(self.treebanks[0])
+        used = system.used(self.input, self.scoring)
+        run = RunSpec(
+            system=system.recipe.name,
+            settings=system.settings_of(used),
+            task=self.task.name,
+            release=treebank.release,
+            treebank=treebank.code,
+            split="cross-validation",
+            folds=folds,
+            input=self.input,
+            scoring=self.scoring,
+            seed=self.asked.seeds[0],
+            quick=self.quick,
+        )
+
+        def choose(source: Treebank) -> Mapping[str, TrainingData]:
+            return self._training_data(system, _trained(system, used), source, treebank)
+
+        file = self.library.derived(treebank.code, sentences)
+        parts = self.splitter.cross_validation_parts(run, treebank, [file], choose)
+        job = Job(run, system, self.store, parts, file, file, scored=False)
+        self._upgrade([job])
+        return job
+
     def known(self) -> dict[str, Treebank]:
         """The treebanks that were asked for or looked at as sources, by code."""
         looked_at = [other for some in self._selected.values() for other in some]
