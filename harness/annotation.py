@@ -7,7 +7,7 @@ from typing import Any
 
 from conllu import TokenList
 
-from harness.contract import CONFIDENCES, Model, Stage
+from harness.contract import CONFIDENCES, GAVE_UP, Model, Stage
 from harness.errors import HarnessError
 from ud_treebanks.sentences import blank, check_limits, surface_tokens, words
 
@@ -23,15 +23,23 @@ def annotate(
 ) -> list[TokenList]:
     """Split raw text, or fill in place the columns that the stage writes and were not supplied.
 
-    The stage's `confidences` that are asked for are set on the words too.
+    The stage's `confidences` that are asked for are set on the words too. A sentence that it gives
+    up on gets a placeholder for a tree, and is passed over by the later stages.
     """
     if isinstance(given, str):
         sentences = tokenize(stage, model, given)
         check_limits(sentences, "the tokenizer's output")
         return sentences
     columns = [*predicted_columns(stage, supplied), *confidences]
-    predicted = predict(model, [blank(sentence, stage.reads) for sentence in given], columns)
-    for sentence, source in zip(given, predicted, strict=True):
+    sound = [sentence for sentence in given if GAVE_UP not in sentence.metadata]
+    if not sound:
+        return given
+    predicted = predict(model, [blank(sentence, stage.reads) for sentence in sound], columns)
+    for sentence, source in zip(sound, predicted, strict=True):
+        if GAVE_UP in source.metadata:
+            sentence.metadata[GAVE_UP] = source.metadata[GAVE_UP]
+            _set_placeholder(sentence, columns)
+            continue
         for word, values in zip(words(sentence), words(source), strict=True):
             for column in columns:
                 word[column] = values[column]
@@ -46,6 +54,8 @@ def tokenize(stage: Stage, model: Model, text: str) -> list[TokenList]:
     """The model's sentences, which must spell the text. They may be of any length."""
     sentences = _sentences(model.tokenize(text), "tokenize")
     _check_text(text, sentences)
+    if any(GAVE_UP in sentence.metadata for sentence in sentences):
+        raise HarnessError("a stage that reads raw text cannot give up on a sentence.")
     return [blank(sentence, stage.writes) for sentence in sentences]
 
 
@@ -59,6 +69,10 @@ def predict(model: Model, sentences: list[TokenList], columns: Sequence[str]) ->
             "Return every sentence, however long or short."
         )
     for number, (lines, sentence) in enumerate(zip(expected, predicted, strict=True), 1):
+        if GAVE_UP in sentence.metadata:
+            reason = " ".join(str(sentence.metadata[GAVE_UP] or "").split())
+            sentence.metadata[GAVE_UP] = reason or "no reason given"
+            _set_placeholder(sentence, columns)
         if fault := _changed(lines, _lines(sentence)) or _unwritable(sentence, columns):
             raise HarnessError(f"{describe(sentence, number)}: {fault}.")
     return predicted
@@ -68,6 +82,17 @@ def describe(sentence: TokenList, number: int) -> str:
     """A sentence's number and first words, for a message."""
     forms = [str(token["form"])[:20] for token in words(sentence)]
     return f'sentence {number} ("{" ".join(forms[:6])}{" ..." if forms[6:] else ""}")'
+
+
+def _set_placeholder(sentence: TokenList, columns: Sequence[str]) -> None:
+    """Blank the columns, and hang every word on the last, which keeps the file valid.
+
+    That word is usually punctuation, so even a scorer that ignores the mark finds few heads right.
+    """
+    last = len(words(sentence))
+    for word in words(sentence):
+        word.update({column: None if column in CONFIDENCES else "_" for column in columns})
+        word["head"], word["deprel"] = (0, "root") if word["id"] == last else (last, "dep")
 
 
 def _sentences(returned: object, method: str) -> list[TokenList]:

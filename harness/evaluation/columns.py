@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from harness.contract import GAVE_UP
 from harness.errors import HarnessError
 from harness.evaluation.coding import Column
 from harness.evaluation.counts import Flags, Ints
@@ -97,6 +98,18 @@ class Columns:
         )
         faulty[self.sentence_of_word[ancestors[:-1] != ROOT]] = True
         return np.flatnonzero(faulty)
+
+    @cached_property
+    def given_up(self) -> dict[int, str]:
+        """The sentences that a system marked as given up on, each with its reason."""
+        marked = [number for number, text in enumerate(self.comments) if GAVE_UP in text]
+        found = {number: self.metadata(number) for number in marked}
+        return {number: keys[GAVE_UP] for number, keys in found.items() if GAVE_UP in keys}
+
+    @cached_property
+    def is_given_up(self) -> Flags:
+        """[words]: whether each is in such a sentence."""
+        return np.isin(self.sentence_of_word, list(self.given_up))
 
     def check_trees(self) -> None:
         for sentence in self.non_trees[:1]:

@@ -71,7 +71,7 @@ class Scores(Mapping[str, Counts]):
         self.by_sentence = by_sentence
         #: How many of the system's sentences are not trees. Only `attachment` scoring allows any.
         self.non_trees = non_trees
-        #: The gold sentences that lenient scoring counted as wholly wrong.
+        #: The sentences that count as wholly wrong: by lenient scoring, or as given up on.
         self.broken_sentences = 0
         #: Whether the official rules would score the output as it is.
         self.official = True

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from harness.evaluation.alignment import Alignment, same_spans
+from harness.evaluation.alignment import UNALIGNED, Alignment, same_spans
 from harness.evaluation.columns import Columns
 from harness.evaluation.counts import Flags, Ints
 from harness.evaluation.enhanced import without_subtypes
@@ -101,16 +101,17 @@ def span_counts(alignment: Alignment) -> dict[str, Ints]:
     """Tokens and Sentences, each [gold sentences, 3]."""
     gold, system = alignment.gold, alignment.system
 
-    def counts(gold_bounds: Ints, system_bounds: Ints) -> Ints:
-        correct, _ = same_spans(gold_bounds, system_bounds)
+    def counts(gold_bounds: Ints, system_bounds: Ints, first_words: Ints) -> Ints:
+        correct, places = same_spans(gold_bounds, system_bounds)
+        correct[correct] = ~system.is_given_up[first_words[places[correct]]]
         starts = gold_bounds[:-1][correct], gold_bounds[:-1], system_bounds[:-1]
         # A span counts under the gold sentence in which it starts.
         before = [np.searchsorted(spans, gold.sentence_bounds) for spans in starts]
         return np.asarray(np.diff(np.stack(before, axis=1), axis=0), np.int64)
 
     return {
-        "Tokens": counts(gold.token_bounds, system.token_bounds),
-        "Sentences": counts(gold.sentence_bounds, system.sentence_bounds),
+        "Tokens": counts(gold.token_bounds, system.token_bounds, system.token_words),
+        "Sentences": counts(gold.sentence_bounds, system.sentence_bounds, system.first_words),
     }
 
 
@@ -118,10 +119,11 @@ def edge_counts(alignment: Alignment) -> dict[str, Ints]:
     """ELAS and EULAS, each [gold sentences, 3]."""
     gold, system = alignment.gold.graph, alignment.system.graph
     sentence_of_word = alignment.gold.sentence_of_word
-    words, heads = (
-        alignment.as_gold(system.words).tolist(),
-        alignment.as_gold(system.heads).tolist(),
-    )
+    given_up = alignment.system.is_given_up
+    words = np.where(given_up[system.words], UNALIGNED, alignment.as_gold(system.words)).tolist()
+    heads = alignment.as_gold(system.heads).tolist()
+    # Each word that was given up on costs an edge, or giving up would raise precision.
+    charged = np.append(system.words, np.setdiff1d(np.flatnonzero(given_up), system.words))
 
     def counts(reduce: Callable[[str], str]) -> Ints:
         gold_labels, labels = (graph.labels.map(reduce).strings() for graph in (gold, system))
@@ -133,7 +135,7 @@ def edge_counts(alignment: Alignment) -> dict[str, Ints]:
             alignment.gold.sentences,
             sentence_of_word[correct],
             sentence_of_word[gold.words],
-            alignment.home[system.words],
+            alignment.home[charged],
         )
 
     return {"ELAS": counts(str), "EULAS": counts(without_subtypes)}

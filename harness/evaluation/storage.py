@@ -17,7 +17,7 @@ from harness.evaluation.lenient import Penalties
 from harness.evaluation.words import Evaluation
 
 #: Raise this with any change to what is stored, or to how anything is scored.
-VERSION = 2
+VERSION = 3
 
 
 def cache_key(gold_hash: str, output_hash: str, rules: Rules) -> str:
@@ -31,6 +31,7 @@ def to_bytes(evaluation: Evaluation, key: str) -> bytes:
     header = {
         "key": key,
         "values": {name: column.values for name, column in system.rows.items()},
+        "given_up": list(system.given_up.items()),
         "metrics": list(scores),
         "word_metrics": list(evaluation.correct),
         "scores": {name: value for name, value in vars(scores).items() if name != "by_sentence"},
@@ -76,6 +77,7 @@ def from_bytes(content: bytes, key: str, gold: Columns, rules: Rules) -> Evaluat
     by_sentence, penalties = read(), read()
     sentences = len(first_rows) - 1
     system = Columns("system", rows, first_rows, np.zeros(sentences, np.int64), [""] * sentences)
+    system.given_up = dict(header["given_up"])
     partners = np.full(gold.words, UNALIGNED)
     partners[gold_aligned > 0] = np.flatnonzero(system_aligned)
     evaluation = Evaluation(

@@ -1,5 +1,6 @@
 """The word table: an output's aligned words, from which every score and analysis is summed."""
 
+from collections import Counter
 from functools import cached_property
 
 import numpy as np
@@ -29,9 +30,12 @@ class Evaluation:
     def correct(self) -> dict[str, Flags]:
         """For each metric that counts words, [gold words]: whether each is correct."""
         correct = metrics.correct_words(self.alignment, self.rules.scoring)
-        if self.penalties is None:
+        if self.penalties is None and not self.system.given_up:
             return correct
-        sound = self.penalties.broken[self.gold.sentence_of_word] == 0
+        sound = np.ones(self.gold.words, bool)
+        sound[self.alignment.gold_words] = ~self.system.is_given_up[self.alignment.system_words]
+        if self.penalties:
+            sound &= self.penalties.broken[self.gold.sentence_of_word] == 0
         return {metric: flags & sound for metric, flags in correct.items()}
 
     def relations(self, side: Columns) -> Column:
@@ -63,7 +67,20 @@ class Evaluation:
         scores.notes = self._notes(scores)
         if self.penalties:
             self.penalties.apply(scores)
+        if self.system.given_up:
+            scores.official = False
+            scores.broken_sentences += len(self.system.given_up)
+            scores.notes.append(self._given_up_note())
         return scores
+
+    def _given_up_note(self) -> str:
+        count, total = len(self.system.given_up), self.system.sentences
+        reasons = Counter(reason[:60] for reason in self.system.given_up.values() if reason)
+        listed = "; ".join(f"{reason}: {times}" for reason, times in reasons.most_common(4))
+        return (
+            f"It gave up on {count} of {total} sentences ({count / total:.1%}), which count as "
+            f"wholly wrong{f' ({listed})' if listed else ''}."
+        )
 
     def _notes(self, scores: Scores) -> list[str]:
         notes = []

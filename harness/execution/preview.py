@@ -5,6 +5,7 @@ from typing import Any
 
 from harness.execution.estimates import Estimator
 from harness.execution.progress import label
+from harness.execution.requests import requests_left
 from harness.training.job import Job
 from harness.training.plan import Plan, spec_of
 from harness.training.protocol import fold_names
@@ -34,6 +35,8 @@ def preview(plan: Plan, known: Iterable[Result]) -> tuple[list[dict[str, Any]], 
             "memory GB": estimator.memory(job) / 1e9,
             "disk GB": _total([cost.disk for cost in costs], 1e9),
         }
+    if asking := [job for job in jobs if any(s.stage.makes_requests for s in job.specs.values())]:
+        notes.append(_add_requests(asking, rows))
     for run in plan.runs:
         if isinstance(run, Result):
             rows[run.identity] = _row(run, "cannot run")
@@ -48,6 +51,22 @@ def preview(plan: Plan, known: Iterable[Result]) -> tuple[list[dict[str, Any]], 
     )
     order = [spec_of(run).identity for run in plan.runs]
     return [rows[name] for name in order], notes
+
+
+def _add_requests(jobs: list[Job], rows: dict[str, dict[str, Any]]) -> str:
+    """Give each job's row its requests, and sum them up. One that runs share is counted once."""
+    counted: set[str] = set()
+    is_exact, is_complete = True, True
+    for job in jobs:
+        left = requests_left(job)
+        rows[job.run_spec.identity]["requests left"] = left and len(left.names - counted)
+        counted |= left.names if left else set()
+        is_exact &= not left or left.is_exact
+        is_complete &= left is not None
+    if not is_complete:
+        return "Requests can be counted once the test set is here: run `harness download`."
+    total = f"{'' if is_exact else 'About '}{len(counted):,} requests left"
+    return f"{total}, and more if replies are bad." if counted else f"{total}."
 
 
 def _row(run: RunSpec, state: str) -> dict[str, Any]:

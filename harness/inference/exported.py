@@ -33,6 +33,10 @@ log = logging.getLogger(__name__)
 class _ExportStore(Store):
     """A store whose keys are the names of stages."""
 
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder)
+        self.replies = None  # A file that is added to the model would count as damage.
+
     def model(self, key: str) -> Path:
         return self.folder / model_card.folder_name(key)
 

@@ -7,7 +7,7 @@ import numpy as np
 from conllu import Token, TokenList
 
 from harness.annotation import describe, predict
-from harness.contract import Model
+from harness.contract import GAVE_UP, Model
 from harness.errors import HarnessError
 from harness.recipes.system import TAGS
 from harness.spanning import best_tree
@@ -70,7 +70,11 @@ class GapFiller(Model):
         if filled is None:
             filled = predict(self.model, sentences, self.columns)
             for number, pair in enumerate(zip(filled, self.given, strict=True), 1):
-                self._reconcile(*pair, number)
+                if GAVE_UP not in pair[0].metadata:
+                    self._reconcile(*pair, number)
+        for sentence, known in zip(filled, self.given, strict=True):
+            if GAVE_UP in sentence.metadata:
+                keep_given([sentence], [known], self.columns)
         for word, given in _pairs(filled, self.given):
             for column in self.columns:
                 if given[column] not in (None, word[column]):

@@ -5,7 +5,6 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from harness.contract import TrainedStage
 from harness.errors import HarnessError
 from harness.inference.model_card import ModelCard
 from harness.recipes.system import System
@@ -37,7 +36,7 @@ class TrainedModels:
         untrained = {
             name
             for name, stage in self.system.stages.items()
-            if isinstance(stage, TrainedStage) and name not in records
+            if stage.needs_training() and name not in records
         }
         names = [
             name

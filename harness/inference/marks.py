@@ -4,7 +4,7 @@ from statistics import fmean
 
 from conllu import Token, TokenList
 
-from harness.contract import CONFIDENCES
+from harness.contract import CONFIDENCES, GAVE_UP
 from harness.inference.filling import COLUMNS
 from harness.recipes.system import TAGS
 from harness.text.layout import set_comment
@@ -47,12 +47,25 @@ def remove_marks(sentence: TokenList, keep_tags: bool) -> None:
         _set_mark(word, CONFIDENCES["confidence"], "")
         if not keep_tags:
             _set_mark(word, CONFIDENCES["tag_confidence"], "")
-    if sentence.metadata.pop(SENTENCE_CONFIDENCE, None) and isinstance(sentence, FileSentence):
+    remove_comment(sentence, SENTENCE_CONFIDENCE)
+
+
+def mark_given_up(sentence: TokenList, given: TokenList | None) -> None:
+    """Put blanks, or what the user gave, in place of a tree that no model predicted."""
+    set_comment(sentence, GAVE_UP, sentence.metadata.pop(GAVE_UP))
+    for place, word in enumerate(words(sentence)):
+        known = words(given)[place] if given else {"head": None, "deprel": None}
+        word.update(head=known["head"], deprel=known["deprel"] or "_")
+        if "confidence" in word:
+            word["confidence"] = None
+
+
+def remove_comment(sentence: TokenList, key: str) -> None:
+    if key in sentence.metadata and isinstance(sentence, FileSentence):
         sentence.comments = [
-            comment
-            for comment in sentence.comments
-            if comment[1:].partition("=")[0].strip() != SENTENCE_CONFIDENCE
+            comment for comment in sentence.comments if comment[1:].partition("=")[0].strip() != key
         ]
+    sentence.metadata.pop(key, None)
 
 
 def _mark(word: Token, name: str) -> str:

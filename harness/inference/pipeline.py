@@ -9,14 +9,20 @@ from typing import TypeVar
 from conllu import TokenList
 
 from harness.annotation import describe, predicted_columns
-from harness.contract import Model
+from harness.contract import GAVE_UP, Model
 from harness.errors import HarnessError
 from harness.evaluation import check_tree
 from harness.hardware import limited_threads
 from harness.inference.filling import GapFiller, keep_given, make_tree, moved_heads, with_gaps
 from harness.inference.lines import split_at_spaces, tokenize_lines
 from harness.inference.loading import TrainedModels
-from harness.inference.marks import mark_confidence, mark_predicted, remove_marks
+from harness.inference.marks import (
+    mark_confidence,
+    mark_given_up,
+    mark_predicted,
+    remove_comment,
+    remove_marks,
+)
 from harness.recipes.system import SUPPLIED
 from harness.text.annotating import annotate
 from harness.text.layout import add_required_comments, running_text
@@ -109,6 +115,7 @@ class Pipeline:
                     self._drop_enhanced(sentence)
                 if not fill:
                     remove_marks(sentence, keep_tags)
+                remove_comment(sentence, GAVE_UP)
             self._annotate(models, batch, supplied, count, confidence, given)
             count += len(batch)
             yield from batch
@@ -168,17 +175,29 @@ class Pipeline:
     ) -> None:
         """With `given`, which are the sentences `with_gaps`, only those gaps are predicted."""
         offered = self._confidences(models, supplied) if confidence else {}
+        if given:  # A graph has no gaps that could be told from its blanks.
+            supplied = {*supplied, "deps"}
         for spec, model in models:
             columns = predicted_columns(spec.stage, supplied)
             asked = [name for name, source in offered.items() if source is spec]
             with _predicting(spec):
-                predictor = GapFiller(model, columns, given, self._warn_once) if given else model
+                pairs = zip(sentences, given or (), strict=False)
+                left = [known for sentence, known in pairs if GAVE_UP not in sentence.metadata]
+                predictor = GapFiller(model, columns, left, self._warn_once) if given else model
                 spelling = self._spellings[spec.output_key]
                 annotate(spec.stage, predictor, sentences, supplied, spelling, asked)
             if given:
                 keep_given(sentences, given, columns)  # Lemmas may have been normalised.
         for number, sentence in enumerate(sentences, before + 1):
-            if fault := check_tree(sentence):
+            if GAVE_UP in sentence.metadata:
+                mark_given_up(sentence, given[number - before - 1] if given else None)
+                self._warn_once(
+                    "Each sentence that the system gives up on is left unparsed, with the comment "
+                    "`# gave_up`. The first is %s: %s",
+                    describe(sentence, number),
+                    sentence.metadata[GAVE_UP],
+                )
+            elif fault := check_tree(sentence):
                 make_tree(sentence)
                 self._warn_once(
                     "Each output that is not a tree is changed to the nearest one, with `dep` on "

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from harness.contract import EpochStage, TrainedStage
+from harness.contract import EpochStage
 from harness.inference.model_card import CARD_FILE, CardScores, CardStage, ModelCard, part_folder
 from harness.recipes.key_names import import_path
 from harness.recipes.overrides import print_overrides
@@ -92,7 +92,7 @@ def _scores(evaluation: CardScores | None) -> Iterator[str]:
 
 def _training(exported: CardStage, system: System, name: str) -> str:
     stage, record = system.stages[name], exported.record
-    if not isinstance(stage, TrainedStage):
+    if not stage.needs_training():
         return "none"
     borrowed = " and borrowed sentences" if record.sources else ""
     facts = [f"on {record.treebank}{borrowed}"]

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from harness.contract import operational_settings
 from harness.errors import HarnessError
 from harness.recipes.reading import Recipe, expand, installed, load_recipe
 from harness.recipes.system import System, check_settings
@@ -41,6 +42,7 @@ def _in_full(system: System) -> dict[str, Any]:
     record = _in_brief(system.recipe)
     for name, stage in system.stages.items():
         record["stages"][name] |= stage.model_dump(mode="json")
+        record["stages"][name] |= {key: getattr(stage, key) for key in operational_settings(stage)}
     for name, stage in system.if_borrowing.items():
         keys = {*system.recipe.stages[name].if_borrowing}
         record["stages"][name]["if_borrowing"] = stage.model_dump(mode="json", include=keys)

@@ -28,6 +28,7 @@ from harness.workdir.records import ModelRecord
 from harness.workdir.results import Result
 from harness.workdir.run import RunSpec
 from harness.workdir.workdir import Workdir
+from ud_treebanks.copies import copy_key
 from ud_treebanks.fetch import DataFile, read_files
 from ud_treebanks.text import text_mismatch
 
@@ -91,6 +92,15 @@ class Job:
         """The models that predict one of the parts, in the order in which they run."""
         return [self.specs[self._label(name, part)] for name in self.running]
 
+    def is_scored(self, sentence: TokenList) -> bool:
+        """Whether a training sentence is a copy of one in the test set."""
+        # Under cross-validation every sentence is in turn, and the folds keep copies together.
+        return not self.parts[1:] and copy_key(sentence) in self._test_sentences
+
+    @cached_property
+    def _test_sentences(self) -> set[str]:
+        return set(map(copy_key, read_files([self.test])))
+
     def missing(self) -> list[ModelSpec]:
         return [spec for spec in self.specs.values() if not self.store.model_record(spec.key)]
 
@@ -149,7 +159,7 @@ class Job:
 
     def _evaluate(self, device: str, listener: Listener) -> Result:
         *_, parser = (name for name in self.running if "head" in self.system.stages[name].writes)
-        clock, meter = Stopwatch(), Meter(self.store.cache)
+        clock, meter = Stopwatch(), Meter(self.store.cache, self.store.replies)
         sentences = self._predict(device, listener, meter)
         seconds, _ = clock.lap()
         stages = {name: self._record(spec, device) for name, spec in self.specs.items()}
@@ -164,6 +174,7 @@ class Job:
             parser=self._label(parser, 0),
             prediction_cpu_seconds=seconds,
             annotating=meter.record(device),
+            usage=meter.usage,
             device=device,
             libraries=_library_versions(),
             notes=notes,
@@ -175,9 +186,8 @@ class Job:
         given, supplied = read_files([self.input]), SUPPLIED[self.run_spec.input]
         predicted = []
         for number, part in enumerate(self.parts):
-            specs = self.annotators(number)
             predicted += predict(
-                specs,
+                self.annotators(number),
                 part.of(given),
                 supplied,
                 self.store,
@@ -185,6 +195,7 @@ class Job:
                 listener,
                 self.run_spec.split,
                 meter,
+                self.is_scored,
             )
         sentences = in_gold_order(self.parts, predicted)
         number_sentences(sentences)
@@ -203,6 +214,7 @@ class Job:
         notes = overlap_notes(scored, run)
         if run.input == "raw" and (spacing := text_mismatch(gold, self.test.path.name)):
             notes.append(spacing)
+        notes += filter(None, (self.system.stages[name].caveat for name in self.running))
         return notes
 
 

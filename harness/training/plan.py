@@ -12,7 +12,6 @@ from typing import cast
 
 from conllu import TokenList
 
-from harness.contract import TrainedStage
 from harness.errors import HarnessError
 from harness.events import cause
 from harness.recipes.reading import choices
@@ -358,4 +357,4 @@ def upgrade_for(store: Workdir, experiment: Experiment, results: Sequence[Result
 
 
 def _trained(system: System, used: list[str]) -> list[str]:
-    return [name for name in used if isinstance(system.stages[name], TrainedStage)]
+    return [name for name in used if system.stages[name].needs_training()]

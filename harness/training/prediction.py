@@ -1,7 +1,8 @@
 """Annotating a test set with a run's stored models."""
 
 import gc
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
 
 from conllu import TokenList
 
@@ -25,24 +26,28 @@ def predict(
     listener: Listener,
     split: str,
     meter: Meter,
+    is_scored: Callable[[TokenList], bool],
 ) -> list[TokenList]:
     """Pass the `supplied` columns of the sentences, and nothing else, through these models."""
-    given: str | list[TokenList]
-    if "text" in supplied:
-        given = raw_text(sentences)
-    else:
-        given = [blank(sentence, supplied) for sentence in sentences]
+    given = model_input(sentences, supplied)
     for spec in specs:
         listener.status(f"{spec.name}: annotating the {split} set")
         learnt = training_spellings(spec.data.train if spec.data else [])
         spelling = Spelling(learnt, hides_invisible=False)
         with spec.at_work(f"predicting with {spec.name}"):
-            model = spec.load(store, device, listener)
+            context = spec.context(store, device, listener)
+            model = spec.load_in(store, replace(context, usage=meter.usage, is_scored=is_scored))
             with meter.measuring():
                 given = sentences = annotate(spec.stage, model, given, supplied, spelling)
-        del model
+        del model, context
         gc.collect()
     return sentences
+
+
+def model_input(gold: list[TokenList], supplied: Collection[str]) -> str | list[TokenList]:
+    if "text" in supplied:
+        return raw_text(gold)
+    return [blank(sentence, supplied) for sentence in gold]
 
 
 def in_gold_order(parts: Sequence[Part], predicted: list[TokenList]) -> list[TokenList]:

@@ -115,7 +115,7 @@ class Trainer:
         else:
             remove(folder)
             folder.mkdir(parents=True)
-        if isinstance(stage, FitStage):
+        if isinstance(stage, FitStage) and spec.data:
             self.listener.note(f"{self._name(spec)}: training")
             train, dev = self._sentences(spec, stage.holdout)
             meter = Meter(self.store.cache)

@@ -33,7 +33,13 @@ def load_systems(
         for name, point in product(expand([variant.system]), grid):
             try:
                 system = System(load_recipe(name), settings | point, quick)
-                for stage in system.used(input, scoring):
+                used = system.used(input, scoring)
+                if missing := _missing(system, used):
+                    if variant.system != "all":
+                        raise HarnessError(missing)
+                    log.warning("A system is left out. %s", missing)
+                    continue
+                for stage in used:
                     system.code(stage)
                 loaded.append(system)
             except HarnessError as error:
@@ -52,6 +58,13 @@ def load_systems(
             raise
         log.warning("%s It is ignored, as it may be meant for a system that is left out.", error)
     return systems, errors
+
+
+def _missing(system: System, used: list[str]) -> str:
+    for name in used:
+        if missing := system.stages[name].missing_input():
+            return f"{system.recipe.name}, stage {name}: {missing}"
+    return ""
 
 
 def _variant(given: str | Path) -> Variant:

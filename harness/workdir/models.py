@@ -44,6 +44,8 @@ class Store:
         self.folder = Path(folder).expanduser().absolute()
         self.data = self.folder / "data"
         self.cache = self.folder / "cache"
+        #: What stages have paid for. It is no cache, so `clean` never deletes it.
+        self.replies: Path | None = self.folder / "replies"
         self._marker = self.folder / "format.json"
         try:
             marker = Marker.model_validate_json(self._marker.read_bytes())
