@@ -10,7 +10,6 @@ from pathlib import Path
 import psutil
 import pytest
 
-import harness
 from tests.harness.chat_server import (
     ChatServer,
     Response,
@@ -249,7 +248,7 @@ def test_only_what_shapes_a_reply_makes_another_system(lab, server, run, monkeyp
     assert len({result.system_id for result in lab.store.results()}) == 7
 
 
-def test_replies_outlast_every_cleaning_and_serve_parse(lab, server, treebank, run):
+def test_replies_outlast_every_cleaning_and_serve_parse(lab, server, gold, treebank, run):
     assert "12 requests left" in said(run("--dry-run"))
     assert not server.requests
     run()
@@ -261,7 +260,7 @@ def test_replies_outlast_every_cleaning_and_serve_parse(lab, server, treebank, r
     settings = ["--set", f"parser.url={server.url}", "--set", "parser.model=mock"]
     model = ["--release", "demo", "--system", "llm", "--treebank", treebank, *settings]
     parsed = lab.cli("parse", *model, treebank / "test.conllu").stdout
-    assert harness.score(treebank / "test.conllu", conllu.loads(parsed))["LAS"].f1 == 100
+    assert list(map(table, conllu.loads(parsed))) == list(map(table, gold))
     assert len(server.requests) == 12
 
 
@@ -320,7 +319,7 @@ def test_a_json_schema_is_sent_and_its_answer_read(lab, server, run):
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"url": ""}, "no default address"),
+        ({"url": '""'}, "no default address"),
         ({"url": f"http://me:{KEY}@127.0.0.1:1/v1"}, "no name, password or query"),
         ({"url": f"http://127.0.0.1:1/v1?key={KEY}"}, "no name, password or query"),
         ({"url": "127.0.0.1:1"}, "must be an address"),
