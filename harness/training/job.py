@@ -159,7 +159,7 @@ class Job:
 
     def _evaluate(self, device: str, listener: Listener) -> Result:
         *_, parser = (name for name in self.running if "head" in self.system.stages[name].writes)
-        clock, meter = Stopwatch(), Meter(self.store.cache, self.store.replies)
+        clock, meter = Stopwatch(), Meter(self.store.cache)
         sentences = self._predict(device, listener, meter)
         seconds, _ = clock.lap()
         stages = {name: self._record(spec, device) for name, spec in self.specs.items()}

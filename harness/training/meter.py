@@ -19,11 +19,11 @@ NEGLIGIBLE_SHARE = 0.1
 class Meter:
     """Adds up the time of the blocks that it measures."""
 
-    def __init__(self, *cache_folders: Path | None) -> None:
+    def __init__(self, cache_folder: Path) -> None:
         self.cpu_seconds = self.wall_seconds = 0.0
         #: What the stages report through `Context.usage`.
         self.usage: Counter[str] = Counter()
-        self._prefixes = tuple(f"{folder}{os.sep}" for folder in cache_folders if folder)
+        self._prefix = f"{cache_folder}{os.sep}"
         #: For each file of the cache that a stage tried to read, whether it was there at first.
         self._found: dict[str, bool] = {}
 
@@ -55,7 +55,7 @@ class Meter:
         )
 
     def note_read(self, path: str) -> None:
-        if path.startswith(self._prefixes) and path not in self._found:
+        if path.startswith(self._prefix) and path not in self._found:
             self._found[path] = Path(path).is_file()
 
 

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 VERSION = metadata.version("ud-harness")
+USAGE = ("requests", "prompt_tokens", "completion_tokens")
 COST_FIELDS = ("training_seconds", "words_per_second", "peak_memory", "model_bytes", "parameters")
 
 
@@ -33,7 +34,7 @@ class Result(RunSpec):
     counts: dict[str, Counts] = {}
     sentences: int = 0
     non_trees: int = 0
-    #: The gold sentences that lenient scoring counted as wholly wrong.
+    #: The sentences that count as wholly wrong: by lenient scoring, or as given up on.
     broken_sentences: int = 0
     #: The models used, by their names in the recipe, and the name of the one that made the trees.
     stages: dict[str, ModelRecord] = {}
@@ -43,6 +44,8 @@ class Result(RunSpec):
     #: Unlike `annotating`, this includes loading the models.
     prediction_cpu_seconds: float = 0
     annotating: Annotating | None = None
+    #: What its stages reported through `Context.usage`.
+    usage: dict[str, int] = {}
     device: str | None = None
     #: When a command last asked for this result. Of several versions, the latest is current.
     finished: str | None = None
@@ -98,6 +101,8 @@ class Result(RunSpec):
         words = next(
             (self.counts[name].gold for name in ("Words", "UAS") if name in self.counts), 0
         )
+        if self.usage:  # A service did the work, so this machine's speed and memory say nothing.
+            return Cost(self.stages, None, None, words)
         return Cost(self.stages, self.annotating, self.device, words)
 
     def training_data(self) -> dict[str, TrainingData]:
@@ -135,6 +140,7 @@ class Result(RunSpec):
             "system_id": self.version_id,
             "trained_words": parser.words if parser else None,
             **fields("uses_seed", "other_test_file"),
+            **{name: self.usage.get(name) for name in USAGE},
             **{name: getattr(cost, name) for name in COST_FIELDS},
             "processor": self.annotating and self.annotating.processor,
         }

@@ -148,7 +148,7 @@ def test_a_killed_run_asks_for_no_stored_reply_and_scores_as_an_unbroken_one(
     assert Path(resumed["prediction"]).read_bytes() == Path(expected["prediction"]).read_bytes()
     assert "gave up on 2 of 12 sentences (16.7%)" in printed
     assert "may be in a language model's training data" in printed
-    assert resumed["outside_resources"]
+    assert (resumed["outside_resources"], resumed["words_per_second"]) == (True, None)
     assert set(server.keys) == {f"Bearer {KEY}"}
     assert not files_with(KEY, lab.folder) + files_with(KEY, unbroken.folder)
 
