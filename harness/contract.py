@@ -11,6 +11,7 @@ other column is the text in the file, with "_" for a blank.
 """
 
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -34,14 +35,16 @@ __all__ = [
     "Later",
     "Learner",
     "Model",
+    "Operational",
     "Stage",
     "best_tree",
     "from_forms",
+    "give_up",
     "words",
 ]
 
 # "text" is the raw text. The stage that reads it is a tokenizer, and writes "form".
-Column = Literal["text", "form", "lemma", "upos", "xpos", "feats", "head", "deprel"]
+Column = Literal["text", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps"]
 
 #: A stage may list these in `writes`, and set them on each word as it does columns. They are the
 #: probability that head and relation are both right, and that the UPOS is.
@@ -55,11 +58,26 @@ CONFIDENCES: Mapping[Confidence, str] = {
 #: Under multi-source training, a borrowed sentence has its treebank under this key of `metadata`.
 LENDER = "borrowed_from"
 
+#: The comment on a sentence that a stage gave up on. Its value is the reason.
+GAVE_UP = "gave_up"
+
 _Value = TypeVar("_Value")
 ADDED_LATER = object()
 #: Marks a setting that was added after models were stored, as in `width: Later[int] = 0`. Its
 #: default must give the old behaviour: at that value it is left out of keys, which so stay valid.
 Later = Annotated[_Value, ADDED_LATER]
+_OPERATIONAL = object()
+#: Marks a setting that cannot change any output, as in `timeout: Operational[float] = 60`. It is
+#: in no key, result or model card, so runs that differ only in it are the same run.
+Operational = Annotated[_Value, _OPERATIONAL, Field(exclude=True)]
+
+
+def give_up(sentence: TokenList, reason: str) -> None:
+    """In `predict`, leave a sentence unannotated. It counts as wholly wrong, and the run goes on.
+
+    Raise an error instead for a fault that is not the sentence's, such as a server that is down.
+    """
+    sentence.metadata[GAVE_UP] = reason
 
 
 class Model:
@@ -82,6 +100,10 @@ class Model:
         The given heads allow a tree. A model that cannot take constraints returns None.
         """
         return None
+
+    def requests_left(self, sentences: list[TokenList]) -> set[str]:
+        """If the stage `makes_requests`: a name for each that `predict` has yet to make."""
+        raise NotImplementedError(f"{type(self).__name__} has no requests_left method")
 
 
 class Learner(Model, ABC):
@@ -124,6 +146,12 @@ class Context:
     warn: Callable[[str], None] = lambda text: None
     #: The stage's `code_files` and what they import, as they were when the run began.
     code: Mapping[Path, bytes] = field(default_factory=dict)
+    #: A folder for what would have to be paid for again. Unlike `cache`, it is never cleaned.
+    replies: Path | None = None
+    #: Add to its "requests", "prompt_tokens" and "completion_tokens" what the prediction took.
+    usage: Counter[str] = field(default_factory=Counter)
+    #: Whether a training sentence is a copy of one in the test set that is being predicted.
+    is_scored: Callable[[TokenList], bool] = lambda sentence: False
 
 
 class Stage(BaseModel, ABC):
@@ -151,6 +179,10 @@ class Stage(BaseModel, ABC):
     uses_seed: ClassVar[bool] = True
     #: True if `load` and its model never write in their folder, which then need not be a copy.
     loads_read_only: ClassVar[bool] = False
+    #: True if its model asks a service, and can tell `--dry-run` its `requests_left`.
+    makes_requests: ClassVar[bool] = False
+    #: What must be said under a table that shows a score of this stage.
+    caveat: ClassVar[str] = ""
 
     @classmethod
     def __pydantic_init_subclass__(cls, **options: object) -> None:
@@ -161,6 +193,14 @@ class Stage(BaseModel, ABC):
     @abstractmethod
     def load(self, folder: Path, context: Context) -> Model:
         """The model stored in `folder`, which is empty if the stage does not train."""
+
+    def needs_training(self) -> bool:
+        """Whether it trains with these settings. If not, a treebank needs no training set."""
+        return isinstance(self, TrainedStage)
+
+    def missing_input(self) -> str:
+        """What the user must still give before the stage can run, such as an address, or ""."""
+        return ""
 
     def precision(self, device: str) -> str | None:
         """The number type that the stage computes in on `device`, for a result's provenance."""
@@ -177,6 +217,11 @@ class Stage(BaseModel, ABC):
     def code_files(self) -> list[Path]:
         """Scripts and the like that the stage runs. It must run them as `context.code` has them."""
         return []
+
+
+def operational_settings(stage: Stage) -> list[str]:
+    fields = type(stage).model_fields
+    return [name for name in fields if _OPERATIONAL in fields[name].metadata]
 
 
 class TrainedStage(Stage):

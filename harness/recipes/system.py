@@ -8,7 +8,7 @@ from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
 
-from harness.contract import Column, EpochStage, Stage, TrainedStage
+from harness.contract import Column, EpochStage, Stage, TrainedStage, operational_settings
 from harness.errors import HarnessError
 from harness.events import blame
 from harness.files import plain
@@ -109,10 +109,17 @@ class System:
         return self.required(self.running(SUPPLIED[input], scoring))
 
     def settings_of(self, stages: Collection[str]) -> dict[str, Any]:
-        """The `--set` values that bear on these stages."""
+        """The `--set` values that bear on the output of these stages."""
         parts = (*stages, MULTI_SOURCE)
+        operational = {
+            f"{name}.{key}"
+            for name, stage in self.stages.items()
+            for key in operational_settings(stage)
+        }
         return {
-            key: value for key, value in self.settings.items() if key.rpartition(".")[0] in parts
+            key: value
+            for key, value in self.settings.items()
+            if key.rpartition(".")[0] in parts and key not in operational
         }
 
     def running(
@@ -140,7 +147,7 @@ class System:
         if not {"head", "deprel"} <= available:
             raise HarnessError(f"{self.recipe.name}: no stage writes both head and deprel.")
         if scoring == "attachment":
-            needed = {"head", "deprel"}
+            needed = {"head", "deprel", "deps"}
             for name in reversed(running.copy()):
                 if needed.isdisjoint(self.stages[name].writes):
                     running.remove(name)

@@ -214,14 +214,24 @@ class ModelSpec:
         needs = {other.name: other.load(store, device, cached=cached) for other in self.needs}
         cache = store.cache if cached else None
         return Context(
-            self.seed, device, needs, cache, listener.done, listener.warn, self.code.held
+            self.seed,
+            device,
+            needs,
+            cache,
+            listener.done,
+            listener.warn,
+            self.code.held,
+            store.replies,
         )
 
     def load(
         self, store: Store, device: str, listener: Listener = _SILENT, cached: bool = True
     ) -> Model:
+        return self.load_in(store, self.context(store, device, listener, cached))
+
+    def load_in(self, store: Store, context: Context) -> Model:
         """The stored model. A stage that might write in its folder gets a copy of it."""
-        folder, context = store.model(self.key), self.context(store, device, listener, cached)
+        folder = store.model(self.key)
         with active(self.namespaces):
             if self.stage.loads_read_only or not folder.is_dir():
                 return self.stage.load(folder, context)

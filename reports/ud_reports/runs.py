@@ -21,6 +21,7 @@ from ud_treebanks.conditions import HEADLINE
 #: A frame, or its records: they are much faster where a table has hundreds of cells.
 Runs = pd.DataFrame | list[Record]
 
+BROKEN = Mark("b", "broken-sentences", "gave up on some sentences, which count as wrong.")
 CROSS_VALIDATED = Mark("c", "cross-validated", "cross-validated, not scored on a test set.")
 DEV = Mark("d", "dev", "scored on development data: for tuning, not for reporting.")
 FAILED = Mark("f", "failed", "a run failed, and counts 0.")
@@ -111,6 +112,7 @@ def marks(runs: Runs) -> tuple[Mark, ...]:
     found = set()
     for run in _records(runs):
         holds = {
+            BROKEN: run["broken_sentences"] and not run["lenient"],
             CROSS_VALIDATED: run["split"] == "cross-validation",
             DEV: run["split"] == "dev",
             FAILED: run["status"] != "ok",

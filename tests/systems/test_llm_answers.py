@@ -33,7 +33,7 @@ AS_JSON = [dict(zip(COLUMNS, row, strict=True)) for row in ROWS]
         PLAIN.replace("root", "ROOT").replace("NOUN", "noun"),
         f"Sure! Here it is:\n```tsv\nID\tFORM\tUPOS\tHEAD\tDEPREL\n{PLAIN}\n```\nAnything else?",
         f"<think>\n{WRONG}\n</think>\n{PLAIN}",
-        f"{WRONG}\n\nNo, wait:\n\n{PLAIN}\n\nNotes:\n1. The numeral has head 3 here\n2. That is all",
+        f"{WRONG}\n\nNo, wait:\n\n{PLAIN}\n\nNotes:\n1. The numeral has head 3 here\n2. The end",
         f"{lines('{}  {}  {}')}\n\n{lines('{}  {}  {}  {}')}\n\n{lines('{}  {}  {}  {}  {}')}",
         f"0\tROOT\tROOT\t0\troot\n{PLAIN}",
         f"| ID | FORM | UPOS | HEAD | DEPREL |\n|---|---|---|--:|---|\n{MARKDOWN}",
