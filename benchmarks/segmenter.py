@@ -47,7 +47,7 @@ def measure(system: str, source: Path, code: str, folder: Path) -> Figures:
         state = train_epochs(
             stage,
             train,
-            dev,
+            {"": dev},
             folder,
             Context(),
             epochs=stage.max_epochs,

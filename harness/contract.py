@@ -26,6 +26,7 @@ from ud_treebanks.sentences import from_forms, words
 
 __all__ = [
     "LENDER",
+    "TREEBANK",
     "Column",
     "Confidence",
     "Context",
@@ -57,6 +58,8 @@ CONFIDENCES: Mapping[Confidence, str] = {
 
 #: Under multi-source training, a borrowed sentence has its treebank under this key of `metadata`.
 LENDER = "borrowed_from"
+#: Under joint training, every training sentence has its treebank under this key of `metadata`.
+TREEBANK = "joint_training_treebank"
 
 #: The comment on a sentence that a stage gave up on. Its value is the reason.
 GAVE_UP = "gave_up"
@@ -85,6 +88,12 @@ class Model:
 
     #: False makes `parse --confidence` warn that the model's confidences are not calibrated.
     calibrated: bool = True
+
+    def use_treebank(self, treebank: str) -> None:
+        """After joint training: annotate from now on as this one of the treebanks is annotated.
+
+        It is not called for text that belongs to none of them.
+        """
 
     def tokenize(self, text: str) -> list[TokenList]:
         """Split raw text into sentences, if the stage reads "text"."""

@@ -14,13 +14,14 @@ log = logging.getLogger(__name__)
 
 def describe(plan: Plan, job: Job, result: Result | None, all_data: bool) -> ModelCard:
     """`result` is that of the run with the same options, if there is one."""
-    run = job.run_spec
+    run, is_named = job.run_spec, bool(plan.asked.treebanks)
     return ModelCard(
         system=run.system,
         description=job.system.recipe.description,
         seed=run.seed,
         quick=run.quick,
         overrides=pathless(run.settings),
+        treebank=run.treebank if is_named and run.treebank in run.train_on else "",
         data=list(_sources(plan, job, all_data)),
         evaluation=_scores(result, job) if result else None,
     )
@@ -49,15 +50,14 @@ def _scores(result: Result, job: Job) -> CardScores | None:
 def _sources(plan: Plan, job: Job, all_data: bool) -> Iterator[TrainingSource]:
     """Each treebank that a stage trained on, starting with the one that the model is for."""
     known, [part] = plan.known(), job.parts
-    target = job.run_spec.parent or job.run_spec.treebank
+    chosen = job.run_spec.train_on or [job.run_spec.treebank]
     uses: dict[str, list[str]] = defaultdict(list)
-    for data in sorted(part.data.values(), key=lambda data: data.treebank != target):
-        if not data.train:
-            continue
-        whole = data.treebank == target and (all_data or known[target].unsplit)
-        words = (data.words - sum(sample.words for sample in data.borrowed)) // data.repeat
+    main = [source for data in part.data.values() for source in data.main if source.train]
+    for source in sorted(main, key=lambda source: source.treebank not in chosen):
+        whole = source.treebank in chosen and (all_data or known[source.treebank].unsplit)
+        words = round(source.words / source.weight)
         use = f"{'all of it' if whole else 'training set'}, {words:,} words"
-        uses[data.treebank].append(f"{use}; dev set to stop on" if data.dev else use)
+        uses[source.treebank].append(f"{use}; dev set to stop on" if source.dev else use)
     for data in part.data.values():
         for sample in data.borrowed:
             uses[sample.treebank].append(f"a sample of about {sample.words:,} words")

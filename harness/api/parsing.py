@@ -2,7 +2,7 @@
 
 import os
 
-from harness.api.arguments import Count, Device, Name, Release, Seed, Settings
+from harness.api.arguments import Count, Device, Name, Names, Release, Seed, Settings, names
 from harness.api.checking import checked
 from harness.inference import trained
 from harness.inference.pipeline import Pipeline
@@ -16,18 +16,25 @@ def load_model(
     path: Name,
     *,
     system: Name | None = None,
+    treebank: Name | None = None,
     settings: Settings | None = None,
     device: Device = "cpu",
 ) -> TrainedSystem:
-    """The model that `train` wrote. `system` is the recipe that has its plug-ins, if it has any."""
-    return trained.load_model(path, system=system, settings=settings, device=device)
+    """The model that `train` wrote. `system` is the recipe that has its plug-ins, if it has any.
+
+    A model of several treebanks annotates as `treebank` is annotated.
+    """
+    return trained.load_model(
+        path, system=system, settings=settings, device=device, treebank=treebank
+    )
 
 
 @checked
 def load_system(
     system: Name,
-    treebank: Name,
+    treebank: Name | None = None,
     *,
+    train_on: Names = (),
     task: Name | None = None,
     release: Release | None = None,
     workdir: Name | None = None,
@@ -40,7 +47,8 @@ def load_system(
     """The system that `run` or `harness run-all` trained with the same options."""
     stored = load_run(
         os.fspath(system),
-        os.fspath(treebank),
+        os.fspath(treebank or ""),
+        train_on=names(train_on),
         task=os.fspath(task) if task else None,
         release=release,
         workdir=usual_workdir(workdir),

@@ -9,7 +9,7 @@ from typing import Literal, Unpack
 import pandas as pd
 
 from harness import hardware
-from harness.api.arguments import Folds, Parents, Sizes, SomeNames
+from harness.api.arguments import Folds, Names, Parents, Sizes, SomeNames
 from harness.api.checking import checked
 from harness.api.experiments import TrainingOptions, read_experiment
 from harness.errors import UsageError
@@ -58,6 +58,7 @@ def run(
     treebanks: SomeNames | None = None,
     *,
     parents: Parents | None = None,
+    train_on: Names = (),
     train_words: Sizes = (),
     folds: Folds | None = None,
     dry_run: bool = False,
@@ -74,6 +75,7 @@ def run(
         systems=systems,
         treebanks=treebanks,
         parents=parents,
+        train_on=train_on,
         train_words=train_words,
         folds=folds,
         **options,

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Unpack
 
 from harness import hardware
-from harness.api.arguments import Folds, Name, Parents, Seed
+from harness.api.arguments import Folds, Name, Names, Parents, Seed
 from harness.api.card_contents import describe
 from harness.api.checking import checked
 from harness.api.experiments import TrainingOptions, read_experiment
@@ -24,14 +24,15 @@ log = logging.getLogger(__name__)
 @checked
 def train(
     system: Name,
-    treebank: Name,
-    output: Name,
+    treebank: Name | None = None,
+    output: Name | None = None,
     *,
     all_data: bool = False,
     scores: bool = True,
     overwrite: bool = False,
     seed: Seed = 1,
     parents: Parents | None = None,
+    train_on: Names = (),
     folds: Folds | None = None,
     **options: Unpack[TrainingOptions],
 ) -> ModelCard:
@@ -39,13 +40,27 @@ def train(
 
     The card's scores are those of the run that `run-all` makes with the same options. Without
     `scores` that run is not made, and they are given only if it is stored.
+
+    With `train_on`, `treebank` is the one to score on and to annotate like. If it is None, the
+    scores are on the first of them.
     """
+    if not (treebank or train_on):
+        raise UsageError("Give the --treebank to train on, or several as --train-on.")
+    if output is None:
+        raise UsageError("Name the folder to write as `output`.")
     options.setdefault("seeds", [seed])
     experiment, compute = read_experiment(
-        systems=[system], treebanks=[treebank], parents=parents, folds=folds, **options
+        systems=[system],
+        treebanks=[treebank] if treebank else [],
+        parents=parents,
+        train_on=train_on,
+        folds=folds,
+        **options,
     )
     hardware.require_posix()
     plan = Plan(experiment, every_system=True)
+    if not treebank:
+        plan.treebanks = plan.treebanks[:1]
     if len(plan.systems) != 1 or len(plan.treebanks) != 1 or len(set(experiment.seeds)) != 1:
         raise UsageError("A model is of one system, one treebank and one seed. Name just those.")
     folder = Path(output).expanduser().resolve()

@@ -31,17 +31,19 @@ def pairs(
     return given
 
 
-def _only_value(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> str:
+def _only_value(
+    context: click.Context, option: click.Parameter, values: tuple[str, ...]
+) -> str | None:
     if len(values) > 1:
         raise click.BadParameter(f"give just one, not {' and '.join(values)}")
-    return values[0]
+    return values[0] if values else None
 
 
-def exactly_one(name: str, help: str) -> Callable[[Command], Command]:
+def exactly_one(name: str, help: str, required: bool = True) -> Callable[[Command], Command]:
     """An option that is repeatable in other commands. Click would keep only its last value."""
     metavar = name.removeprefix("--").upper()
     return click.option(
-        name, multiple=True, required=True, callback=_only_value, metavar=metavar, help=help
+        name, multiple=True, required=required, callback=_only_value, metavar=metavar, help=help
     )
 
 
@@ -107,6 +109,12 @@ parents = click.option(
     metavar="CHILD=PARENT",
     callback=pairs,
     help="Parse one treebank with the models of another. Repeatable.",
+)
+train_on = click.option(
+    "--train-on",
+    multiple=True,
+    metavar="TREEBANK",
+    help="Train one model on these treebanks, and use it for every --treebank. Repeatable.",
 )
 settings = click.option(
     "--set",

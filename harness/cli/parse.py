@@ -20,7 +20,17 @@ from harness.cli.shell import ApiCommand
     "--system",
     help="A system's name or a recipe's path. With --model, the recipe that has its plug-ins.",
 )
-@click.option("--treebank", help="The code or folder that the system was run on.")
+@click.option(
+    "--treebank",
+    help="The code or folder that the system was run on. With a model of several treebanks: "
+    "the one to annotate like, or 'none'.",
+)
+@click.option(
+    "--train-on",
+    multiple=True,
+    metavar="TREEBANK",
+    help="A treebank of the run's joint model. Repeatable.",
+)
 @click.option(
     "--from",
     "kind",
@@ -78,11 +88,13 @@ def _trained(
 ) -> "harness.TrainedSystem":
     if model:
         source = click.get_current_context().get_parameter_source
-        for name in sorted(run.keys() - {"workdir"}):
+        for name in sorted(run.keys() - {"workdir", "treebank"}):
             if source(name) is ParameterSource.COMMANDLINE:
                 option = name.replace("_", "-")
                 raise click.UsageError(f"--{option} names a stored run. Leave it or --model out.")
-        return harness.load_model(model, system=system, settings=settings, device=device)
-    if not (system and run["treebank"]):
+        return harness.load_model(
+            model, system=system, treebank=run["treebank"], settings=settings, device=device
+        )
+    if not system:
         raise click.UsageError("Give --model, or both --system and --treebank.")
     return harness.load_system(system, settings=settings, device=device, **run)

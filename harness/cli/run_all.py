@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 @options.treebanks
 @options.training
 @options.parents
+@options.train_on
 @options.test_or_dev
 @click.option(
     "--train-words",

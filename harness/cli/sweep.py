@@ -43,6 +43,7 @@ def _values(typed: str) -> list[str]:
 @click.option("--metric", help="What ranks the combinations. Default: LAS, or the task's first.")
 @options.training
 @options.parents
+@options.train_on
 @options.dry_run
 @options.overwrite
 @options.format()

@@ -13,7 +13,9 @@ from harness.cli.shell import ApiCommand
 @click.command("train", cls=ApiCommand)
 @options.one_system
 @options.exactly_one(
-    "--treebank", "A code, or your own folder or file. All of one unsplit file is trained on."
+    "--treebank",
+    "A code, or your own folder or file. All of one unsplit file is trained on.",
+    required=False,
 )
 @click.option(
     "-o",
@@ -38,6 +40,7 @@ from harness.cli.shell import ApiCommand
 )
 @options.training
 @options.parents
+@options.train_on
 def command(output: Path, **arguments: Any) -> None:
     """Train one model, write it as a folder to hand on, and print its card.
 

@@ -51,7 +51,7 @@ def _add_part(left: Requests, job: Job, specs: list[ModelSpec], gold: list[Token
         spelling = Spelling(learnt, hides_invisible=False)
         with spec.at_work(f"counting the requests of {spec.name}"):
             context = replace(spec.context(job.store, "cpu", cached=False), is_scored=job.is_scored)
-            model = spec.load_in(job.store, context)
+            model = spec.load_in(job.store, context, job.run_spec.treebank)
             if spec.stage.makes_requests and not isinstance(given, str):
                 with spelling.applied(given, writes_lemmas=False):
                     left.names |= model.requests_left([blank(s, spec.stage.reads) for s in given])

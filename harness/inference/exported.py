@@ -16,7 +16,7 @@ from harness.events import blame
 from harness.files import plain
 from harness.hardware import check_device
 from harness.inference import model_card
-from harness.inference.loading import TrainedModels
+from harness.inference.loading import TrainedModels, chosen_treebank
 from harness.inference.model_card import CardStage, ModelCard
 from harness.recipes.code import Code
 from harness.recipes.key_names import import_path
@@ -42,7 +42,11 @@ class _ExportStore(Store):
 
 
 def load_export(
-    folder: Path, recipe: str | None, settings: Mapping[str, Any], device: str
+    folder: Path,
+    recipe: str | None,
+    settings: Mapping[str, Any],
+    device: str,
+    treebank: str | None = None,
 ) -> TrainedModels:
     """The models in `folder`. The code of its plug-ins is that of `recipe`, or is installed."""
     check_device(device)
@@ -51,12 +55,15 @@ def load_export(
     model_card.check_files(folder, card)
     for name, stage in card.stages.items():
         stage.record.key = name
+    chosen = chosen_treebank(card, treebank)
     activity = f"The model {folder}"
     if card.version != VERSION:
         activity += f" (written by ud-harness {card.version}; this is {VERSION})"
     with blame(activity):
         system = _system(card, folder, load_recipe(recipe) if recipe else None, settings)
-        models = TrainedModels(card, system, _ExportStore(folder / model_card.STAGES), device)
+        models = TrainedModels(
+            card, system, _ExportStore(folder / model_card.STAGES), device, chosen
+        )
         for name, spec in models.by_name.items():
             prefix = f"{name}."
             given = {key.removeprefix(prefix) for key in system.settings if key.startswith(prefix)}

@@ -15,9 +15,9 @@ from harness.inference.readme import readme
 from harness.overwriting import WouldOverwrite
 from harness.recipes.key_names import key_name
 from harness.recipes.system import System
+from harness.training.overlap import seen_sentences
 from harness.workdir.model_specs import ModelSpec
 from harness.workdir.models import Store
-from ud_treebanks.fetch import read_files
 from ud_treebanks.files import atomic_write, remove
 
 log = logging.getLogger(__name__)
@@ -108,12 +108,7 @@ def export(
 
 
 def _write_training_sentences(specs: Iterable[ModelSpec], seed: int, folder: Path) -> None:
-    digests: set[str] = set()
-    for data in {digest(spec.data.hashes): spec.data for spec in specs if spec.data}.values():
-        sentences = read_files([*data.train, *data.dev])
-        for sample in data.borrowed:
-            sentences += sample.draw(read_files(sample.files), seed)
-        digests.update(map(model_card.sentence_digest, sentences))
+    digests = seen_sentences([spec.data for spec in specs if spec.data], seed)
     lines = "".join(f"{line}\n" for line in sorted(digests))
     (folder / model_card.TRAINING_SENTENCES).write_bytes(lines.encode())
 

@@ -5,14 +5,37 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from harness.errors import HarnessError
+from harness.errors import HarnessError, UsageError
 from harness.inference.model_card import ModelCard
 from harness.recipes.system import System
 from harness.workdir.model_specs import ModelSpec, model_specs
 from harness.workdir.models import Store
 from harness.workdir.training_data import TrainingData
+from ud_treebanks.discovery import treebank_code
 
 log = logging.getLogger(__name__)
+
+#: As `parse --treebank`, it asks a joint model for no treebank's annotation in particular.
+NO_TREEBANK = "none"
+
+
+def chosen_treebank(card: ModelCard, given: str | None) -> str:
+    """The treebank of a joint model that `parse --treebank` names, or "" for none of them."""
+    codes = card.joint_treebanks
+    if given and not codes:
+        raise UsageError("This model is of one treebank, so leave --treebank out.")
+    if not given:
+        return card.treebank
+    name = treebank_code(given)
+    for code in (given, given.lower(), f"{name}-own", name):
+        if code in codes:
+            return code
+    if given == NO_TREEBANK:
+        return ""
+    raise HarnessError(
+        f"This model was not trained on {given}. As --treebank, give {', '.join(codes)}, or "
+        f"{NO_TREEBANK} for text from elsewhere."
+    )
 
 
 @dataclass
@@ -23,6 +46,8 @@ class TrainedModels:
     #: Holds each model under the key that the card gives.
     store: Store
     device: str
+    #: The treebank to annotate like, if the models were trained on it jointly with others.
+    treebank: str = ""
 
     @cached_property
     def by_name(self) -> dict[str, ModelSpec]:

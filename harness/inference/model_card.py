@@ -9,14 +9,12 @@ stages/NAME/             what each stage stored
 parts/NAME/              a folder that a setting named, such as a local encoder
 """
 
-import hashlib
 import json
 import re
 from pathlib import Path
 from typing import Any, Self
 from urllib.parse import quote
 
-from conllu import TokenList
 from pydantic import BaseModel, Field, ValidationError
 
 from harness.contract import Stage
@@ -28,7 +26,6 @@ from harness.recipes.reading import StageEntry
 from harness.workdir.model_specs import unset_later
 from harness.workdir.records import ModelRecord
 from harness.workdir.results import VERSION, Result
-from ud_treebanks.copies import copy_key
 
 FORMAT = 1
 CARD_FILE, README, STAGES, PARTS = "model.json", "README.md", "stages", "parts"
@@ -87,6 +84,8 @@ class ModelCard(BaseModel):
     seed: int
     quick: bool
     overrides: dict[str, Any]
+    #: After joint training, the treebank whose annotation `parse` follows unless told another.
+    treebank: str = ""
     data: list[TrainingSource] = []
     evaluation: CardScores | None = None
     #: In the recipe's order.
@@ -96,6 +95,12 @@ class ModelCard(BaseModel):
     #: A digest of the rest of this file and of the README, which shows whether they were edited.
     written: str = ""
 
+    @property
+    def joint_treebanks(self) -> list[str]:
+        """The treebanks that its models were trained on jointly, if they were."""
+        records = [stage.record for stage in self.stages.values()]
+        return sorted({code for record in records for code in record.data.get("treebanks", [])})
+
     @classmethod
     def of_run(cls, run: Result) -> Self:
         """The card of a run's models. The work directory keeps the checksums of their files."""
@@ -103,11 +108,6 @@ class ModelCard(BaseModel):
         return cls(
             system=run.system, seed=run.seed, quick=run.quick, overrides=run.settings, stages=stages
         )
-
-
-def sentence_digest(sentence: TokenList) -> str:
-    """What the copies of a sentence share. It shows a test sentence that a model has seen."""
-    return hashlib.sha256(copy_key(sentence).encode()).hexdigest()[:12]
 
 
 def read_card(folder: Path) -> ModelCard:

@@ -121,11 +121,14 @@ class Pipeline:
             yield from batch
 
     def _load(self, spec: ModelSpec) -> Model:
+        source = self._source
         if (key := spec.output_key) not in self._loaded:
             with spec.at_work(f"loading {spec.name}"):
                 # With a cache, the vectors of all that is ever parsed would pile up on the disk.
-                self._loaded[key] = spec.load(self._source.store, self._source.device, cached=False)
-            folders = [self._source.store.model(other.key) for other in (spec, *spec.needs)]
+                self._loaded[key] = spec.load(
+                    source.store, source.device, cached=False, treebank=source.treebank
+                )
+            folders = [source.store.model(other.key) for other in (spec, *spec.needs)]
             self._spellings[key] = Spelling(load_spellings(*folders))
         return self._loaded[key]
 

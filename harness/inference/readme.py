@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from harness.contract import EpochStage
+from harness.inference.loading import NO_TREEBANK
 from harness.inference.model_card import CARD_FILE, CardScores, CardStage, ModelCard, part_folder
 from harness.recipes.key_names import import_path
 from harness.recipes.overrides import print_overrides
@@ -12,7 +13,8 @@ from harness.recipes.system import System
 
 
 def readme(card: ModelCard, system: System) -> str:
-    title = f"{card.system} for {card.data[0].treebank}" if card.data else card.system
+    treebanks = card.joint_treebanks or [source.treebank for source in card.data[:1]]
+    title = f"{card.system} for {' and '.join(treebanks)}" if treebanks else card.system
     tokenizes = any("text" in system.stages[name].reads for name in card.stages)
     command = "harness parse --model THIS_FOLDER"
     if any(stage.code for stage in card.stages.values()):
@@ -26,6 +28,7 @@ def readme(card: ModelCard, system: System) -> str:
         "**Trained with `--quick`: a small model for trying a set-up.**" if card.quick else "",
         f"    {command} {'FILE.txt' if tokenizes else 'FILE.conllu'}",
         "" if tokenizes else "It has no tokenizer, so give it CoNLL-U or use `--from tokens`.",
+        _choice_of_treebank(card),
         "## Data",
         *_data(card),
         "## Scores",
@@ -48,6 +51,16 @@ def readme(card: ModelCard, system: System) -> str:
         "\n".join(f"- {need}" for need in needs),
     ]
     return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def _choice_of_treebank(card: ModelCard) -> str:
+    if not card.joint_treebanks:
+        return ""
+    return (
+        f"`--treebank` says what the text is like: {_text(', '.join(card.joint_treebanks))}, or "
+        f"{NO_TREEBANK} of them. The default is {_text(card.treebank or NO_TREEBANK)}. A score on "
+        "one of these treebanks was taken with that one named."
+    )
 
 
 def _data(card: ModelCard) -> Iterator[str]:

@@ -1,19 +1,20 @@
 """Opening the models of a run in a work directory. It needs none of their data."""
 
 import logging
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from harness.errors import HarnessError
+from harness.errors import HarnessError, UsageError
 from harness.files import plain
 from harness.hardware import check_device
-from harness.inference.loading import TrainedModels
+from harness.inference.loading import TrainedModels, chosen_treebank
 from harness.inference.model_card import ModelCard
 from harness.recipes.key_names import import_path
-from harness.recipes.multi_source import MULTI_SOURCE
+from harness.recipes.multi_source import MULTI_SOURCE, TRAIN_ON
 from harness.recipes.plugins import FILES, OUTPUTS
 from harness.recipes.reading import StageEntry, load_recipe
 from harness.recipes.system import System, check_settings
@@ -24,6 +25,7 @@ from harness.workdir.identity import TRAINING_SPLITS, is_made_by
 from harness.workdir.model_specs import unset_later
 from harness.workdir.query import Query
 from harness.workdir.results import Result, is_quick
+from harness.workdir.run import joint_name
 from harness.workdir.variants import Variant
 from harness.workdir.workdir import Workdir
 from ud_treebanks.catalogue import select
@@ -41,6 +43,7 @@ def load_run(
     system: str | Path,
     treebank: str,
     *,
+    train_on: Sequence[str] = (),
     task: str | Path | None = None,
     release: str | None = None,
     workdir: Path | str = "harness-work",
@@ -64,7 +67,12 @@ def load_run(
     asked = System(load_recipe(recipe), settings, quick)
     check_settings(settings, [asked])
 
-    code = _stored_code(treebank, runs)
+    if not train_on and variant.conditions.get("train_on"):
+        train_on = re.split(r"\s*[+,]\s*", variant.conditions["train_on"])
+    if not (treebank or train_on):
+        raise UsageError("Give --model, or both --system and --treebank.")
+    chosen = {_stored_code(name, runs): name for name in train_on or [treebank]}
+    code = joint_name(chosen)
     candidates = [
         run
         for run in runs
@@ -73,14 +81,20 @@ def load_run(
         and _has_settings(run, asked)
     ]
     experiment = Experiment(
-        [recipe], [treebank], release, task=task, settings=settings, seeds=[seed], quick=quick
+        [recipe],
+        list(chosen.values()),
+        release,
+        task=task,
+        settings=settings,
+        seeds=[seed],
+        quick=quick,
     )
     upgrade_for(store, experiment, candidates)
-    files = _training_files(treebank, code, release, store)
+    files = {each: _training_files(name, each, release, store) for each, name in chosen.items()}
 
     # Recipe and data may have changed between runs, so those that are on disk now come first.
     def preference(run: Result) -> tuple[object, ...]:
-        same_data, same_task = not _has_other_files(run, code, files), run.task == chosen_task.name
+        same_data, same_task = not _has_other_files(run, files), run.task == chosen_task.name
         same_recipe = _has_stages(run, asked)
         tokenizes = run.input == "raw"
         same_code = is_made_by(recipe, run)
@@ -96,13 +110,18 @@ def load_run(
 
     for run in sorted(candidates, key=preference, reverse=True):
         if all(store.model_record(stage.key) for stage in run.stages.values() if stage.treebank):
-            if _has_other_files(run, code, files):
+            if _has_other_files(run, files):
                 log.warning(
                     "The files of %s have changed since these models were trained. %s",
                     code,
                     _RETRAIN,
                 )
-            return _load(run, asked, recipe, store, device)
+            models = _load(run, asked, recipe, store, device)
+            # A treebank that the joint model was only tested on is parsed as it was then.
+            zero_shot = {other.treebank for other in candidates} - chosen.keys()
+            if len(chosen) > 1 and _stored_code(treebank, runs) not in zero_shot:
+                models.treebank = chosen_treebank(models.card, treebank)
+            return models
     raise HarnessError(
         f"{store.folder} has no finished model of {asked.recipe.name} for {code} (release "
         f"{release}) with these settings, or it is damaged. {_remedy(runs, code)}"
@@ -160,7 +179,7 @@ def _has_settings(run: Result, asked: System) -> bool:
     }
     then, now = run.settings, asked.settings_of(run.stages)
     differing = {key for key in then.keys() | now.keys() if then.get(key) != now.get(key)} - free
-    if any(key.startswith(f"{MULTI_SOURCE}.") for key in differing):
+    if any(key.startswith((f"{MULTI_SOURCE}.", f"{TRAIN_ON}.")) for key in differing):
         return False
     return not differing or _has_stages(run, asked)
 
@@ -184,7 +203,7 @@ def _has_stages(run: Result, asked: System) -> bool:
 def _stored_code(treebank: str, runs: Sequence[Result]) -> str:
     """What a --treebank value is called in the results. Its folder may be gone by now."""
     released = {run.treebank for run in runs if not run.is_own}
-    known = {code for run in runs for code in (run.treebank, run.model_treebank)}
+    known = {code for run in runs for code in (run.treebank, run.model_treebank, *run.train_on)}
     name = treebank_code(treebank)
     spellings = [treebank, treebank.lower(), f"{name}-own", *({name} - released)]
     return next((code for code in spellings if code in known), treebank)
@@ -205,18 +224,27 @@ def _training_files(given: str, code: str, release: str, store: Workdir) -> dict
     return {}
 
 
-def _has_other_files(run: Result, treebank: str, files: Mapping[str, set[str]]) -> bool:
+def _has_other_files(run: Result, files: Mapping[str, Mapping[str, set[str]]]) -> bool:
+    """`files` has the `_training_files` of each treebank."""
+    if run.training_files:
+        return any(
+            set(run.training_files[code]) != set().union(*splits.values())
+            for code, splits in files.items()
+            if splits and code in run.training_files
+        )
     return not run.train_limit and any(
         set(record.data.get(split, ())) != ids
         for record in run.stages.values()
-        if record.treebank == treebank
-        for split, ids in files.items()
+        for split, ids in files.get(record.treebank or "", {}).items()
     )
 
 
 def _remedy(runs: Sequence[Result], treebank: str) -> str:
     if not any(_is_trained_on(run, treebank) for run in runs):
         for run in runs:
+            if len(run.train_on) > 1 and treebank in (run.treebank, *run.train_on):
+                options = " ".join(f"--train-on {code}" for code in run.train_on)
+                return f"It has a joint model, so add {options}."
             if run.treebank == treebank and run.parent:
                 return f"It was run with --parent, so give --treebank {run.model_treebank}."
             if run.treebank == treebank and run.folds:

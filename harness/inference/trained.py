@@ -199,10 +199,12 @@ def load_model(
     system: Name | None = None,
     settings: Mapping[str, Any] | None = None,
     device: str = "cpu",
+    treebank: Name | None = None,
 ) -> TrainedSystem:
     """The model that `train` wrote. `system` is the recipe that has its plug-ins, if it has any."""
     recipe = os.fspath(system) if system else None
-    return TrainedSystem(Pipeline(load_export(Path(path), recipe, settings or {}, device)))
+    code = os.fspath(treebank) if treebank else None
+    return TrainedSystem(Pipeline(load_export(Path(path), recipe, settings or {}, device, code)))
 
 
 def _check_options(options: ParseOptions) -> None:

@@ -1,4 +1,4 @@
-"""The settings of multi-source training: a recipe's [multi_source] table."""
+"""The settings of training on several treebanks: a recipe's [multi_source], and --train-on's."""
 
 from typing import Annotated
 
@@ -6,6 +6,8 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, NonNegativeI
 
 #: The recipe's table, and the prefix of its keys after `--set`.
 MULTI_SOURCE = "multi_source"
+#: The prefix of joint training's keys after `--set`.
+TRAIN_ON = "train_on"
 
 # After --set, "a,b" is easier to type than a JSON list.
 Names = Annotated[
@@ -13,6 +15,13 @@ Names = Annotated[
     BeforeValidator(lambda v: [n.strip() for n in v.split(",")] if isinstance(v, str) else v),
     Field(min_length=1),
 ]
+
+
+class JointTraining(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    #: A treebank's share of an epoch is proportional to its words raised to this power.
+    smoothing: float = Field(default=0.5, ge=0, le=1)
 
 
 class MultiSource(BaseModel):

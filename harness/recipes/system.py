@@ -14,7 +14,7 @@ from harness.events import blame
 from harness.files import plain
 from harness.recipes.code import Code
 from harness.recipes.isolation import active
-from harness.recipes.multi_source import MULTI_SOURCE, MultiSource
+from harness.recipes.multi_source import MULTI_SOURCE, TRAIN_ON, JointTraining, MultiSource
 from harness.recipes.overrides import parse_value
 from harness.recipes.plugins import (
     FILES,
@@ -84,6 +84,8 @@ class System:
                 with self._setting_up(name):
                     if recipe.stages[name].if_borrowing:
                         self.if_borrowing[name] = self._configure(name, settings, borrowing=True)
+        with blame(f"{recipe.name}, {TRAIN_ON}"):
+            self.joint_training = self._validate(JointTraining, TRAIN_ON, {}, settings)
         self.required(self.stages)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -110,7 +112,7 @@ class System:
 
     def settings_of(self, stages: Collection[str]) -> dict[str, Any]:
         """The `--set` values that bear on the output of these stages."""
-        parts = (*stages, MULTI_SOURCE)
+        parts = (*stages, MULTI_SOURCE, TRAIN_ON)
         operational = {
             f"{name}.{key}"
             for name, stage in self.stages.items()
@@ -297,7 +299,11 @@ def check_settings(settings: Iterable[str], systems: Collection[System]) -> None
     known = {
         f"{name}.{key}"
         for system in systems
-        for name, part in [*system.stages.items(), (MULTI_SOURCE, system.multi_source)]
+        for name, part in [
+            *system.stages.items(),
+            (MULTI_SOURCE, system.multi_source),
+            (TRAIN_ON, system.joint_training),
+        ]
         if part
         for key in type(part).model_fields
     }

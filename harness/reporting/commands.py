@@ -25,7 +25,10 @@ def run_command(store: Workdir, origin: Origin, run: Result) -> RunCommand:
     words += ["--input", run.input, "--scoring", run.scoring]
     for key, value in run.settings.items():
         words += ["--set", f"{key}={print_value(value)}"]
-    if run.parent:
+    if len(run.train_on) > 1:
+        for code in run.train_on:
+            words += ["--train-on", path_or(code, origin.runs.get(run.identity, {}).get(code))]
+    elif run.parent:
         words += ["--parent", f"{run.treebank}={path_or(run.parent, origin.paths.get(run.parent))}"]
     if run.split == "dev":
         words += ["--split", "dev"]

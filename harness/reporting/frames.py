@@ -94,7 +94,7 @@ def _plainest(runs: pd.DataFrame, variant: Variant) -> pd.DataFrame:
         runs = runs[runs["variant"] == ""]
     if "train_words" not in variant.conditions:
         runs = runs[runs["train_limit"] == 0]
-    if variant.conditions.keys().isdisjoint({"parent", "language"}):
+    if variant.conditions.keys().isdisjoint({"parent", "train_on", "language"}):
         runs = runs[runs["series"] == runs["system_label"]]
     return runs
 

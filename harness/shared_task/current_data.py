@@ -170,7 +170,8 @@ class CurrentData:
             then = digest(hashes if old.split == "dev" else [*hashes, [old.gold_source]])
             if old.treebank_id not in (then, self._treebank_id(old, treebank)):
                 raise Outdated("its training or dev file has changed")
-        parent = self.treebank(old, old.parent) if old.parent_id else None
+        has_own_parent = old.parent_id and len(old.train_on) == 1
+        parent = self.treebank(old, old.parent) if has_own_parent else None
         if parent and old.parent_id != treebank_id(self.library, parent, TRAINING_SPLITS):
             raise Outdated(f"the training data of its parent {old.parent} has changed")
         for code, recorded in old.training_files.items():

@@ -2,16 +2,19 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from conllu import TokenList
 
+from harness.training.overlap import sentence_digest
 from harness.training.planning_cache import PlanningCache
-from harness.workdir.training_data import TrainingData, borrowed_hashes
+from harness.workdir.training_data import Source, TrainingData
 from ud_treebanks import conllu
 from ud_treebanks.catalogue import Treebank
-from ud_treebanks.copies import copy_key, has_copies
+from ud_treebanks.copies import has_copies
 from ud_treebanks.fetch import DataFile, Library, read_files
+from ud_treebanks.sentences import words
 from ud_treebanks.tags import without_stray_spaces
 from ud_treebanks.text import as_running_text
 
@@ -63,45 +66,63 @@ class DataFiles:
 
     def cleaned(self, data: TrainingData, for_text: bool) -> TrainingData:
         """The user's data as a stage should learn it. Where that differs, so does the key."""
-        if not data.custom:
+        if not any(source.custom for source in data.main):
             return data
         clean = as_running_text if for_text else with_clean_tags
-        train = [self._cleaned_file(file, clean) for file in data.train]
-        dev = [self._cleaned_file(file, clean) for file in data.dev]
-        hashes = {
-            "train": [file.sha1 for file in train] * data.repeat,
-            "dev": [file.sha1 for file in dev],
+        sources: list[Source] = []
+        for source in data.sources:
+            if source.custom and not source.borrowed:
+                train = [self._cleaned_file(file, clean) for file in source.train]
+                dev = [self._cleaned_file(file, clean) for file in source.dev]
+                source = replace(source, train=train, dev=dev)
+            elif source.borrowed and source.may_overlap:
+                own = [*sources[0].train, *sources[0].dev]
+                source = replace(source, train=self.without_copies(source.train, own)[0])
+            if source.train or not source.borrowed:
+                sources.append(source)
+        return data.with_sources(sources)
+
+    def without_copies(
+        self, files: Sequence[DataFile], others: Sequence[DataFile], min_words: int = 1
+    ) -> tuple[list[DataFile], int]:
+        """The files less each copy of a sentence of `others`, and the number of those copies.
+
+        Sentences of under `min_words` stay. A file that has nothing left is dropped.
+        """
+        copied = {
+            key
+            for other in others
+            for key, size in self._sentences(other).items()
+            if size >= min_words
         }
-        data = replace(data, train=train, dev=dev, hashes=data.hashes | hashes)
-        return self.borrowing_no_copies(data, [*train, *dev])
+        kept, count = [], 0
+        for file in files:
+            if found := sorted(copied & self._sentences(file).keys()):
+                rest, removed = self.cache.get(
+                    tuple[list[DataFile], int],
+                    ("without", file, found),
+                    partial(self._write_without, file, set(found)),
+                )
+                kept += rest
+                count += removed
+            else:
+                kept.append(file)
+        return kept, count
 
-    def borrowing_no_copies(self, data: TrainingData, barred: Sequence[DataFile]) -> TrainingData:
-        """The data, less the borrowed sentences that have a copy in the `barred` files."""
-        samples = []
-        for sample in data.borrowed:
-            if sample.may_overlap:
-                files = [kept for file in sample.files for kept in self._without(file, barred)]
-                sample = replace(sample, files=files)
-            if sample.files:
-                samples.append(sample)
-        if [[*sample.files] for sample in samples] == [[*old.files] for old in data.borrowed]:
-            return data
-        hashes = data.hashes | {"borrowed_without_copies": borrowed_hashes(samples)}
-        return replace(data, borrowed=samples, hashes=hashes)
+    def _write_without(self, file: DataFile, digests: set[str]) -> tuple[list[DataFile], int]:
+        sentences = read_files([file])
+        rest = [sentence for sentence in sentences if sentence_digest(sentence) not in digests]
+        return [self.write(rest, [file])] if rest else [], len(sentences) - len(rest)
 
-    def _without(self, file: DataFile, barred: Sequence[DataFile]) -> list[DataFile]:
-        """The file, or a copy that lacks the barred sentences, or none if no other is left."""
-
-        def remove_copies() -> list[DataFile]:
-            keys, sentences = set(map(copy_key, read_files(barred))), read_files([file])
-            rest = [sentence for sentence in sentences if copy_key(sentence) not in keys]
-            if len(rest) == len(sentences):
-                return [file]
-            return [self.write(rest, [file])] if rest else []
-
+    def _sentences(self, file: DataFile) -> dict[str, int]:
+        """The digest of each sentence, with its number of words."""
         if not (self.fetch or file.path.is_file()):  # A dry run knows it only by its hash.
-            return [file]
-        return self.cache.get(list[DataFile], ("without", file, *barred), remove_copies)
+            return {}
+        return self.cache.get(
+            dict[str, int],
+            ("sentences", file),
+            lambda: {sentence_digest(each): len(words(each)) for each in read_files([file])},
+        )
 
     def _cleaned_file(
         self, file: DataFile, clean: Callable[[list[TokenList]], list[TokenList]]

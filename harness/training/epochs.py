@@ -3,8 +3,9 @@
 import math
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
+from statistics import fmean
 
 from conllu import TokenList
 from pydantic import BaseModel, ValidationError
@@ -86,7 +87,7 @@ class Checkpoint(BaseModel):
 def train_epochs(
     stage: EpochStage,
     train: list[TokenList],
-    dev: list[TokenList],
+    dev: Mapping[str, list[TokenList]],
     folder: Path,
     context: Context,
     *,
@@ -97,13 +98,15 @@ def train_epochs(
 ) -> Checkpoint:
     """Train from the checkpoint in `folder` until `dev` stops improving, or for `epochs`.
 
-    The best epoch's model (the last one's, with no `dev`) is left in "best-<epoch>".
+    `dev` has each treebank's sentences under joint training, and the mean of their scores counts.
+    Otherwise its one key is "". The best epoch's model (the last one's, with no `dev`) is left in
+    "best-<epoch>".
     """
     state = Checkpoint.read(folder)
     if state.finished:
         return state
     stage = _with_default_prediction(stage)
-    dev_set = DevSet(stage, dev, context.seed) if dev else None
+    dev_sets = [DevSet(stage, gold, context.seed, treebank) for treebank, gold in dev.items()]
     if state.curve:
         learner = stage.load(folder / f"latest-{len(state.curve)}", context)
     else:
@@ -112,9 +115,9 @@ def train_epochs(
         epoch = len(state.curve) + 1
         loss = _finite(learner.train_epoch(train, epoch), "loss", epoch)
         score = None
-        if dev_set:
-            score = _finite(dev_set.score(learner), "dev loss", epoch)
-            if not state.best or dev_set.better(score, state.curve[state.best - 1].dev):
+        if dev_sets:
+            score = fmean(_finite(each.score(learner), "dev loss", epoch) for each in dev_sets)
+            if not state.best or dev_sets[0].better(score, state.curve[state.best - 1].dev):
                 state.best = epoch
         elif epoch == epochs:
             state.best = epoch

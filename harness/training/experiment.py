@@ -25,6 +25,8 @@ class Experiment:
     sources: Sequence[str] = ()
     workdir: Path | str = "harness-work"
     parents: Mapping[str, str] = field(default_factory=dict)
+    #: The treebanks of one model, which parses all of `treebanks`.
+    train_on: Sequence[str] = ()
     settings: Mapping[str, Any] = field(default_factory=dict)
     seeds: Sequence[int] = ()
     quick: bool = False

@@ -193,7 +193,7 @@ class Job:
                 self.store,
                 device,
                 listener,
-                self.run_spec.split,
+                self.run_spec,
                 meter,
                 self.is_scored,
             )

@@ -1,5 +1,6 @@
 """Noticing that a model has trained on the sentences that it is scored on."""
 
+import hashlib
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from unicodedata import normalize
@@ -20,17 +21,22 @@ MIN_WORDS = 6
 MAX_SHARE = 0.02
 
 
+def sentence_digest(sentence: TokenList) -> str:
+    """What the copies of a sentence share. It shows a test sentence that a model has seen."""
+    return hashlib.sha256(copy_key(sentence).encode()).hexdigest()[:12]
+
+
 def overlap_notes(
     parts: Sequence[tuple[list[TokenList], Iterable[TrainingData]]], run: RunSpec
 ) -> list[str]:
     """A note, if too many of the scored sentences of `parts` occur in their models' data."""
     repeated, total, places = [], 0, {}
     for scored, training in parts:
-        seen = _seen(training, run)
+        seen = seen_sentences(training, run.seed, with_dev=run.split != "dev")
         for sentence in scored:
             size = len(words(sentence))
             total += size
-            if place := seen.get(copy_key(sentence)):
+            if place := seen.get(sentence_digest(sentence)):
                 repeated.append(size)
                 places[place] = True
     # Where most sentences are short, as in a field corpus, a copied file must still show.
@@ -62,18 +68,16 @@ def _squeezed(text: str) -> str:
     return "".join(normalize("NFC", text).split())
 
 
-def _seen(training: Iterable[TrainingData], run: RunSpec) -> dict[str, str]:
-    """Where each sentence that shaped the models came from."""
+def seen_sentences(
+    training: Iterable[TrainingData], seed: int, with_dev: bool = True
+) -> dict[str, str]:
+    """By its digest, where each sentence that shaped the models came from."""
     seen: dict[str, str] = {}
     for data in {repr(data.hashes): data for data in training}.values():
-        sets = {
-            f"the training set of {sample.treebank}": sample.draw(
-                read_files(sample.files), run.seed
-            )
-            for sample in data.borrowed
-        }
-        if run.split != "dev":
-            sets[f"the dev set of {data.treebank}"] = read_files(data.dev)
-        sets[f"the training set of {data.treebank}"] = read_files(data.train)
-        seen |= {copy_key(sentence): place for place, some in sets.items() for sentence in some}
+        for source in [*data.borrowed, *data.main]:
+            sets = {"dev": read_files(source.dev)} if with_dev else {}
+            sets["training"] = data.draw(source, read_files(source.train), seed)
+            for split, sentences in sets.items():
+                place = f"the {split} set of {source.treebank}"
+                seen |= dict.fromkeys(map(sentence_digest, sentences), place)
     return seen

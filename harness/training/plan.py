@@ -12,21 +12,23 @@ from typing import cast
 
 from conllu import TokenList
 
-from harness.errors import HarnessError
+from harness.errors import HarnessError, UsageError
 from harness.events import cause
+from harness.recipes.multi_source import TRAIN_ON
 from harness.recipes.reading import choices
 from harness.recipes.system import System
 from harness.training.data_files import DataFiles
 from harness.training.experiment import DEFAULT_FOLDS, Experiment, conditions
 from harness.training.job import Job
+from harness.training.leaks import HeldOut, without_leaks
 from harness.training.planning_cache import PlanningCache
 from harness.training.splits import Part, TreebankSplitter
 from harness.training.systems import load_systems
 from harness.training.training_sets import TrainingSetChooser
 from harness.training.upgrade import ModelUpgrade
-from harness.workdir.identity import TRAINING_SPLITS, system_id, treebank_id
+from harness.workdir.identity import TRAINING_SPLITS, parent_id, system_id, treebank_id
 from harness.workdir.results import Result, is_quick
-from harness.workdir.run import RunSpec
+from harness.workdir.run import RunSpec, joint_name
 from harness.workdir.training_data import TrainingData
 from harness.workdir.workdir import Workdir
 from ud_treebanks.catalogue import Treebank
@@ -79,9 +81,13 @@ class Plan:
             self.systems, self.errors = load_systems(
                 experiment, self.quick, self.input, self.scoring, every
             )
-        self.treebanks = self.task.select(
-            experiment.treebanks, experiment.sources, self.store.data, experiment.language
-        )
+        self.treebanks: list[Treebank] = []
+        if experiment.treebanks or not experiment.train_on:
+            self.treebanks = self.task.select(
+                experiment.treebanks, experiment.sources, self.store.data, experiment.language
+            )
+        self.train_on = self._train_on()
+        self.treebanks = self.treebanks or self.train_on
         self.parents = {child: self._parent(child) for child in experiment.parents}
         self._check()
 
@@ -94,8 +100,8 @@ class Plan:
         limits: Sequence[int | None] = list(self.asked.train_words) or [None]
         seeds = self.asked.seeds or [1]
         runs: dict[str, Job | Result] = {}
-        for system, (treebank, source), limit, seed in product(self.systems, pairs, limits, seeds):
-            run = self._run(system, treebank, source, limit, seed)
+        for system, (treebank, parents), limit, seed in product(self.systems, pairs, limits, seeds):
+            run = self._run(system, treebank, parents, limit, seed)
             runs.setdefault(spec_of(run).identity, run)
         self._upgrade([run for run in runs.values() if isinstance(run, Job)])
         return list(runs.values())
@@ -105,13 +111,15 @@ class Plan:
 
         An unsplit file is always trained on whole, where the run has a model for each fold.
         """
-        system, (treebank, parent) = self.systems[0], next(self._pairs())
+        system, (treebank, parents) = self.systems[0], next(self._pairs())
         run, treebank = spec_of(self.runs[0]), self.library.describe(treebank)
-        source = parent if parent and run.parent else treebank
-        if all_data or source.unsplit:
-            source = self.splitter.pooled(source)
+        sources = [
+            self.splitter.pooled(source) if all_data or source.unsplit else source
+            for source in (parents if run.parent else [treebank])
+        ]
         names = _trained(system, system.used(self.input, self.scoring))
-        data = self._training_data(system, names, source, treebank)
+        held_out = [] if all_data else self._held_out(run, treebank)
+        data = self._training_data(run, system, names, sources, treebank, held_out)
         [test] = self.library.files(treebank, "test")
         job = Job(run, system, self.store, [Part(data)], test, test, scored=False)
         self._upgrade([job])
@@ -134,11 +142,12 @@ class Plan:
             seed=self.asked.seeds[0],
             quick=self.quick,
         )
+        file, trained = self.library.derived(treebank.code, sentences), _trained(system, used)
+        held_out = [HeldOut(self.files.derived(treebank, [file], [], 0), "train")]
 
-        def choose(source: Treebank) -> Mapping[str, TrainingData]:
-            return self._training_data(system, _trained(system, used), source, treebank)
+        def choose(sources: Sequence[Treebank]) -> Mapping[str, TrainingData]:
+            return self._training_data(run, system, trained, sources, treebank, held_out)
 
-        file = self.library.derived(treebank.code, sentences)
         parts = self.splitter.cross_validation_parts(run, treebank, [file], choose)
         job = Job(run, system, self.store, parts, file, file, scored=False)
         self._upgrade([job])
@@ -158,7 +167,7 @@ class Plan:
         if all(file.path.is_file() for file in data.files):
             return read_files(data.files)
         known = self.known()
-        splits = [(data.treebank, split) for split in TRAINING_SPLITS]
+        splits = [(source.treebank, split) for source in data.main for split in TRAINING_SPLITS]
         splits += [(sample.treebank, "train") for sample in data.borrowed]
         return read_files(
             file for code, split in splits for file in self.library.files(known[code], split)
@@ -169,6 +178,11 @@ class Plan:
         for key, system in product(asked.grid, self.systems):
             if key not in system.settings_of(system.used(self.input, self.scoring)):
                 raise HarnessError(f"--grid {key}: that stage is not used from {self.input} input.")
+        if asked.train_on and asked.parents:
+            raise UsageError("--train-on is a parent for every treebank. Leave out --parent.")
+        for key in (key for system in self.systems for key in system.settings):
+            if key.startswith(f"{TRAIN_ON}.") and len(self.train_on) < 2:
+                raise UsageError(f"--set {key} needs two or more treebanks as --train-on.")
         if asked.folds and not unsplit:
             raise HarnessError("--folds is for one unsplit file, as in --treebank FILE.conllu.")
         if asked.split == "dev" and unsplit:
@@ -197,24 +211,42 @@ class Plan:
         return self._selected[key]
 
     def _parent(self, child: str) -> Treebank:
-        name = self.asked.parents[child]
-        in_run = {treebank.code: treebank for treebank in self.treebanks}
+        name, in_run = self.asked.parents[child], [treebank.code for treebank in self.treebanks]
         if child not in in_run:
             raise HarnessError(f"--parent: {child} is not in this run. {choices(child, in_run)}")
-        found = [in_run[name]] if name in in_run else self._select([name])
-        if any(other.code == child and other.path != in_run[child].path for other in found):
-            raise HarnessError(
-                f"--parent {child}={name}: both would be called {child}; rename one."
-            )
-        if len(found) != 1 or not (parent := self.library.describe(found[0])).has_train:
+        found = self._trainable(name, f"--parent {child}={name}")
+        if len(found) != 1:
             raise HarnessError(f"--parent {child}={name}: name one treebank with a training set.")
-        return parent
+        return found[0]
 
-    def _pairs(self) -> Iterator[tuple[Treebank, Treebank | None]]:
-        """Each treebank to score on, with the parent that it is given, if any."""
+    def _train_on(self) -> list[Treebank]:
+        """In the order of their codes, so that any order of the options gives the same model."""
+        chosen: dict[str, Treebank] = {}
+        for name in self.asked.train_on:
+            if not (found := self._trainable(name, f"--train-on {name}")):
+                raise HarnessError(
+                    f"--train-on {name}: it has no training set. Name a treebank that has one; "
+                    "`harness split` makes one of a single file."
+                )
+            for treebank in found:
+                if chosen.setdefault(treebank.code, treebank).path != treebank.path:
+                    raise _same_name(f"--train-on {name}", treebank.code)
+        return [chosen[code] for code in sorted(chosen)]
+
+    def _trainable(self, name: str, option: str) -> list[Treebank]:
+        """Those with a training set, of the treebanks that an option's value names."""
+        in_run = {treebank.code: treebank for treebank in self.treebanks}
+        found = [in_run[name]] if name in in_run else self._select([name])
+        for other in found:
+            if in_run.get(other.code, other).path != other.path:
+                raise _same_name(option, other.code)
+        return [other for other in map(self.library.describe, found) if other.has_train]
+
+    def _pairs(self) -> Iterator[tuple[Treebank, list[Treebank]]]:
+        """Each treebank to score on, with those that it is told to train on, if any."""
         if self.asked.transfer:
             described = [self.library.describe(treebank) for treebank in self.treebanks]
-            yield from product(described, [other for other in described if other.has_train])
+            yield from product(described, [[other] for other in described if other.has_train])
             return
         for treebank in self.treebanks:
             with suppress(HarnessError, DataError, OSError):  # Its runs will say why they failed.
@@ -225,25 +257,30 @@ class Plan:
                 and not (treebank.has_dev or treebank.has_train)
             ):
                 log.warning("%s is left out: it has only a test set.", treebank.code)
+            elif treebank.code in self.parents:
+                yield treebank, [self.parents[treebank.code]]
             else:
-                yield treebank, self.parents.get(treebank.code)
+                yield treebank, self.train_on
 
     def _run(
         self,
         system: System,
         treebank: Treebank,
-        parent: Treebank | None,
+        parents: list[Treebank],
         limit: int | None,
         seed: int,
     ) -> Job | Result:
         used = system.used(self.input, self.scoring)
         trained = _trained(system, used)
-        parent = parent if parent and trained and parent.code != treebank.code else None
-        crossed = treebank.unsplit and not parent
+        if not trained or [parent.code for parent in parents] == [treebank.code]:
+            parents = []
+        codes = [parent.code for parent in parents]
+        crossed = treebank.unsplit and not parents
         run = RunSpec(
             system=system.recipe.name,
             settings=system.settings_of(used),
-            parent=parent.code if parent else "",
+            parent=joint_name(codes),
+            train_on=codes,
             train_limit=limit,
             language=treebank.iso if treebank.path and self.asked.language else "",
             task=self.task.name,
@@ -264,25 +301,54 @@ class Plan:
         # A failure has as many of the ids as were known by then.
         ids = {}
         try:
-            if parent:
-                ids["parent_id"] = treebank_id(self.library, parent, TRAINING_SPLITS)
+            ids["parent_id"] = parent_id(self.library, parents)
             ids["system_id"] = system_id(system, used, treebank.release)
             splits = TRAINING_SPLITS if run.split == "dev" else SPLITS
             ids["treebank_id"] = treebank_id(self.library, treebank, splits)
             described = self.library.describe(treebank)
-            return self._job(run.model_copy(update=ids), system, trained, described, parent)
+            return self._job(run.model_copy(update=ids), system, trained, described, parents)
         except (HarnessError, DataError, OSError) as error:
             return Result.failure(run.model_copy(update=ids), cause(error))
 
+    def _held_out(self, run: RunSpec, treebank: Treebank) -> list[HeldOut]:
+        """What the run's models must not learn through another treebank.
+
+        One model serves all the targets of `--train-on`, so each of them has its say. The
+        treebanks of a joint model always do, so that choosing among them trains nothing new.
+        """
+        joint = self.train_on if len(run.train_on) > 1 else []
+        targets = [treebank]
+        if self.train_on and run.parent:
+            targets = [target for target, _ in self._pairs() if target.described]
+        held_out = {(other.code, "dev"): other for other in joint}
+        for other in [*joint, *targets]:
+            if run.split != "dev":
+                held_out[other.code, "test"] = other
+            elif other.code not in run.train_on:
+                held_out[other.code, "dev" if other.has_dev else "train"] = other
+        return [HeldOut(held_out[code, split], split) for code, split in sorted(held_out)]
+
     def _training_data(
-        self, system: System, names: list[str], source: Treebank, target: Treebank
+        self,
+        run: RunSpec,
+        system: System,
+        names: list[str],
+        sources: Sequence[Treebank],
+        target: Treebank,
+        held_out: Sequence[HeldOut],
     ) -> dict[str, TrainingData]:
-        """What each of these stages learns from, if `source` is to serve for `target`."""
-        chosen = self.chooser.for_stages(names, source, system.multi_source, target)
-        return {
-            name: self.files.cleaned(data, for_text="text" in system.stages[name].reads)
-            for name, data in chosen.items()
-        }
+        """What each of these stages learns from, if `sources` are to serve for `target`."""
+        chosen: Mapping[str, TrainingData]
+        if len(sources) > 1:
+            joint = self.chooser.joint(sources, system.joint_training.smoothing)
+            chosen = dict.fromkeys(names, joint)
+        else:
+            chosen = self.chooser.for_stages(names, sources[0], system.multi_source, target)
+        prepared, even_in_release = {}, bool(run.parent or run.folds)
+        for name, data in chosen.items():
+            cleaned = self.files.cleaned(data, for_text="text" in system.stages[name].reads)
+            prepared[name] = without_leaks(cleaned, held_out, self.files, even_in_release)
+        return prepared
 
     def _job(
         self,
@@ -290,12 +356,14 @@ class Plan:
         system: System,
         trained: list[str],
         treebank: Treebank,
-        parent: Treebank | None,
+        parents: list[Treebank],
     ) -> Job:
-        def choose(source: Treebank) -> Mapping[str, TrainingData]:
-            return self._training_data(system, trained, source, treebank)
+        held_out = self._held_out(run, treebank)
 
-        test_set = self.splitter.test_set(run, treebank, parent or treebank, choose)
+        def choose(sources: Sequence[Treebank]) -> Mapping[str, TrainingData]:
+            return self._training_data(run, system, trained, sources, treebank, held_out)
+
+        test_set = self.splitter.test_set(run, treebank, parents or [treebank], choose)
         test = test_set.gold
         if self.input == "raw":
             given = self.files.raw_input(treebank, test)
@@ -314,20 +382,27 @@ class Plan:
             "sources": sorted({sample.treebank for each in data for sample in each.borrowed}),
             "unverified_data": not all(file.verified for file in read),
             "data": hashes,
-            "training_files": self._training_files({each.treebank for each in data}),
-            "notes": list(test_set.notes),
+            "training_files": self._training_files(data),
+            "notes": [
+                *test_set.notes,
+                *dict.fromkeys(note for each in data for note in each.notes),
+            ],
         }
         run = run.model_copy(update=dependencies)
         return Job(run, system, self.store, test_set.parts, test, given)
 
-    def _training_files(self, codes: set[str]) -> dict[str, list[str]]:
-        known = self.known()
+    def _training_files(self, data: Sequence[TrainingData]) -> dict[str, list[str]]:
+        known, codes = self.known(), {source.treebank for each in data for source in each.main}
         return {
             code: [
                 file.sha1 for split in TRAINING_SPLITS for file in self.files.of(known[code], split)
             ]
             for code in sorted(codes)
         }
+
+
+def _same_name(option: str, code: str) -> HarnessError:
+    return HarnessError(f"{option}: both would be called {code}; rename one.")
 
 
 def spec_of(run: Job | Result) -> RunSpec:

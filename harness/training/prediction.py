@@ -13,6 +13,7 @@ from harness.training.meter import Meter
 from harness.training.splits import Part
 from harness.workdir.model_specs import ModelSpec
 from harness.workdir.models import Store
+from harness.workdir.run import RunSpec
 from ud_treebanks.sentences import blank
 from ud_treebanks.text import raw_text
 
@@ -24,19 +25,20 @@ def predict(
     store: Store,
     device: str,
     listener: Listener,
-    split: str,
+    run: RunSpec,
     meter: Meter,
     is_scored: Callable[[TokenList], bool],
 ) -> list[TokenList]:
     """Pass the `supplied` columns of the sentences, and nothing else, through these models."""
     given = model_input(sentences, supplied)
     for spec in specs:
-        listener.status(f"{spec.name}: annotating the {split} set")
+        listener.status(f"{spec.name}: annotating the {run.split} set")
         learnt = training_spellings(spec.data.train if spec.data else [])
         spelling = Spelling(learnt, hides_invisible=False)
         with spec.at_work(f"predicting with {spec.name}"):
             context = spec.context(store, device, listener)
-            model = spec.load_in(store, replace(context, usage=meter.usage, is_scored=is_scored))
+            context = replace(context, usage=meter.usage, is_scored=is_scored)
+            model = spec.load_in(store, context, run.treebank)
             with meter.measuring():
                 given = sentences = annotate(spec.stage, model, given, supplied, spelling)
         del model, context

@@ -27,19 +27,22 @@ from harness.workdir.models import Store
 from harness.workdir.records import ModelRecord
 from ud_treebanks.conllu import line_of
 from ud_treebanks.files import remove
-from ud_treebanks.sentences import blank, copy, words
+from ud_treebanks.sentences import blank, words
 
 FOLDS = 5
 FOLD_NAMES = [f"fold-{number}" for number in range(1, FOLDS + 1)]
-#: The share of the borrowed sentences that serves as dev for a treebank with none of its own.
-BORROWED_HOLDOUT = 0.1
+#: The share that serves as dev where there can be no folds: of borrowed or of joint sentences.
+DEFAULT_HOLDOUT = 0.1
+
+#: Dev sentences by treebank under joint training, and otherwise under "".
+DevSets = dict[str, list[TokenList]]
 
 
 def fold_names(spec: ModelSpec) -> list[str]:
     """The folds that must run before the model itself can train."""
     stage, data = spec.stage, spec.data
     if isinstance(stage, EpochStage) and data and data.train and not (data.dev or stage.holdout):
-        return FOLD_NAMES if spec.part == MAIN else []
+        return FOLD_NAMES if spec.part == MAIN and not data.joint_treebanks else []
     return []
 
 
@@ -117,7 +120,8 @@ class Trainer:
             folder.mkdir(parents=True)
         if isinstance(stage, FitStage) and spec.data:
             self.listener.note(f"{self._name(spec)}: training")
-            train, dev = self._sentences(spec, stage.holdout)
+            train, dev_sets = self._sentences(spec, stage.holdout)
+            dev = [sentence for sentences in dev_sets.values() for sentence in sentences]
             meter = Meter(self.store.cache)
             with meter.measuring():
                 stage.fit(train, dev, folder, spec.context(self.store, self.device, self.listener))
@@ -186,54 +190,75 @@ class Trainer:
         return state
 
     def _held_out(
-        self, spec: ModelSpec, stage: EpochStage, best: Path, dev: list[TokenList], context: Context
+        self, spec: ModelSpec, stage: EpochStage, best: Path, dev: DevSets, context: Context
     ) -> Iterator[tuple[Learner, list[TokenList]]]:
         """The trained model or those of its folds, each with sentences that it did not learn."""
-        if dev:
-            yield stage.load(best, context), dev
+        for treebank, sentences in dev.items():
+            learner = stage.load(best, context)
+            if treebank:
+                learner.use_treebank(treebank)
+            yield learner, sentences
         for name in fold_names(spec):
             fold = replace(spec, part=name)
             if self.store.model_record(fold.key):
                 learner = stage.load(self.store.model(fold.key), context)
-                yield learner, self._sentences(fold, stage.holdout)[1]
+                yield learner, self._sentences(fold, stage.holdout)[1].get("", [])
 
-    def _sentences(self, spec: ModelSpec, share: float) -> tuple[list[TokenList], list[TokenList]]:
+    def _sentences(self, spec: ModelSpec, share: float) -> tuple[list[TokenList], DevSets]:
         """A model's training and dev sentences, with tags as the stage asks for them."""
         data = spec.data
         assert data
         read = partial(read_examples, stage=spec.stage, warn=self.listener.warn)
-        train, dev = read(data.train), read(data.dev)
+        if data.joint_treebanks and isinstance(spec.stage, EpochStage):
+            share = share or DEFAULT_HOLDOUT
+        own = [(source, read(source.train), read(source.dev)) for source in data.main]
         borrowed = [
             sentence
-            for sample in data.borrowed
-            for sentence in sample.draw(read(sample.files), spec.seed)
+            for source in data.borrowed
+            for sentence in data.draw(source, read(source.train), spec.seed)
         ]
-        if spec.taggers:
-            self._retag(spec, train + dev + borrowed)
-        if spec.part != MAIN:
-            # The folds are of the whole file, and so the same for stages that leave some of it out.
-            splits = data.folds(FOLDS, spec.seed)
-            # With under five sentences there are fewer splits, and some serve twice.
-            held_out = {*map(_place, splits[FOLD_NAMES.index(spec.part) % len(splits)][1])}
-            if fold_names(replace(spec, part=MAIN)):
-                dev = [sentence for sentence in train if _place(sentence) in held_out]
-            train = [sentence for sentence in train if _place(sentence) not in held_out]
-        if train and not dev:
-            train, dev = data.holdout(train, share, spec.seed)
-        elif not dev:
-            borrowed, dev = data.holdout(borrowed, share or BORROWED_HOLDOUT, spec.seed)
-        repeats = [copy(sentence) for sentence in train * (data.repeat - 1)]
-        return train + repeats + borrowed, dev
+        has_dev = any(dev for _, _, dev in own)
+        epoch: list[TokenList] = []
+        dev_sets: DevSets = {}
+        for source, train, dev in own:
+            if spec.taggers:
+                self._retag(spec, train + dev + borrowed, source.treebank)
+            if spec.part != MAIN:
+                train, dev = _fold(spec, train, dev)
+            # Where some treebanks have dev sets, the others keep all their sentences to train on.
+            if train and not (dev or has_dev):
+                train, dev = data.holdout(train, share, spec.seed)
+            elif not (train or dev):
+                borrowed, dev = data.holdout(borrowed, share or DEFAULT_HOLDOUT, spec.seed)
+            epoch += data.draw(source, train, spec.seed)
+            if dev:
+                dev_sets[source.treebank if data.joint_treebanks else ""] = dev
+        return epoch + borrowed, dev_sets
 
-    def _retag(self, spec: ModelSpec, sentences: list[TokenList]) -> None:
+    def _retag(self, spec: ModelSpec, sentences: list[TokenList], treebank: str) -> None:
         tagged = [blank(sentence, ()) for sentence in sentences]
         for tagger in spec.taggers:
             with tagger.at_work(f"tagging with {tagger.name}"):
-                annotate(tagger.stage, tagger.load(self.store, self.device), tagged, {"form"})
+                model = tagger.load(self.store, self.device, treebank=treebank)
+                annotate(tagger.stage, model, tagged, {"form"})
         columns = set(spec.stage.reads) - set(spec.stage.writes) - {"form"}
         for sentence, source in zip(sentences, tagged, strict=True):
             for word, values in zip(words(sentence), words(source), strict=True):
                 word.update({column: values[column] for column in columns})
+
+
+def _fold(
+    spec: ModelSpec, train: list[TokenList], dev: list[TokenList]
+) -> tuple[list[TokenList], list[TokenList]]:
+    """The training and dev sentences of a fold's model, given those of the whole model."""
+    assert spec.data
+    # The folds are of the whole file, and so the same for stages that leave some of it out.
+    splits = spec.data.folds(FOLDS, spec.seed)
+    # With under five sentences there are fewer splits, and some serve twice.
+    held_out = {*map(_place, splits[FOLD_NAMES.index(spec.part) % len(splits)][1])}
+    if fold_names(replace(spec, part=MAIN)):
+        dev = [sentence for sentence in train if _place(sentence) in held_out]
+    return [sentence for sentence in train if _place(sentence) not in held_out], dev
 
 
 def _place(sentence: TokenList) -> tuple[int | None, str]:

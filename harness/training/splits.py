@@ -24,8 +24,8 @@ INNER_DEV = 0.1
 #: One file has the same folds for every system and seed, so that their scores can be paired.
 FOLD_SEED = 1
 
-#: Gives each stage's data, for a treebank to learn from.
-ChooseData = Callable[[Treebank], Mapping[str, TrainingData]]
+#: Gives each stage's data, for the treebanks to learn from.
+ChooseData = Callable[[Sequence[Treebank]], Mapping[str, TrainingData]]
 #: The positions of the held-out sentences; the training file with its words; and any dev file.
 _Fold = tuple[list[int], DataFile, int, list[DataFile]]
 
@@ -61,14 +61,14 @@ class TreebankSplitter:
     files: DataFiles
 
     def test_set(
-        self, run: RunSpec, treebank: Treebank, source: Treebank, choose: ChooseData
+        self, run: RunSpec, treebank: Treebank, sources: Sequence[Treebank], choose: ChooseData
     ) -> TestSet:
-        """`source` is the treebank to learn from: `treebank` itself, or its parent."""
+        """`sources` are the treebanks to learn from: `treebank` itself, or those chosen for it."""
         if run.split == "cross-validation":
             files = self.files.library.files(treebank, "test")
             parts = self.cross_validation_parts(run, treebank, files, choose)
             return self._held_out(run, files, parts)
-        data = choose(self._sampled(run, source) if run.train_limit else source)
+        data = choose([self._sampled(run, each) if run.train_limit else each for each in sources])
         if run.split == "test" or treebank.has_dev:
             [gold] = self.files.of(treebank, run.split)
             return TestSet(gold, [Part(data)])
@@ -104,6 +104,11 @@ class TreebankSplitter:
         self, run: RunSpec, treebank: Treebank, data: Mapping[str, TrainingData]
     ) -> TestSet:
         """In place of a dev set: the protocol's folds, or all of it if no model has seen it."""
+        if run.treebank in run.train_on:
+            raise HarnessError(
+                f"{treebank.code} has no dev set, and the joint model trains on all its sentences. "
+                "Give it one, or tune on the other treebanks."
+            )
         if run.train_limit and not run.parent:
             raise HarnessError(f"{treebank.code} has no dev set on which to score its samples.")
         files = self.files.library.files(treebank, "train")
@@ -131,10 +136,7 @@ class TreebankSplitter:
         for held_out, train, size, dev in self.files.cache.get(
             list[_Fold], inputs, lambda: self._write_folds(run, files)
         ):
-            chosen = choose(self.files.derived(treebank, [train], dev, size))
-            data = {
-                name: self.files.borrowing_no_copies(each, files) for name, each in chosen.items()
-            }
+            data = choose([self.files.derived(treebank, [train], dev, size)])
             parts.append(Part(data, held_out))
         return parts
 

@@ -20,13 +20,19 @@ def has_stalled(stage: EpochStage, epoch: int, best: int) -> bool:
 class DevSet:
     """Held-out sentences, scored on gold tokens and the same way under any `--scoring`."""
 
-    def __init__(self, stage: EpochStage, gold: list[TokenList], seed: int) -> None:
+    def __init__(
+        self, stage: EpochStage, gold: list[TokenList], seed: int, treebank: str = ""
+    ) -> None:
+        """`treebank` is the one that they come from, under joint training."""
+        self.treebank = treebank
         self.stage, self.metric, self.columns, self.gold = stage, stage.metric, stage.writes, gold
         given = set(stage.reads) - set(stage.writes)
         self.input = [copy(s) if self.metric == "loss" else blank(s, given) for s in gold]
         stage.add_noise(self.input, seed)
 
     def score(self, learner: Learner) -> float:
+        if self.treebank:
+            learner.use_treebank(self.treebank)
         sentences = [copy(sentence) for sentence in self.input]
         if self.metric == "loss":
             return float(learner.loss(sentences))

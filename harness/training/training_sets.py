@@ -1,4 +1,4 @@
-"""What each stage trains on: the treebank's own files, a parent's, or samples of several."""
+"""What each stage trains on: the treebank's own files, a parent's, or those of several."""
 
 import logging
 from collections.abc import Callable, Mapping, Sequence
@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from harness.errors import HarnessError
 from harness.recipes.multi_source import MultiSource
 from harness.training.source_treebanks import borrowed_words
-from harness.workdir.training_data import BorrowedSample, TrainingData, borrowed_hashes
+from harness.workdir.run import joint_name
+from harness.workdir.training_data import Source, TrainingData
 from ud_treebanks.copies import has_copies
 from ud_treebanks.errors import NotOnMirror
 from ud_treebanks.fetch import DataFile, read_files
@@ -72,6 +73,16 @@ class TrainingSetChooser:
             raise HarnessError(_orphan(treebank))
         return {name: data.get(name) or self._data(found, {}, 1) for name in names}
 
+    def joint(self, treebanks: Sequence[Treebank], smoothing: float) -> TrainingData:
+        """All of each treebank. The smaller ones are repeated, so that no sentence is lost."""
+        largest = max(treebank.train_words for treebank in treebanks)
+        sources = []
+        for treebank in treebanks:
+            # It is rounded so that every platform comes to the same key.
+            weight = round((largest / max(1, treebank.train_words)) ** (1 - smoothing), 2)
+            sources.append(self._source(treebank, weight))
+        return TrainingData.of(joint_name(treebank.code for treebank in treebanks), sources)
+
     def _borrows(self, treebank: Treebank, policy: MultiSource) -> bool:
         # A whole treebank of the same language is better than any sample, and is trained anyway.
         if not treebank.has_train:
@@ -94,32 +105,32 @@ class TrainingSetChooser:
                 self._absent.add(treebank.code)
         return treebank.with_splits((), 0)
 
+    def _source(self, treebank: Treebank, weight: float) -> Source:
+        train, dev = self.files(treebank, "train"), self.files(treebank, "dev")
+        words = round(treebank.train_words * weight)
+        return Source(treebank.code, train, dev, words, weight, custom=bool(treebank.path))
+
     def _data(
         self, treebank: Treebank, borrowed: Mapping[Treebank, int], repeat: int
     ) -> TrainingData:
-        train, dev = self.files(treebank, "train"), self.files(treebank, "dev")
-        hashes = {"train": [file.sha1 for file in train], "dev": [file.sha1 for file in dev]}
         samples = [
-            BorrowedSample(
+            Source(
                 other.code,
-                self.files(other, "train"),
-                count,
-                count / other.train_words,
+                train=self.files(other, "train"),
+                dev=(),
+                words=count,
+                weight=count / other.train_words,
+                borrowed=True,
+                custom=bool(other.path),
                 may_overlap=bool(other.path) or not treebank.family or other.iso == treebank.iso,
             )
             for other, count in borrowed.items()
         ]
-        if samples:
-            hashes["borrowed"] = borrowed_hashes(samples)
-            hashes["train"] *= repeat
-        size = treebank.train_words * repeat + sum(borrowed.values())
-        data = TrainingData(
-            treebank.code, hashes, train, dev, samples, repeat, size, bool(treebank.path)
-        )
+        data = TrainingData.of(treebank.code, [self._source(treebank, repeat), *samples])
         # With no dev set, some sentences are held out: its own or, if it has none, borrowed ones.
-        if dev:
+        if data.dev:
             return data
-        divided = [treebank] if train else [other for other in borrowed if other.path]
+        divided = [treebank] if data.train else [other for other in borrowed if other.path]
         # A pinned release's keys must be known before its files are fetched.
         unpinned = [other for other in divided if other.code not in pinned(other.release)]
         if self.have_copies([file for other in unpinned for file in self.files(other, "train")]):

@@ -29,6 +29,12 @@ def treebank_id(library: Library, treebank: Treebank, splits: Iterable[str] = SP
     return digest([[file.sha1 for file in library.files(treebank, split)] for split in splits])
 
 
+def parent_id(library: Library, treebanks: Iterable[Treebank]) -> str:
+    """The training and dev files of the custom ones among the treebanks to train on."""
+    ids = [treebank_id(library, treebank, TRAINING_SPLITS) for treebank in treebanks]
+    return digest(ids) if len(ids) > 1 and any(ids) else "".join(ids)
+
+
 def system_id(system: System, used: list[str], release: str) -> str:
     """The resolved recipe and code of the `used` stages, and the user's data that they borrow."""
     stages = {

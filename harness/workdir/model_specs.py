@@ -225,12 +225,25 @@ class ModelSpec:
         )
 
     def load(
-        self, store: Store, device: str, listener: Listener = _SILENT, cached: bool = True
+        self,
+        store: Store,
+        device: str,
+        listener: Listener = _SILENT,
+        cached: bool = True,
+        treebank: str = "",
     ) -> Model:
-        return self.load_in(store, self.context(store, device, listener, cached))
+        return self.load_in(store, self.context(store, device, listener, cached), treebank)
 
-    def load_in(self, store: Store, context: Context) -> Model:
-        """The stored model. A stage that might write in its folder gets a copy of it."""
+    def load_in(self, store: Store, context: Context, treebank: str = "") -> Model:
+        """The stored model, set for the text of `treebank` if it was trained jointly on that."""
+        model = self._load(store, context)
+        if self.data and treebank in self.data.joint_treebanks:
+            with active(self.namespaces):
+                model.use_treebank(treebank)
+        return model
+
+    def _load(self, store: Store, context: Context) -> Model:
+        """A stage that might write in its folder gets a copy of it."""
         folder = store.model(self.key)
         with active(self.namespaces):
             if self.stage.loads_read_only or not folder.is_dir():
@@ -286,4 +299,7 @@ def model_specs(
 def _draws(stage: Stage, data: TrainingData | None) -> bool:
     """Whether the harness draws a sample, folds or a held-out part of this data by the seed."""
     splits = isinstance(stage, EpochStage) or getattr(stage, "holdout", 0) > 0
-    return bool(data and ("borrowed" in data.hashes or (splits and not data.hashes.get("dev"))))
+    if not data:
+        return False
+    samples = "borrowed" in data.hashes or data.joint_treebanks
+    return bool(samples or (splits and not data.hashes.get("dev")))

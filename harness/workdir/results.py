@@ -140,6 +140,7 @@ class Result(RunSpec):
             "system_id": self.version_id,
             "trained_words": parser.words if parser else None,
             **fields("uses_seed", "other_test_file"),
+            "train_on": self.train_on or None,
             **{name: self.usage.get(name) for name in USAGE},
             **{name: getattr(cost, name) for name in COST_FIELDS},
             "processor": self.annotating and self.annotating.processor,

@@ -1,6 +1,7 @@
 """`RunSpec`: what a run is, and what it reads. All of it is known before the run starts."""
 
 import re
+from collections.abc import Iterable
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, model_validator
@@ -43,9 +44,9 @@ class RunSpec(BaseModel):
     system_id: str = ""
     #: The parsed `--set` values that apply, by STAGE.KEY.
     settings: dict[str, Any] = {}
-    #: The treebank that `--parent` chose.
+    #: The treebank that `--parent` or `--train-on` chose, or the `joint_name` of several.
     parent: str = ""
-    #: A digest of that treebank's training files, if it is a custom treebank.
+    #: A digest of their training files, if any is a custom treebank.
     parent_id: str = ""
     #: `--train-words`: the size of the sample that it trained on.
     train_limit: int | None = None
@@ -70,6 +71,8 @@ class RunSpec(BaseModel):
 
     # The fields below follow from those above, and are no part of the identity.
 
+    #: The codes that `parent` stands for.
+    train_on: list[str] = []
     model_treebank: str | None = None
     #: The source treebanks, under multi-source training.
     sources: list[str] = []
@@ -97,10 +100,14 @@ class RunSpec(BaseModel):
         if not isinstance(given, dict):
             return given
         fields = given | {"task": given.get("task") or task_name(str(given.get("release")))}
+        treebank, parent = str(given.get("treebank", "")), given.get("parent", "")
+        if parent and not given.get("train_on"):
+            fields["train_on"] = [parent]
         if "overrides" not in given:
             options = {"train_words": given.get("train_limit"), "language": given.get("language")}
             shown = given.get("settings", {}) | {k: v for k, v in options.items() if v}
-            treebank, parent = str(given.get("treebank", "")), given.get("parent", "")
+            if len(fields.get("train_on", ())) > 1:
+                shown, parent = shown | {"train_on": parent}, ""
             fields["overrides"] = print_overrides(shown, treebank, parent)
         return fields
 
@@ -128,6 +135,11 @@ class RunSpec(BaseModel):
     def gold_source(self) -> str | None:
         """The blob id of the treebank's file that the scored sentences come from."""
         return self.data.get("source") or self.data.get("test")
+
+
+def joint_name(codes: Iterable[str]) -> str:
+    """What the treebanks of one model are called together: "en_gum+en_lines"."""
+    return "+".join(sorted(codes))
 
 
 def in_file_name(name: str) -> str:

@@ -24,6 +24,7 @@ CONDITIONS = {
     "task": "task",
     "release": "release",
     "parent": "parent",
+    "train_on": "train_on",
     "language": "language",
     "train_words": "train_limit",
 }
@@ -71,8 +72,7 @@ class Variant:
         if self.settings is not None and not self.settings and run.settings:
             return False
         return all(
-            _is_value(typed, getattr(run, CONDITIONS[key]))
-            for key, typed in self.conditions.items()
+            _has_condition(run, key, typed) for key, typed in self.conditions.items()
         ) and all(_has_setting(run, key, typed) for key, typed in (self.settings or {}).items())
 
     def closest(self, runs: Sequence[Result]) -> list[Result]:
@@ -88,6 +88,12 @@ def _pairs(text: str) -> Iterator[tuple[str, str]]:
     for match in _PAIR.finditer(text):
         key = match[1] if "." in match[1] else match[1].replace("-", "_")
         yield key, match[2]
+
+
+def _has_condition(run: Result, key: str, typed: str) -> bool:
+    if key == "train_on":  # In any order, with "+" or "," between them.
+        return sorted(re.split(r"\s*[+,]\s*", typed)) == sorted(run.parent.split("+"))
+    return _is_value(typed, getattr(run, CONDITIONS[key]))
 
 
 def _has_setting(run: Result, key: str, typed: str) -> bool:

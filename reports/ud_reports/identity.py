@@ -26,6 +26,7 @@ COLUMNS: dict[str, Any] = {
 OPTIONAL: dict[str, Any] = {
     "train_hash": "",  # Of the treebank's own training files, if the parser learnt from them all.
     "gold_sentences": 0,
+    "train_on": None,  # The codes that `parent` stands for.
     "command": None,  # The `RunCommand` that repeats the run.
 }
 #: The columns that `with_names` adds.
@@ -98,6 +99,11 @@ def print_settings(settings: Mapping[str, Any]) -> str:
     )
 
 
+def is_joint(run: Record) -> bool:
+    """Whether its model was trained on several treebanks, by `--train-on`."""
+    return len(run.get("train_on") or ()) > 1
+
+
 def _is_own(run: Record) -> bool:
     if run["task_metrics"]:
         return bool(run["group"] == "own")
@@ -167,8 +173,10 @@ def _label(runs: list[Record]) -> None:
         words = [run["name"], own_recipe, run["variant"].partition(" ")[0]]
         run["system_label"] = " ".join(filter(None, words))
         # One that could have trained did not need a parent.
-        said = {*choices, "parent"} if run["train_words"] or run["parent_id"] else choices
-        chosen = [f"{name} {run[name]}" for name in sorted(said) if run[name]]
+        needs_saying = run["train_words"] or run["parent_id"] or is_joint(run)
+        said = {*choices, "parent"} if needs_saying else choices
+        phrases = {"language": "language", "parent": "trained on" if is_joint(run) else "parent"}
+        chosen = [f"{phrases[name]} {run[name]}" for name in sorted(said) if run[name]]
         run["series"] = ", ".join([run["system_label"], *chosen])
         size = [f"{run['train_limit']} words"] if run["train_limit"] else []
         run["label"] = ", ".join([run["series"], *size])

@@ -13,7 +13,7 @@ from typing import Any
 import pandas as pd
 
 from ud_reports import published
-from ud_reports.identity import CONDITIONS, Record
+from ud_reports.identity import CONDITIONS, Record, is_joint
 from ud_reports.published.rivals import as_published
 from ud_reports.tables import MEASURED, Mark, Score
 from ud_treebanks.conditions import HEADLINE
@@ -27,6 +27,7 @@ DEV = Mark("d", "dev", "scored on development data: for tuning, not for reportin
 FAILED = Mark("f", "failed", "a run failed, and counts 0.")
 GOLD = Mark("g", "gold-input", "from gold tokens or tags, so not comparable with raw text.")
 INPUT = Mark("i", "official-input", "from the organisers' predicted tokens or tags, not raw text.")
+JOINT = Mark("j", "joint", "one model, trained on this treebank and others (--train-on).")
 LENIENT = Mark("l", "lenient", "not official: broken sentences count as wrong (--lenient).")
 MULTI_SOURCE = Mark("m", "multi-source", "trained on samples of other treebanks.")
 OVERRIDES = Mark("o", "overrides", "with settings changed by --set.")
@@ -35,6 +36,9 @@ QUICK = Mark("q", "quick", "small models and few epochs (--quick): a trial, not 
 RESOURCES = Mark("r", "outside-resources", "uses resources that the 2018 task did not allow.")
 SAMPLE = Mark("s", "sample", "trained on a sample of the training set (--train-words).")
 UNVERIFIED = Mark("u", "unverified-data", "on files that are not verified as the release's own.")
+ZERO_SHOT = Mark(
+    "y", "zero-shot", "zero-shot: by a joint model that was not trained on this treebank."
+)
 OTHER_TEST_FILE = Mark(
     "v", "other-test-file", "not on the release's test file, so in none of its averages or ranks."
 )
@@ -111,6 +115,7 @@ def marks(runs: Runs) -> tuple[Mark, ...]:
     """Every caveat that holds for any of the runs."""
     found = set()
     for run in _records(runs):
+        joint = is_joint(run)
         holds = {
             BROKEN: run["broken_sentences"] and not run["lenient"],
             CROSS_VALIDATED: run["split"] == "cross-validation",
@@ -118,14 +123,16 @@ def marks(runs: Runs) -> tuple[Mark, ...]:
             FAILED: run["status"] != "ok",
             GOLD: run["input"].startswith("gold"),
             INPUT: run["input"].startswith("official"),
+            JOINT: joint and run["code"] in run["train_on"],
             LENIENT: run["lenient"],
             MULTI_SOURCE: run["sources"],
             OVERRIDES: run["settings"],
-            PARENT: run["parent"],
+            PARENT: run["parent"] and not joint,
             QUICK: run["quick"],
             RESOURCES: run["outside_resources"],
             SAMPLE: run["train_limit"],
             UNVERIFIED: run["unverified_data"],
+            ZERO_SHOT: joint and run["code"] not in run["train_on"],
             OTHER_TEST_FILE: run["other_test_file"],
         }
         found |= {mark for mark, true in holds.items() if true}

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from conllu import TokenList
-from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
-from harness.contract import Context, Later, Learner
+from harness.contract import TREEBANK, Context, Later, Learner
 from ud_systems.biaffine.tokens import forms_from_tokens
 from ud_systems.neural import NeuralStage, Rate, Symbols
 from ud_treebanks.sentences import words
@@ -52,6 +52,8 @@ class Biaffine(NeuralStage):
     vector_dropout: Later[Rate | None] = None
     #: The share of training words whose whole vector is hidden.
     whole_vector_dropout: Later[Rate] = 0
+    #: Under joint training, the share of sentences whose treebank is hidden. At 1, all are.
+    treebank_dropout: Later[Annotated[float, Field(ge=0, le=1)]] = 0.15
 
     #: With decoupled weight decay.
     optimizer: Literal["adam"] = "adam"
@@ -76,7 +78,11 @@ class Biaffine(NeuralStage):
         from ud_systems.biaffine.network import collect_symbols
 
         with forms_from_tokens(train if self.read_tokens else []):
-            return collect_symbols(self, list(map(words, train)))
+            symbols = collect_symbols(self, list(map(words, train)))
+        treebanks = {each.metadata[TREEBANK] for each in train if TREEBANK in each.metadata}
+        if treebanks and self.treebank_dropout < 1:
+            symbols["treebanks"] = sorted(treebanks)
+        return symbols
 
     def network(self, symbols: Symbols, context: Context) -> "Network":
         from ud_systems.biaffine.network import BiaffineNetwork

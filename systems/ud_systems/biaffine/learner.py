@@ -18,6 +18,7 @@ from ud_systems.biaffine.confidence import Calibration
 from ud_systems.biaffine.decoding import Decoder
 from ud_systems.biaffine.network import BiaffineNetwork
 from ud_systems.biaffine.tokens import forms_from_tokens
+from ud_systems.biaffine.treebanks import treebanks_on_words
 from ud_systems.neural.learner import NeuralLearner, prediction_batches
 from ud_systems.neural.network import Batch
 from ud_treebanks.relations import universal
@@ -33,6 +34,10 @@ class BiaffineLearner(NeuralLearner):
         super().restore(folder)
         self.calibration = Calibration.load(folder)
         self.calibrated = bool(self.calibration.weights)
+
+    def use_treebank(self, treebank: str) -> None:
+        if self.network.treebank:
+            self.network.treebank.default = treebank
 
     def predict(self, sentences: list[TokenList]) -> list[TokenList]:
         return self._annotate(sentences, None)
@@ -76,7 +81,7 @@ class BiaffineLearner(NeuralLearner):
 
     def train_epoch(self, train: list[TokenList], epoch: int) -> float:
         self.decayed = self.stage.decay ** (epoch - 1)
-        with self._readable(train):
+        with self._readable(train), treebanks_on_words(train):
             return super().train_epoch(train, epoch)
 
     def training_batches(self, train: list[TokenList], rng: random.Random) -> list[Batch]:

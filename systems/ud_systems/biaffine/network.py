@@ -15,6 +15,7 @@ from ud_systems.biaffine.attention import Pairs
 from ud_systems.biaffine.lexicon import lexicon_symbols
 from ud_systems.biaffine.tagger import TagScorer, tag_symbols
 from ud_systems.biaffine.tokens import CONTINUED
+from ud_systems.biaffine.treebanks import TreebankEmbedding
 from ud_systems.encoder.vectors import EncoderVectors, TunedEncoder
 from ud_systems.neural import Symbols
 from ud_systems.neural.directions import BiLSTM, Directions
@@ -149,6 +150,9 @@ class BiaffineNetwork(Network):
         self.relation_numbers = {relation: i for i, relation in enumerate(self.relations)}
         size = 2 * stage.hidden_size
         self.reader = InputLayer(stage, symbols, context)
+        self.treebank: TreebankEmbedding | None = None
+        if treebanks := symbols.get("treebanks"):
+            self.treebank = TreebankEmbedding(treebanks, stage.word_size, stage.treebank_dropout)
         self.lower = BiLSTM(stage.word_size, stage.hidden_size)
         self.upper = BiLSTM(size, stage.hidden_size)
         self.dropout = Dropout(stage.dropout)
@@ -174,7 +178,7 @@ class BiaffineNetwork(Network):
         lengths = list(map(len, batch))
         plan = Directions(lengths)
         read, attention = self.reader(batch)
-        read = self.dropout(read)
+        read = self.dropout(read + self.treebank(batch) if self.treebank else read)
         lower = self.dropout(self.lower(read, plan))
         states = lower + self.dropout(self.upper(lower, plan))
         tagging, arcs = self.to_tags(torch.cat([read, lower], dim=1)), self.arcs(states, lengths)

@@ -7,7 +7,7 @@ import pytest
 
 import harness
 from harness.inference.exported import load_export
-from harness.inference.model_card import sentence_digest
+from harness.training.overlap import sentence_digest
 from harness.workdir.cleaning import clean
 from ud_treebanks import conllu, demo, text
 
