@@ -114,6 +114,13 @@ class Model:
         """If the stage `makes_requests`: a name for each that `predict` has yet to make."""
         raise NotImplementedError(f"{type(self).__name__} has no requests_left method")
 
+    def probabilities(self, sentences: list[TokenList]) -> list[list[float]] | None:
+        """For each word of each sentence, the probability of the head and relation that it has.
+
+        Either may be None, which stands for any. A model that cannot tell returns None.
+        """
+        return None
+
 
 class Learner(Model, ABC):
     """A model that trains an epoch at a time."""

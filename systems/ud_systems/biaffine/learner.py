@@ -14,6 +14,7 @@ from torch import Tensor
 from harness.contract import Learner
 from ud_systems.biaffine import Biaffine
 from ud_systems.biaffine.agreement import Agreement
+from ud_systems.biaffine.annotated import set_probabilities
 from ud_systems.biaffine.confidence import Calibration
 from ud_systems.biaffine.decoding import Decoder
 from ud_systems.biaffine.network import BiaffineNetwork
@@ -45,6 +46,12 @@ class BiaffineLearner(NeuralLearner):
     def fill_gaps(self, sentences: list[TokenList]) -> list[TokenList] | None:
         # A model of an earlier release does not know which values agree.
         return self._annotate(sentences, self.agreement) if "agreeing" in self.symbols else None
+
+    def probabilities(self, sentences: list[TokenList]) -> list[list[float]]:
+        with self.predicting(), self._readable(sentences):
+            for batch in prediction_batches(sentences):
+                set_probabilities(self.network, batch)
+        return [[word.pop("probability") for word in words(sentence)] for sentence in sentences]
 
     @cached_property
     def agreement(self) -> Agreement:
