@@ -57,6 +57,9 @@ def command(format: str, **arguments: Any) -> None:
 
     PATH is a folder or archive of one system's <code>.conllu files, or the official archive of the
     2018 test runs. A missing or invalid output is stored as failed, and counts 0.
+
+    PATH may also be a co-author's work directory, or an archive of one. Its runs are scored again
+    and join yours. Its models and code are never read, and nothing of yours is replaced.
     """
     from ud_reports.comparison import comparison
     from ud_reports.render import render

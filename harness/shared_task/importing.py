@@ -11,10 +11,13 @@ from harness.evaluation.counts import asks_enhanced
 from harness.evaluation.logs import summed_warnings
 from harness.recipes.reading import choices
 from harness.shared_task import official
+from harness.shared_task.merging import merge
+from harness.shared_task.received import work_directory
 from harness.shared_task.submissions import Submission, ambiguity, by_code, read_teams, system_name
 from harness.training.experiment import conditions
 from harness.workdir.identity import treebank_id
 from harness.workdir.origins import located, recall, remember
+from harness.workdir.query import Query
 from harness.workdir.recording import (
     has_intact_output,
     read_gold,
@@ -63,10 +66,24 @@ def import_runs(
 
     They come from `path` (one system's folder or archive, or that of the 2018 test runs), from each
     subfolder of `teams`, or from the `official_runs`. A missing or invalid output is a failure.
-    Only with `overwrite` does another output replace one that has been scored.
+    Only with `overwrite` does another output replace one that has been scored. A `path` that is
+    a work directory is merged, with the conditions that its runs have recorded.
     """
     _check_options(path, name, teams, official_runs)
     store, chosen_task = Workdir(workdir), resolve(task, release)
+    if path:
+        given = Path(path).expanduser()
+        with work_directory(given, store.data) as folder:
+            if folder:
+                if name or only_teams or input or scoring or lenient or outside_resources or seed != 1:
+                    raise UsageError(
+                        f"{path} is a work directory, whose runs keep their names, seeds and "
+                        "conditions. Only --treebank, --task and --release choose among them."
+                    )
+                only_task = chosen_task.name if task else None
+                query = Query(treebanks=treebanks, task=only_task, release=release, split="all")
+                called = given.resolve().name
+                return merge(folder, called, store, query, sources, overwrite, progress)
     library = Library(store.data, sources)
     knows_input = bool(input or chosen_task.input)
     input, scoring = conditions(chosen_task, input, scoring)

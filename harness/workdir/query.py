@@ -83,7 +83,7 @@ def _current_versions(results: Sequence[Result], given: str) -> list[Result]:
     """Under each set of conditions, the results of one version of each system.
 
     That is the version that `given` now describes if it is a recipe's path, and otherwise the one
-    that a command asked for last.
+    that a command asked for last, here if any did, and else in a co-author's work directory.
     """
     described = _described_versions(results, given) if given.endswith(".toml") else set()
     groups = defaultdict(list)
@@ -94,7 +94,10 @@ def _current_versions(results: Sequence[Result], given: str) -> list[Result]:
     for runs in groups.values():
         # An import has no version, and nor has a run that failed before its system was loaded.
         versions = [run for run in runs if run.version_id] or runs
-        latest = max(versions, key=lambda run: (run.system_id in described, run.finished or ""))
+        latest = max(
+            versions,
+            key=lambda run: (run.system_id in described, not run.merged_from, run.finished or ""),
+        )
         current += [run for run in runs if run.version_id in ("", latest.version_id)]
     return current
 

@@ -20,6 +20,9 @@ from ud_treebanks.treebank import SPLITS
 
 log = logging.getLogger(__name__)
 
+#: Results that agree in these must have been scored against one gold file.
+place_of = attrgetter("task", "treebank", "treebank_id", "split", "folds")
+
 
 def possible_versions(store: Workdir, runs: Sequence[RunSpec]) -> list[Result]:
     """The stored results that may be of other versions of these runs' systems or treebanks."""
@@ -51,16 +54,15 @@ def outdate_others(store: Workdir, results: Iterable[Result]) -> None:
 
     The content of a release's treebank, or of a parent that the rules chose, is in no identity.
     """
-    place = attrgetter("task", "treebank", "treebank_id", "split", "folds")
     fresh = defaultdict(list)
     for result in results:
         if result.status == "ok":
-            fresh[place(result)].append(result)
+            fresh[place_of(result)].append(result)
     treebanks = {result.treebank for same in fresh.values() for result in same}
     for other in store.results(treebanks=treebanks) if fresh else []:
         if other.status != "ok" or other.outdated:
             continue
-        reasons = (_conflict(result, other) for result in fresh[place(other)])
+        reasons = (conflict(result, other) for result in fresh[place_of(other)])
         if reason := next(filter(None, reasons), None):
             store.update(other, outdated=reason)
             log.warning(
@@ -69,7 +71,8 @@ def outdate_others(store: Workdir, results: Iterable[Result]) -> None:
             )
 
 
-def _conflict(result: Result, other: Result) -> str | None:
+def conflict(result: Result, other: Result) -> str | None:
+    """Why `other`, which has the same `place_of`, cannot stand beside a result."""
     if other.gold_source != result.gold_source:
         return "its gold file has changed"
     if _files_read(other) != _files_read(result) and _differ_only_in_seed(result, other):
@@ -97,8 +100,10 @@ def superseded(store: Workdir, results: Sequence[Result]) -> list[Result]:
     """Those with a later success under the same names and conditions.
 
     One is spared if its recipe and treebanks are on disk as they were when it ran: they may have
-    been put back, or be others that share their names.
+    been put back, or be others that share their names. A co-author's result neither
+    supersedes nor is superseded.
     """
+    results = [result for result in results if not result.merged_from]
     origin_of = cache(partial(recall, store))
     successes = [result for result in results if result.status == "ok" and not result.outdated]
     latest = {result.name: result for result in sorted(successes, key=_finished)}
