@@ -75,7 +75,15 @@ def import_runs(
         given = Path(path).expanduser()
         with work_directory(given, store.data) as folder:
             if folder:
-                if name or only_teams or input or scoring or lenient or outside_resources or seed != 1:
+                if (
+                    name
+                    or only_teams
+                    or input
+                    or scoring
+                    or lenient
+                    or outside_resources
+                    or seed != 1
+                ):
                     raise UsageError(
                         f"{path} is a work directory, whose runs keep their names, seeds and "
                         "conditions. Only --treebank, --task and --release choose among them."

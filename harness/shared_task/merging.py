@@ -138,7 +138,11 @@ class _Merger:
                 what = "gold file" if "gold" in reason else "input or training data"
                 raise HarnessError(f"its {what} differs from that of your {_label(other)}")
         treebank = None if run.is_own else pinned(run.release).get(run.treebank)
-        official = {file.sha1 for file in treebank.files if file.split in _splits(run)} if treebank else set()
+        official = (
+            {file.sha1 for file in treebank.files if file.split in _splits(run)}
+            if treebank
+            else set()
+        )
         official |= {file.sha1 for file in at_hand if file.verified}
         known = official | {file.sha1 for file in at_hand}
         if known and not neighbours and run.gold_source not in known:
@@ -150,7 +154,9 @@ class _Merger:
         if sha1 == run.gold_source:
             return gold
         # It is made of some sentences of a file, whose hash says nothing of them.
-        originals = [DataFile(self.store.gold(other), other.data["test"], True) for other in neighbours]
+        originals = [
+            DataFile(self.store.gold(other), other.data["test"], True) for other in neighbours
+        ]
         if not (originals := at_hand or originals):
             return DataFile(path, sha1, run.is_own)
         if not _sentences([gold]) <= _sentences(originals):

@@ -57,9 +57,8 @@ def test_it_learns_and_its_export_parses_as_the_run_did(recipe, tmp_path):
         assert "arcs.root" in tensors.keys()  # noqa: SIM118
 
     harness.train(recipe, "demo_big", tmp_path / "model", quiet=True, **asked)
-    recipe.with_suffix(".py").unlink()
     forms = [[word["form"] for word in words(each)] for each in demo.gold("demo_big", "test")]
-    parsed = harness.load_model(tmp_path / "model", trust_code=True).parse_words(forms)
+    parsed = harness.load_model(tmp_path / "model", system=recipe).parse_words(forms)
     predicted = conllu.read(job.store.prediction(result))
     heads = [[w["head"] for each in side for w in words(each)] for side in (parsed, predicted)]
     assert heads[0] == heads[1]
