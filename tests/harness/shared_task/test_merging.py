@@ -80,7 +80,6 @@ def test_another_version_stands_apart_and_never_displaces_yours(lab, them):
         code.write("EDITED = True\n")
     mine, _, theirs = run(lab, 1), run(them, 1), run(them, 4)
     lab.run(input="gold-tags", system=lab.recipe("rival", Path(lab.toy).read_text()))
-    shutil.rmtree(lab.folder / "__pycache__", ignore_errors=True)
     assert lab.cli("import-runs", them.workdir).exit_code == 0
     table = lab.cli("report", "table").stdout
     assert f"toy#{mine.system_id[:6]}" in table
@@ -110,26 +109,29 @@ def test_afterwards_a_run_is_reused_until_its_models_are_trained_here(lab, them)
     assert [result.merged_from for result in lab.store.results()] == [""]
 
 
-def test_a_run_that_both_have_is_reported_and_yours_stays(lab, them, make_lab):
+def test_a_run_that_both_have_is_reported_and_yours_stays(lab, them, make_lab, caplog):
     mine, theirs = run(lab, 1), run(them, 1)
     reader = make_lab()
     reader.cli("import-runs", them.workdir)
     with_wrong_label(output := them.store.prediction(theirs))
     edit(them, theirs, prediction_hash=blob_id(output))
     for options in ([], ["--overwrite"]):
-        assert "different outputs" in lab.cli("import-runs", them.workdir, *options).stderr
+        caplog.clear()
+        assert lab.cli("import-runs", them.workdir, *options).exit_code == 0
+        assert "different outputs" in caplog.text
         assert lab.store.results() == [mine]
     reader.cli("import-runs", them.workdir, "--overwrite")
     kept = {bool(run.outdated): run.prediction_hash for run in reader.store.results()}
     assert kept == {True: theirs.prediction_hash, False: blob_id(output)}
 
 
-def test_a_reviewer_finds_counts_that_were_raised(lab, them):
+def test_a_reviewer_finds_counts_that_were_raised(lab, them, caplog):
     theirs = run(them, 4)
     raised = {name: {"correct": 9, "gold": 9, "system": 9} for name in theirs.counts}
     edit(them, theirs, counts=raised)
     archive = send(them)
-    assert "does not give the scores recorded" in lab.cli("import-runs", archive).stderr
+    assert lab.cli("import-runs", archive).exit_code == 0
+    assert "does not give the scores recorded" in caplog.text
     assert las(lab) == {4: theirs.counts["LAS"].f1}
 
     with tarfile.open(archive) as tar:
