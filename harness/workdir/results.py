@@ -52,6 +52,9 @@ class Result(RunSpec):
     version: str = VERSION
     libraries: dict[str, str] = {}
 
+    #: The name of the co-author's work directory or archive that it came from, without its models.
+    merged_from: str = ""
+
     #: The stem of its files, once it is stored.
     stem: str = ""
     #: Why its score no longer holds, if it does not. It is then in no table.
@@ -137,6 +140,7 @@ class Result(RunSpec):
             "settings_hash": self.settings_hash,
             **fields(*OTHER_FIELDS),
             **fields("own_recipe", "task_metrics", "notes", "broken_sentences", "finished"),
+            "merged_from": self.merged_from or None,
             "system_id": self.version_id,
             "trained_words": parser.words if parser else None,
             **fields("uses_seed", "other_test_file"),

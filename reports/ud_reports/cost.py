@@ -15,7 +15,7 @@ LOADING = Mark("w", "with-loading", "too low: the time to load the models was no
 PROCESSORS = Mark(
     "x", "other-processors", "not comparable: timed on different or unknown processors."
 )
-CACHED = Mark("y", "cached", "too low: an earlier run had left part of the work in the cache.")
+CACHED = Mark("k", "cached", "too low: an earlier run had left part of the work in the cache.")
 
 #: The columns that it reads beside those of `harness results`, and what stands for an absent one.
 DETAILS = {"training_processors": None, "trained_from_cache": False, "speed_with_loading": None}
