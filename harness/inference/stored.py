@@ -169,7 +169,8 @@ def _is_trained_on(run: Result, treebank: str) -> bool:
     """Whether a run has whole models of this treebank, or of the parent that the harness chose."""
     has_folds = any("/" in name for name in run.stages)
     is_named = treebank == run.model_treebank or (treebank == run.treebank and not run.parent)
-    return bool(run.key and run.stages) and is_named and not has_folds
+    # A co-author's record could name any class or command to run.
+    return bool(run.key and run.stages and not run.merged_from) and is_named and not has_folds
 
 
 def _has_settings(run: Result, asked: System) -> bool:
@@ -245,6 +246,8 @@ def _remedy(runs: Sequence[Result], treebank: str) -> str:
             if len(run.train_on) > 1 and treebank in (run.treebank, *run.train_on):
                 options = " ".join(f"--train-on {code}" for code in run.train_on)
                 return f"It has a joint model, so add {options}."
+            if run.treebank == treebank and run.merged_from:
+                return "That run was imported without its models. `harness train` makes them."
             if run.treebank == treebank and run.parent:
                 return f"It was run with --parent, so give --treebank {run.model_treebank}."
             if run.treebank == treebank and run.folds:

@@ -76,6 +76,8 @@ class CurrentData:
                 return self._at_hand(found, "dev" if run.split == "dev" else "test")
             if run.unverified_data and not self._sources_given:  # Its --source is gone.
                 return None
+        if run.merged_from:  # Only its gold file came with it.
+            return None
         raise DataNotFound(
             f"the files of {code} are not found. Give them as --treebank or --source, or repeat "
             "the command that made the result."

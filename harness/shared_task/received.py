@@ -86,7 +86,7 @@ def _has_path(result: Result) -> bool:
     """Other commands make paths of hashes and keys, and take a name that is a path for one."""
     models = result.stages.values()
     hashes = [*result.data.values(), *(model.key for model in models)]
-    names = [result.task, result.release, result.treebank, result.parent]
+    names = [result.task, result.release, result.treebank, result.parent, *result.train_on]
     names += [result.model_treebank or "", *result.sources, *result.training_files]
     names += [code for model in models for code in (model.treebank or "", *model.sources)]
     if result.system_id or not result.imported:

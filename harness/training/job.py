@@ -110,7 +110,10 @@ class Job:
     def stored(self) -> Result | None:
         """The stored result, if running the job would only repeat it."""
         result = self.store.result(self.run_spec)
-        if not result or result.status != "ok" or result.key != self.key or self.missing():
+        if not result or result.status != "ok" or result.key != self.key:
+            return None
+        # A co-author's result stands until there are models here, whose scores may be others.
+        if bool(self.missing()) != bool(result.merged_from):
             return None
         declared = ("outside_resources", "group", "task_metrics")
         if any(getattr(result, name) != getattr(self.run_spec, name) for name in declared):
