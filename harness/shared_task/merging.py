@@ -119,7 +119,8 @@ class _Merger:
                 )
             new = Result.of(new, unverified_data=run.unverified_data or not gold.verified)
         if earlier:
-            self.store.update(earlier, outdated=f"the run from {self.name} stands in its place")
+            reason = f"the run from {self.name} stands in its place"
+            self.store.add_result(Result.of(earlier, outdated=reason))
         new = Result.of(new, stem=self._free_stem(new))
         if output:
             return record_output(self.store, new, output)
@@ -159,7 +160,9 @@ class _Merger:
         ]
         if not (originals := at_hand or originals):
             return DataFile(path, sha1, run.is_own)
-        if not _sentences([gold]) <= _sentences(originals):
+        theirs, ours = _sentences([gold]), _sentences(originals)
+        # Of a test set, the results here may themselves have only the start.
+        if not (theirs <= ours or (ours <= theirs and run.split == "test" and not at_hand)):
             raise HarnessError("its gold file has sentences that yours has not")
         return gold
 
