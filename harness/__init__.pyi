@@ -5,6 +5,7 @@ from .api.reports import compare as compare
 from .api.reports import report as report
 from .api.results import clean as clean
 from .api.results import load_results as load_results
+from .api.results import load_words as load_words
 from .api.running import run as run
 from .api.running import transfer as transfer
 from .api.scoring import score as score

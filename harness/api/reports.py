@@ -28,6 +28,7 @@ from harness.reporting import contents, formats
 from harness.reporting.differences import compare_systems
 from harness.reporting.request import Missing, Request
 from harness.reporting.selection import Side
+from harness.reporting.slicing import Slicer
 from ud_treebanks.conditions import Input
 from ud_treebanks.fetch import Library
 from ud_treebanks.treebank import SPLITS
@@ -44,6 +45,8 @@ def report(
     bundled: bool = False,
     workdir: Name | None = None,
     metrics: Names = (),
+    by: str | None = None,
+    train: Names = (),
     baseline: Name | None = None,
     rows: Literal["treebanks", "groups", "systems"] | None = None,
     rename: Mapping[str, str] | None = None,
@@ -81,6 +84,8 @@ def report(
     request = Request(
         select(systems, filters, workdir, bundled),
         metrics=names(metrics),
+        by=by,
+        train=names(train),
         baseline=os.fspath(baseline) if baseline else None,
         rows=rows,
         rename=rename or None,
@@ -136,6 +141,8 @@ def _supply(missing: Missing, request: Request, compute: Compute) -> Iterator[st
 def compare(
     *systems: Name,
     metrics: Names = (),
+    by: str | None = None,
+    train: Names = (),
     input_a: Input | None = None,
     input_b: Input | None = None,
     overrides_a: str = "",
@@ -149,7 +156,8 @@ def compare(
     """Test the first system, A, against each of the others, by a paired bootstrap.
 
     With three or more systems or several metrics, or with `holm`, p is corrected for the number of
-    tests. The tables come as one DataFrame, or as text in a `format`.
+    tests. The tables come as one DataFrame, or as text in a `format`. The formats for reading
+    also say what changed. With `by`, each slice of that attribute is tested.
     """
     if len(systems) < 2:
         raise UsageError("Name at least two systems.")
@@ -158,5 +166,11 @@ def compare(
     first, *others = names(systems)
     sides = [Side(first, input_a, overrides_a)]
     sides += [Side(other, input_b, overrides_b) for other in others]
-    tables = compare_systems(select((), filters, workdir), sides, names(metrics), holm, resamples)
+    if train and by is None:
+        raise UsageError("--train is for --by unseen.")
+    selection = select((), filters, workdir)
+    slicer = None if by is None else Slicer(selection.store, by, names(train))
+    # A program that reads the data expects one table for each set of conditions.
+    explain = format in ("text", "markdown", "html")
+    tables = compare_systems(selection, sides, names(metrics), holm, resamples, slicer, explain)
     return formats.present(tables, format)

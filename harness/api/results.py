@@ -78,6 +78,18 @@ def load_results(
 
 
 @checked
+def load_words(
+    workdir: Name | None = None, *, systems: Names = (), **filters: Unpack[Filters]
+) -> "DataFrame":
+    """A row for each gold word of each stored run that `load_results` would list."""
+    from harness.reporting.slicing import words_of  # A listing in JSON needs no pandas.
+
+    selection = select(systems, filters, workdir)
+    selection.check_treebanks()
+    return words_of(selection.store, selection.results)
+
+
+@checked
 def clean(
     workdir: Name | None = None,
     *,

@@ -17,8 +17,11 @@ from harness.cli.shell import ApiCommand
     "metrics",
     multiple=True,
     metavar="METRIC",
-    help="Any metric of the scoring. Repeatable. Default: LAS, or the first of a task's.",
+    help="Any metric of the scoring. Repeatable. Default: LAS, or the first of a task's; "
+    "UFeats for --by feature.",
 )
+@options.by
+@options.train
 @options.filters
 @click.option(
     "--input-a", type=options.INPUT, metavar="INPUT", help="A's input, if B's is to differ."
@@ -42,6 +45,7 @@ def command(a: str, b: tuple[str, ...], **arguments: Any) -> None:
     A system may be a variant, as in 'biaffine[parser.dropout=0.2]' or 'biaffine[input=raw]'.
 
     There is one table for each set of conditions that they share. With more than two systems or one
-    metric, p is corrected by Holm's method.
+    metric, p is corrected by Holm's method. The slices that account for most of the difference
+    follow, with examples. --by tests each slice, in a table for each treebank.
     """
     click.echo(harness.compare(a, *b, **arguments))

@@ -25,6 +25,8 @@ from harness.cli.shell import ApiCommand
     metavar="METRIC",
     help="A metric, or 'all'. Repeatable. Default: the task's; for `table`, the one that ranks.",
 )
+@options.by
+@options.train
 @click.option(
     "--baseline",
     metavar="SYSTEM",

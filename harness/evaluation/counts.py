@@ -1,6 +1,7 @@
 """What scoring returns: counts, from which the percentages follow."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from copy import copy
 from dataclasses import dataclass
 
 import numpy as np
@@ -77,6 +78,12 @@ class Scores(Mapping[str, Counts]):
         self.official = True
         #: What a reader of these scores must be told.
         self.notes: list[str] = []
+
+    def with_counts(self, by_sentence: dict[str, Ints]) -> "Scores":
+        """The scores of a part of the same output, which have the same caveats."""
+        part = copy(self)
+        part.by_sentence = by_sentence
+        return part
 
     def __getitem__(self, metric: str) -> Counts:
         return Counts(*self.by_sentence[metric].sum(axis=0).tolist())

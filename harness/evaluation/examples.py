@@ -1,5 +1,6 @@
 """Sentences that show a system's errors, as trees to draw."""
 
+from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any, TypedDict
@@ -180,6 +181,14 @@ def mistakes(evaluation: Evaluation, sentences: int) -> list[Mistake]:
             labels, counts.tolist(), pairwise(bounds), strict=True
         )
     ]
+
+
+def confusions(evaluation: Evaluation) -> Counter[tuple[str, str]]:
+    """How many aligned words have each gold label and another label of the system's."""
+    gold = evaluation.relations(evaluation.gold).take(evaluation.alignment.gold_words)
+    system = evaluation.relations(evaluation.system).take(evaluation.alignment.system_words)
+    wrong = gold.codes != system.codes_in(gold)
+    return Counter(zip(gold.take(wrong).strings(), system.take(wrong).strings(), strict=True))
 
 
 def _wrong_words(evaluation: Evaluation) -> tuple[Ints, Ints]:

@@ -9,7 +9,7 @@ from harness.evaluation.alignment import UNALIGNED, Alignment, same_spans
 from harness.evaluation.columns import Columns
 from harness.evaluation.counts import Flags, Ints
 from harness.evaluation.enhanced import without_subtypes
-from ud_treebanks.conditions import Scoring
+from ud_treebanks.conditions import ENHANCED, Scoring
 from ud_treebanks.relations import UNIVERSAL, universal
 
 FUNCTION_RELATIONS = frozenset({"aux", "case", "cc", "clf", "cop", "det", "mark"})
@@ -115,30 +115,39 @@ def span_counts(alignment: Alignment) -> dict[str, Ints]:
     }
 
 
+def correct_edges(alignment: Alignment, metric: str) -> Ints:
+    """The gold dependent of each edge that is correct by ELAS or EULAS."""
+    gold, system = alignment.gold.graph, alignment.system.graph
+    reduce: Callable[[str], str] = without_subtypes if metric == "EULAS" else str
+    gold_labels, labels = (graph.labels.map(reduce).strings() for graph in (gold, system))
+    given_up = alignment.system.is_given_up[system.words]
+    words = np.where(given_up, UNALIGNED, alignment.as_gold(system.words)).tolist()
+    heads = alignment.as_gold(system.heads).tolist()
+    wanted = Counter(zip(gold.words.tolist(), gold.heads.tolist(), gold_labels, strict=True))
+    found = Counter(zip(words, heads, labels, strict=True))
+    # Edges are matched one to one, or many subtypes of one relation would each earn EULAS.
+    return np.array([word for word, _, _ in (wanted & found).elements()], np.int64)
+
+
+def system_edges(system: Columns) -> Ints:
+    """The dependent of each edge that the system is charged for."""
+    # Each word that was given up on costs an edge, or giving up would raise precision.
+    words = system.graph.words
+    return np.append(words, np.setdiff1d(np.flatnonzero(system.is_given_up), words))
+
+
 def edge_counts(alignment: Alignment) -> dict[str, Ints]:
     """ELAS and EULAS, each [gold sentences, 3]."""
-    gold, system = alignment.gold.graph, alignment.system.graph
-    sentence_of_word = alignment.gold.sentence_of_word
-    given_up = alignment.system.is_given_up
-    words = np.where(given_up[system.words], UNALIGNED, alignment.as_gold(system.words)).tolist()
-    heads = alignment.as_gold(system.heads).tolist()
-    # Each word that was given up on costs an edge, or giving up would raise precision.
-    charged = np.append(system.words, np.setdiff1d(np.flatnonzero(given_up), system.words))
-
-    def counts(reduce: Callable[[str], str]) -> Ints:
-        gold_labels, labels = (graph.labels.map(reduce).strings() for graph in (gold, system))
-        wanted = Counter(zip(gold.words.tolist(), gold.heads.tolist(), gold_labels, strict=True))
-        found = Counter(zip(words, heads, labels, strict=True))
-        # Edges are matched one to one, or many subtypes of one relation would each earn EULAS.
-        correct = np.array([word for word, _, _ in (wanted & found).elements()], np.int64)
-        return tally(
-            alignment.gold.sentences,
-            sentence_of_word[correct],
-            sentence_of_word[gold.words],
-            alignment.home[charged],
+    gold = alignment.gold
+    return {
+        metric: tally(
+            gold.sentences,
+            gold.sentence_of_word[correct_edges(alignment, metric)],
+            gold.sentence_of_word[gold.graph.words],
+            alignment.home[system_edges(alignment.system)],
         )
-
-    return {"ELAS": counts(str), "EULAS": counts(without_subtypes)}
+        for metric in ENHANCED
+    }
 
 
 def tally(groups: int, correct: Ints, gold: Ints, system: Ints) -> Ints:

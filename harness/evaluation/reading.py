@@ -13,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 from conllu import Token, TokenList
+from conllu.serializer import serialize_field
 
 from harness.errors import HarnessError
 from harness.evaluation.coding import Column
@@ -36,15 +37,15 @@ def read_content(path: str | PathLike[str], name: str) -> bytes:
         return content.read()
 
 
-def from_bytes(content: bytes, name: str) -> Columns:
-    """The columns of a CoNLL-U file, which messages call `name`."""
+def from_bytes(content: bytes, name: str, parsed: bool = True) -> Columns:
+    """The columns of a CoNLL-U file that messages call `name`. See `from_sentences`."""
     try:
         columns = split(content, name)
     except UnicodeDecodeError:
         columns = None
     if columns and _is_regular(columns):
         return columns
-    return from_sentences(conllu.stream(BytesIO(content), name), name)
+    return from_sentences(conllu.stream(BytesIO(content), name), name, parsed)
 
 
 def _is_regular(columns: Columns) -> bool:
@@ -114,9 +115,21 @@ def from_sentences(sentences: Iterable[TokenList], name: str, parsed: bool = Tru
     return Columns(name, rows, np.cumsum([0, *sizes]), np.array(lines), comments)
 
 
+def as_content(sentences: Iterable[TokenList]) -> bytes:
+    """The sentences as a file would hold them, whatever their faults."""
+    return "".join(
+        _comments(sentence)
+        + "".join("\t".join(_cell(token[name]) for name in COLUMNS) + "\n" for token in sentence)
+        + "\n"
+        for sentence in sentences
+    ).encode()
+
+
 def _cell(value: object) -> str:
     if isinstance(value, tuple):
         return "".join(map(str, value))
+    if isinstance(value, dict | list):  # As `conllu.parse` gives FEATS, DEPS and MISC.
+        return serialize_field(value) if value else "_"
     return "_" if value is None else str(value)
 
 

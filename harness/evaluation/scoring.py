@@ -13,7 +13,7 @@ from harness.evaluation.counts import Rules, Scores
 from harness.evaluation.labels import warn_about_labels
 from harness.evaluation.lenient import repair
 from harness.evaluation.logs import log
-from harness.evaluation.reading import from_bytes, from_sentences, read_content
+from harness.evaluation.reading import as_content, from_bytes, from_sentences, read_content
 from harness.evaluation.words import Evaluation
 from ud_treebanks import conllu
 from ud_treebanks.conditions import Scoring
@@ -86,7 +86,7 @@ def _evaluate_leniently(
     if isinstance(system, str | PathLike):
         content = read_content(system, name)
     else:
-        content = conllu.dumps(system).encode()
+        content = as_content(system)
     try:
         columns = _checked(from_bytes(content, name), rules)
         return Evaluation(align(gold, columns, rules.scoring), rules)

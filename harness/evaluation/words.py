@@ -3,13 +3,11 @@
 from collections import Counter
 from functools import cached_property
 
-import numpy as np
-
 from harness.evaluation import metrics
 from harness.evaluation.alignment import Alignment
 from harness.evaluation.coding import Column
 from harness.evaluation.columns import Columns
-from harness.evaluation.counts import Flags, Ints, Rules, Scores
+from harness.evaluation.counts import Flags, Rules, Scores
 from harness.evaluation.labels import merged_labels
 from harness.evaluation.lenient import Penalties
 from ud_treebanks.relations import universal
@@ -41,20 +39,6 @@ class Evaluation:
     def relations(self, side: Columns) -> Column:
         """The relations of `gold` or `system`, with their subtypes only if the scoring has them."""
         return side.column("deprel", universal if self.rules.scoring == "conll18" else None)
-
-    def sum_by(self, metric: str, groups: int, gold: Ints, system: Ints) -> Ints:
-        """[groups, 3]: correct, gold and system counts, given the group of each side's words.
-
-        A correct word counts under its gold group on both sides, so no precision is over 100.
-        """
-        correct = np.flatnonzero(self.correct[metric])
-        correct_groups = gold[correct]
-        system = system.copy()
-        system[self.alignment.partners[correct]] = correct_groups
-        if metric in metrics.CONTENT_METRICS:
-            gold = gold[metrics.has_relation(self.gold, metrics.CONTENT_RELATIONS)]
-            system = system[metrics.has_relation(self.system, metrics.CONTENT_RELATIONS)]
-        return metrics.tally(groups, correct_groups, gold, system)
 
     @cached_property
     def scores(self) -> Scores:

@@ -9,11 +9,15 @@ import pandas as pd
 from harness.errors import HarnessError
 from harness.evaluation.statistics import RESAMPLES, Comparison
 from harness.recipes.reading import choices
+from harness.reporting.changes import what_changed
 from harness.reporting.frames import runs_of
 from harness.reporting.outputs import Outputs
 from harness.reporting.selection import Selection, Side, described
 from harness.reporting.significance import Bootstrap
+from harness.reporting.slice_significance import slice_tests
+from harness.reporting.slicing import Slicer
 from harness.workdir.variants import Variant
+from ud_reports.breakdowns import heading
 from ud_reports.identity import CONDITIONS
 from ud_reports.runs import (
     conditions,
@@ -37,8 +41,13 @@ def compare_systems(
     metrics: Sequence[str],
     holm: bool,
     resamples: int | None,
+    slicer: Slicer | None = None,
+    explain: bool = False,
 ) -> list[Table]:
-    """A table for each set of conditions that the systems share."""
+    """A table for each set of conditions that the systems share, or with a `slicer` for each row.
+
+    With `explain`, a table of what changed follows for each B.
+    """
     systems, shared = [side.system for side in sides], selection.query
     if not selection.stored:
         folder = selection.store.folder
@@ -54,7 +63,7 @@ def compare_systems(
 
     asked = selection.spell_metrics(metrics)
     required = [] if "all" in map(str.lower, metrics) else asked
-    corrected = holm or len(sides) > 2 or len(asked) > 1
+    corrected = holm or slicer is not None or len(sides) > 2 or len(asked) > 1
     if not corrected:
         resamples = resamples or RESAMPLES
     bootstrap = Bootstrap(Outputs(selection.store), resamples)
@@ -63,10 +72,14 @@ def compare_systems(
         side.input or shared.input or "input" in Variant.parse(side.system).conditions
         for side in sides
     )
-    tables = [
-        _table(same, _metrics(same, asked, required), bootstrap, corrected, treebanks)
-        for same in _comparable(each, any_input)
-    ]
+    tables: list[Table] = []
+    for same in _comparable(each, any_input):
+        chosen = _metrics(same, asked, required, slicer)
+        if slicer:
+            tables += _slice_tables(same, chosen, bootstrap, slicer)
+        else:
+            tables.append(_table(same, chosen, bootstrap, corrected, treebanks))
+            tables += _changes(same, chosen[0], bootstrap.outputs) if explain else []
     if not tables:
         raise HarnessError(
             f"{listed(systems)} share no treebank under the same conditions:\n"
@@ -94,14 +107,17 @@ def _comparable(sides: list[pd.DataFrame], any_input: bool) -> Iterator[Sequence
 
 
 def _metrics(
-    sides: Sequence[pd.DataFrame], asked: Sequence[str], required: Sequence[str]
+    sides: Sequence[pd.DataFrame],
+    asked: Sequence[str],
+    required: Sequence[str],
+    slicer: Slicer | None,
 ) -> list[str]:
     """Those of the metrics `asked` that the runs have; by default, the one that ranks them."""
     runs = pd.concat(sides)
     if (runs["status"] != "ok").all():
         raise HarnessError("Every run of these systems failed, so there is nothing to compare.")
     if not asked:
-        asked = required = [ranking_metric(runs)]
+        asked = required = [slicer.usual_metric(runs) if slicer else ranking_metric(runs)]
     metrics, scoring = headline(runs, asked), runs["scoring"].iloc[0]
     for metric in required:
         if metric not in metrics:
@@ -142,8 +158,7 @@ def _table(
         rows.append(row)
 
     tested = {run["treebank"] for contrast in contrasts for run in contrast.a}
-    runs = pd.concat(sides)
-    runs = runs[runs["treebank"].isin(tested) & ~runs.index.duplicated()]
+    runs = _runs_on(sides, tested)
     notes = mismatches(runs) + remarks(runs)
     if verdicts:
         notes.append(f"{verdicts.method} The 95% intervals are not corrected.")
@@ -157,18 +172,14 @@ def _table(
     notes += limits(contrasts)
     if left_out := sorted(everywhere - tested):
         notes.append(f"Left out, as not both have them in these conditions: {', '.join(left_out)}.")
-    inputs = dict.fromkeys(side["input"].iloc[0] for side in sides)
-    if len(inputs) > 1:
-        notes.append("The inputs differ, so this compares them as well as the systems.")
-    terms = conditions(runs.assign(input=" against ".join(inputs)))
-    subject = f"A, {names[0]}, and {'each B' if others[1:] else f'B, {names[1]}'}"
+    notes += _input_notes(sides)
     averages = [
         place
         for place, contrast in enumerate(contrasts)
         if len({run["treebank"] for run in contrast.a}) > 1
     ]
     return Table(
-        f"{listed(metrics)} of {subject} ({terms})",
+        _title(listed(metrics), sides, runs),
         frame_of(rows),
         notes,
         signature(runs),
@@ -176,6 +187,78 @@ def _table(
         keys=len(lines[0][0]),
         rules=averages[:1],
     )
+
+
+def _slice_tables(
+    sides: Sequence[pd.DataFrame], metrics: Sequence[str], bootstrap: Bootstrap, slicer: Slicer
+) -> Iterator[Table]:
+    """One for each treebank and each average."""
+    records, names = [side.to_dict("records") for side in sides], list(map(_name, sides))
+    spans = rows_of(pd.concat(sides), records)
+    by = heading(slicer.by)
+    for span, (tests, verdicts) in slice_tests(records, spans, metrics, slicer, bootstrap).items():
+        rows = []
+        for each, p, significant in zip(tests, verdicts.p, verdicts.significant, strict=True):
+            test, contrast = each.test, each.contrast
+            row: Row = {("", by): each.name}
+            row |= {("", "metric"): contrast.metric} if metrics[1:] else {}
+            row |= {("", "system B"): names[each.other]} if names[2:] else {}
+            keys = len(row)
+            if len(spans[span]) > 1:
+                row["", "treebanks"] = len({run["treebank"] for run in contrast.a})
+            row |= {("", "gold"): each.gold, ("", "sentences"): each.sentences}
+            row |= {
+                (group, name): cell
+                for (group, name), cell in _estimates(test, contrast).items()
+                if name == "F1" or group == "difference"
+            }
+            row |= {("test", "p"): p_value(test.p), ("test", "corrected"): p_value(p)}
+            row["test", "better"] = contrast.verdict(test.difference.value, significant)
+            rows.append(row)
+        contrasts = [each.contrast for each in tests]
+        runs = _runs_on(sides, {run["treebank"] for each in contrasts for run in each.a})
+        notes = [
+            '"gold" is the number of gold items in the slice, and "sentences" of those with any.',
+            *slicer.notes(metrics),
+            *mismatches(runs),
+            *remarks(runs),
+            f"{verdicts.method} The 95% intervals are not corrected.",
+            *limits(contrasts),
+            *_input_notes(sides),
+        ]
+        title = _title(f"{span}: {listed(metrics)} by {by}", sides, runs)
+        yield Table(title, frame_of(rows), notes, signature(runs), seed_commands(contrasts), keys)
+
+
+def _changes(sides: Sequence[pd.DataFrame], metric: str, outputs: Outputs) -> Iterator[Table]:
+    """For each B, of its widest average with A, or else of their one treebank."""
+    a, *others = sides
+    for b in others:
+        records = [side.to_dict("records") for side in (a, b)]
+        spans = rows_of(pd.concat([a, b]), records).values()
+        codes = max((codes for codes in spans if all(on(own, codes) for own in records)), key=len)
+        contrast = Contrast(on(records[0], codes), on(records[1], codes), metric)
+        yield from what_changed(outputs, contrast, (_name(a), _name(b)), _runs_on([a, b], codes))
+
+
+def _runs_on(sides: Sequence[pd.DataFrame], treebanks: set[str]) -> pd.DataFrame:
+    runs = pd.concat(sides)
+    return runs[runs["treebank"].isin(treebanks) & ~runs.index.duplicated()]
+
+
+def _inputs(sides: Sequence[pd.DataFrame]) -> list[str]:
+    return list(dict.fromkeys(side["input"].iloc[0] for side in sides))
+
+
+def _input_notes(sides: Sequence[pd.DataFrame]) -> list[str]:
+    differ = len(_inputs(sides)) > 1
+    return ["The inputs differ, so this compares them as well as the systems."] if differ else []
+
+
+def _title(subject: str, sides: Sequence[pd.DataFrame], runs: pd.DataFrame) -> str:
+    terms = conditions(runs.assign(input=" against ".join(_inputs(sides))))
+    others = "each B" if sides[2:] else f"B, {_name(sides[1])}"
+    return f"{subject} of A, {_name(sides[0])}, and {others} ({terms})"
 
 
 def _name(side: pd.DataFrame) -> str:

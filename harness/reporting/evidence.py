@@ -10,13 +10,15 @@ import joblib
 import pandas as pd
 
 from harness import hardware
-from harness.evaluation import Columns, Evaluation, breakdowns
-from harness.evaluation.counts import Ints
+from harness.evaluation import Columns, Evaluation
+from harness.evaluation.counts import Flags, Ints
 from harness.evaluation.examples import Drawings, disputed, mistakes, sentence_numbers
+from harness.evaluation.slices import Slices, usual_slices
 from harness.evaluation.statistics import ALPHA, RESAMPLES, Sample, paired
 from harness.reporting.outputs import Outputs
 from harness.workdir.results import Result
 from harness.workdir.workdir import Workdir
+from ud_reports.breakdowns import Counted, over_seeds
 from ud_reports.page.errors import SystemErrors, pack_errors
 from ud_reports.page.systems import Codes, Evidence, Interval, Tested, TreebankErrors, main_metrics
 
@@ -46,7 +48,7 @@ class TreebankStudy(NamedTuple):
 def study(store: Workdir, runs: pd.DataFrame, sentences: int) -> Evidence:
     """Of runs under one set of conditions, each with examples from so many `sentences`."""
     metrics = main_metrics(runs)
-    # The errors are those of a system's first seed, and the best system comes first.
+    # The examples are those of a system's first seed, and the best system comes first.
     ordered = runs.sort_values(["seed", metrics[0]], ascending=[True, False], kind="stable")
     treebanks = {str(code): same for code, same in ordered.groupby("treebank")}
     workers = min(hardware.cores(), len(treebanks), 1 + int(runs["sentences"].sum()) // WORKLOAD)
@@ -89,21 +91,32 @@ def _examine(
     lost = set()
     errors: dict[str, SystemErrors] = {}
     trees: dict[str, Drawings] = {}
+    counts: dict[str, list[dict[str, Counted]]] = defaultdict(list)
+    right: dict[str, Flags] = {}
+    gold_slices: dict[str, Slices] = {}
     gold: Columns | None = None
     gold_file = None
     for label, run, evaluation in zip(labels, runs, outputs.evaluations(runs), strict=True):
         seeds[label][run.seed] = run if evaluation else None
         if run.status == "ok" and not evaluation:
             lost.add(label)
+        slices = usual_slices(evaluation) if evaluation else {}
+        if evaluation or run.status != "ok":
+            counts[label].append({by: each.totals("LAS") for by, each in slices.items()})
         if evaluation and label not in errors:
             if gold is None:
-                gold, gold_file = evaluation.gold, run.data["test"]
+                gold, gold_file, gold_slices = evaluation.gold, run.data["test"], slices
             # Held-out folds of two seeds have the same sentences in another order.
             reordered = run.data["test"] != gold_file
             numbers = sentence_numbers(evaluation.gold, gold) if reordered else None
             errors[label] = _errors(label, run, evaluation, sentences, numbers)
             trees[label] = Drawings.of_system(evaluation, numbers)
+            if not reordered:
+                right[label] = evaluation.correct["LAS"]
 
+    for label, system in errors.items():
+        for by in gold_slices:
+            system.by[by] = over_seeds([own.get(by, {}) for own in counts[label]])
     testable = product(metrics, [label for label in seeds if label not in lost])
     resampled = outputs.samples(
         code, {(metric, label): (seeds[label], metric) for metric, label in testable}
@@ -113,18 +126,15 @@ def _examine(
         for metric, (a, b) in product(metrics, combinations(sorted(seeds), 2))
     }
     return TreebankStudy(
-        resampled, tests, _packed(gold, errors, trees, sentences) if gold else None
+        resampled,
+        tests,
+        _packed(gold, gold_slices, errors, trees, right, sentences) if gold else None,
     )
 
 
 def _errors(
     label: str, run: Result, evaluation: Evaluation, sentences: int, numbers: Ints | None
 ) -> SystemErrors:
-    by = {
-        "relation": breakdowns.by_relation(evaluation),
-        "arc length": breakdowns.by_arc_length(evaluation),
-        "sentence length": breakdowns.by_sentence_length(evaluation),
-    }
     found = mistakes(evaluation, sentences)
     if numbers is not None:
         for mistake in found:
@@ -132,18 +142,31 @@ def _errors(
                 (int(numbers[sentence]), gold_place, system_place)
                 for sentence, gold_place, system_place in mistake["examples"]
             ]
-    return SystemErrors(label, run.seed, by, found)
+    return SystemErrors(label, run.seed, found)
 
 
 def _packed(
-    gold: Columns, errors: dict[str, SystemErrors], trees: dict[str, Drawings], sentences: int
+    gold: Columns,
+    slices: Mapping[str, Slices],
+    errors: dict[str, SystemErrors],
+    trees: dict[str, Drawings],
+    right: Mapping[str, Flags],
+    sentences: int,
 ) -> TreebankErrors:
-    """The systems' errors, with the trees of their examples and of where they differ most."""
+    """The systems' errors, with the trees of their examples and of where they differ most.
+
+    `right` has, for a system, [gold words]: whether each counts towards LAS.
+    """
     gold_trees = Drawings.of_gold(gold)
     shared = disputed(gold_trees, list(trees.values()), min(DISPUTED, sentences), MAX_WORDS)
+    words = {number: slice(*gold.first_words[number : number + 2]) for number in shared}
+    for label, flags in right.items():
+        errors[label].right.update({n: flags[at].astype(int).tolist() for n, at in words.items()})
     for label, system in errors.items():
         shown = {number for mistake in system.mistakes for number, _, _ in mistake["examples"]}
         system.trees.update({number: trees[label].columns(number) for number in {*shown, *shared}})
     numbers = sorted({number for system in errors.values() for number in system.trees})
     named = {number: (gold.sentence_name(number), gold_trees.columns(number)) for number in numbers}
-    return pack_errors(list(errors.values()), named)
+    values = {by: each.gold_values() for by, each in slices.items()}
+    sliced = {n: {by: own[at] for by, own in values.items()} for n, at in words.items()}
+    return pack_errors(list(errors.values()), named, sliced)

@@ -5,19 +5,22 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from harness.errors import HarnessError
-from harness.evaluation import breakdowns
-from harness.evaluation.examples import differences
+from harness.evaluation import Evaluation
+from harness.evaluation.examples import confusions, differences
+from harness.evaluation.slices import Slices
 from harness.reporting import sentence
+from harness.reporting.breakdowns import measured
 from harness.reporting.formats import Made
 from harness.reporting.options import ERRORS, RANKING, SCORES, Options
-from harness.reporting.outputs import Outputs
 from harness.reporting.request import Missing, Request
 from harness.reporting.tables import TABLES
+from ud_reports.breakdowns import Rates, by_system, mean_confusions, over_seeds
 from ud_reports.runs import conditions
 
 if TYPE_CHECKING:
@@ -138,16 +141,23 @@ def _analyse(request: Request, runs: pd.DataFrame) -> "Errors | None":
     """The errors of runs on one treebank. Any whose output is lost or changed is left out."""
     from ud_reports.figures.errors import Errors
 
-    each = list(Outputs(request.store).evaluations(list(runs["result"])))
-    if not (found := [evaluation for evaluation in each if evaluation]):
+    failed: list[Evaluation] = []
+    runs, found = measured(request, runs, lambda evaluation: [evaluation], failed)
+    if not found:
         return None
-    analysed = runs.loc[[evaluation is not None for evaluation in each]]
-    second = found[1] if len(found) > 1 else None
+    seeds = by_system(runs, found)
+    outputs = {system: list(chain(*own)) for system, own in seeds.items()}
+
+    def rates(by: str) -> list[dict[str, Rates]]:
+        return [
+            over_seeds([Slices(run[0], by).totals("LAS") if run else {} for run in own])
+            for own in seeds.values()
+        ]
+
+    first, *others = (own[0] for own in outputs.values())
     return Errors(
-        analysed,
-        list(map(breakdowns.by_relation, found)),
-        list(map(breakdowns.by_arc_length, found)),
-        list(map(breakdowns.by_sentence_length, found)),
-        list(map(breakdowns.confusions, found)),
-        differences(found[0], second, SENTENCES, MAX_WORDS),
+        runs,
+        {by: rates(by) for by in ("deprel", "arc_length", "sentence_length")},
+        [mean_confusions(list(map(confusions, own))) for own in outputs.values()],
+        differences(first, others[0] if others else None, SENTENCES, MAX_WORDS),
     )

@@ -70,11 +70,7 @@ class Outputs:
     ) -> dict[Key, Sample]:
         """Each (system, metric) on the same resamples of a treebank. A failed run counts 0."""
         runs = [run for seeds, _ in systems.values() for run in seeds.values() if run]
-        if len(set(map(_sentences_id, runs))) > 1:
-            raise HarnessError(
-                f"The results on {code} were scored against different test files. "
-                "Run or import them all again with the same data."
-            )
+        check_same_sentences(runs)
         sentences = max((len(self._by_sentence(run)["LAS"]) for run in runs), default=1)
         nothing = np.zeros((sentences, 3), dtype=np.int64)
         counts = [
@@ -86,26 +82,42 @@ class Outputs:
         ]
         return dict(zip(systems, samples(code, counts, resamples) if counts else [], strict=True))
 
-    def _by_sentence(self, run: Result) -> dict[str, Ints]:
+    def evaluation(self, run: Result) -> Evaluation:
+        """The output of a run that a test cannot do without."""
         try:
-            if run.identity not in self._counts:
-                self._load(run)
+            return self._load(run)
         except DamagedOutputError as error:
             raise HarnessError(
                 f"The stored output of {run.system} on {run.treebank} is damaged: {error}. "
                 f"Delete {self._store.prediction(run)}, and run or import it again."
             ) from error
+
+    def _by_sentence(self, run: Result) -> dict[str, Ints]:
+        if run.identity not in self._counts:
+            self.evaluation(run)
         return self._counts[run.identity]
 
     def _load(self, run: Result) -> Evaluation:
         evaluation = evaluation_of(self._store, run)
-        counts = evaluation.scores.by_sentence
-        if _is_in_fold_order(run):
-            texts = list(evaluation.gold.serialised())
-            order = sorted(range(len(texts)), key=texts.__getitem__)
-            counts = {metric: rows[order] for metric, rows in counts.items()}
-        self._counts[run.identity] = counts
+        counts, order = evaluation.scores.by_sentence, sentence_order(run, evaluation)
+        self._counts[run.identity] = {metric: rows[order] for metric, rows in counts.items()}
         return evaluation
+
+
+def check_same_sentences(runs: Sequence[Result]) -> None:
+    if len(set(map(_sentences_id, runs))) > 1:
+        raise HarnessError(
+            f"The results on {runs[0].treebank} were scored against different test files. "
+            "Run or import them all again with the same data."
+        )
+
+
+def sentence_order(run: Result, evaluation: Evaluation) -> list[int] | slice:
+    """An order of the gold sentences that is the same for every run on them."""
+    if not _is_in_fold_order(run):
+        return slice(None)
+    texts = list(evaluation.gold.serialised())
+    return sorted(range(len(texts)), key=texts.__getitem__)
 
 
 def _key(seeds: Seeds, metric: str) -> Hashable:

@@ -25,6 +25,8 @@ class Request:
 
     selection: Selection
     metrics: Sequence[str] = ()
+    by: str | None = None
+    train: Sequence[str] = ()
     baseline: str | None = None
     rows: Rows | None = None
     rename: Mapping[str, str] | None = None

@@ -8,10 +8,8 @@ from functools import partial
 import pandas as pd
 
 from harness.errors import HarnessError, UsageError
-from harness.evaluation import Evaluation
-from harness.evaluation.breakdowns import by_arc_length, by_relation, by_sentence_length, confusions
 from harness.recipes.reading import choices
-from harness.reporting import papers, sentence
+from harness.reporting import breakdowns, papers, sentence
 from harness.reporting.frames import runs_of
 from harness.reporting.options import ERRORS, RANKING, SCORES, Options
 from harness.reporting.outputs import Outputs
@@ -19,12 +17,13 @@ from harness.reporting.request import Missing, Request
 from harness.reporting.selection import Side
 from harness.reporting.significance import Bootstrap
 from harness.workdir.query import Query
-from ud_reports import breakdowns, cost, experiments, plotted, published
+from ud_reports import cost, experiments, plotted, published
+from ud_reports.breakdowns import heading
 from ud_reports.comparison import comparison
 from ud_reports.identity import CONDITIONS
 from ud_reports.leaderboard import leaderboard
 from ud_reports.papers import TABLES as PAPERS
-from ud_reports.runs import by_conditions, headline, ranking_metric
+from ud_reports.runs import headline, ranking_metric
 from ud_reports.side_by_side import display_names, side_by_side
 from ud_reports.tables import Table
 from ud_treebanks.patterns import names
@@ -120,28 +119,11 @@ def _baseline(runs: pd.DataFrame, given: str, shown_as: Mapping[str, str]) -> pd
         raise HarnessError(f"--baseline {given} is no column of this table. {hint}") from None
 
 
-def _errors(
-    measure: Callable[[Evaluation], pd.DataFrame],
-    tabulate: Callable[[pd.DataFrame, list[pd.DataFrame]], Table],
-    request: Request,
-) -> list[Table]:
-    """A table for each treebank, of the first seed of each system."""
-    runs = request.frame()
-    tables = []
-    for same in by_conditions(runs[runs["status"] == "ok"]):
-        first = same.sort_values("seed").drop_duplicates(["label", "treebank"]).sort_index()
-        for _, there in first.groupby("treebank"):
-            each = enumerate(Outputs(request.store).evaluations(list(there["result"])))
-            if measured := {row: measure(found) for row, found in each if found}:
-                tables.append(tabulate(there.iloc[list(measured)], list(measured.values())))
-    return tables
-
-
-def _scores_by(subject: str, measure: Callable[[Evaluation], pd.DataFrame]) -> TableKind:
+def _las_by(by: str) -> TableKind:
     return TableKind(
-        partial(_errors, measure, partial(breakdowns.scores_by, subject)),
-        f"Precision, recall and F1 by {subject}",
-        Options(ERRORS, ["LAS"], one_seed=True),
+        partial(breakdowns.las_by, by),
+        f"Precision, recall and F1 by {heading(by)}",
+        Options(ERRORS, ["LAS"]),
     )
 
 
@@ -170,13 +152,16 @@ TABLES = {
     "transfer": TableKind(
         partial(_of_results, experiments.transfer_matrix), "Each treebank's models on each treebank"
     ),
-    "relations": _scores_by("relation", by_relation),
-    "arc-length": _scores_by("arc length", by_arc_length),
-    "sentence-length": _scores_by("sentence length", by_sentence_length),
+    "breakdown": TableKind(
+        breakdowns.breakdown,
+        "Precision, recall and F1 in each slice of the attribute that --by names",
+        Options({*ERRORS, "by", "train"}),
+    ),
+    "relations": _las_by("deprel"),
+    "arc-length": _las_by("arc_length"),
+    "sentence-length": _las_by("sentence_length"),
     "confusions": TableKind(
-        partial(_errors, confusions, breakdowns.confusions),
-        "The labels that are confused",
-        Options(ERRORS - {"metrics"}, one_seed=True),
+        breakdowns.confusion_tables, "The labels that are confused", Options(ERRORS - {"metrics"})
     ),
     **{
         name: TableKind(

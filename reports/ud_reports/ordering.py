@@ -13,7 +13,12 @@ def most_runs_first(results: pd.DataFrame) -> list[pd.DataFrame]:
 
 
 def to_analyse(runs: pd.DataFrame) -> list[pd.DataFrame]:
-    """For each treebank, the first seed of each system, best first; most systems first."""
-    done = runs[runs["status"] == "ok"].sort_values("seed").drop_duplicates(["label", "treebank"])
-    each = [same.sort_values("LAS", ascending=False) for _, same in done.groupby("treebank")]
-    return sorted(each, key=len, reverse=True)
+    """The runs on each treebank: the best system first, and its seeds in order.
+
+    The treebank with the most systems comes first.
+    """
+    each = []
+    for _, same in runs.sort_values("seed", kind="stable").groupby("treebank"):
+        means = same["LAS"].astype(float).fillna(0).groupby(same["label"]).transform("mean")
+        each.append(same.loc[means.sort_values(ascending=False, kind="stable").index])
+    return sorted(each, key=lambda same: -same["label"][same["status"] == "ok"].nunique())

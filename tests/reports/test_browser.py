@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 import shutil
 from dataclasses import replace
 from functools import cache
@@ -300,6 +301,22 @@ def test_a_relation_and_a_pair_of_systems_lead_to_trees(page):
     expect(page.get_by_text("Sentences where they differ")).to_be_visible()
 
 
+def test_what_changed_is_what_compare_says_and_leads_to_trees(page, folder):
+    visit(page, "Errors")
+    choose(page, "Beside", FORMULA)
+    expect(page.locator(".changes")).to_be_visible()
+    printed = run("compare", BEST, FORMULA, "--treebank", "en_pud", "--workdir", folder)
+    lines = printed.partition("What changed")[2].splitlines()
+    wanted = [line.rsplit(maxsplit=4) for line in lines if re.search(r" [-+]\d+\.\d\d$", line)]
+    assert len(wanted) > 3
+    assert sorted(rows(page.locator(".changes"))) == sorted(wanted)
+    expect(page.get_by_text("Head and label by non-projective arc")).to_be_visible()
+
+    page.get_by_label("Examples of relation: nsubj").click()
+    _, leader, other = page.locator("dialog figure").first.locator("svg").all()
+    assert [tree.locator(".focus .deprel").text_content() for tree in (leader, other)] == ["nsubj", "obj"]
+
+
 def test_a_word_that_was_split_otherwise_is_marked_in_the_predicted_tree(page):
     marked = page.evaluate("""() => {
         const tree = (form) => ({
@@ -367,6 +384,10 @@ def test_on_a_phone_nothing_is_clipped_or_overlaps(page, folder, results):
         visit(page, view)
         page.evaluate("document.querySelectorAll('.table').forEach((each) => each.hidden = false)")
         check_layout(page)
+    visit(page, "Errors")
+    choose(page, "Beside", MARKUP)
+    expect(page.locator(".changes")).to_be_visible()
+    check_layout(page)
 
     marks = {"outside_resources": True, "unverified_data": True, "sources": ["x"], "parent": "y"}
     runs = results(*((name, "no_nynorsklia", 50.0, marks) for name in ("a", "b", "long name " * 4)))

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from ud_reports.breakdowns import Confusions, Rates, heading
 from ud_reports.figures.captions import caption, marked
 from ud_reports.figures.style import INK, Drawing, canvas, legend, looks, styled
 from ud_reports.figures.trees import trees
@@ -20,22 +21,19 @@ LABELS = 10
 
 @dataclass(frozen=True)
 class Errors:
-    """The analysis of one run of each system. The tables are in the order of `runs`."""
+    """The analysis of some systems over all their seeds. They come in the order of `runs`."""
 
     runs: pd.DataFrame
-    #: Each has `relation` or `length`, with `f1` and the `gold` count.
-    by_relation: Sequence[pd.DataFrame]
-    by_arc_length: Sequence[pd.DataFrame]
-    by_sentence_length: Sequence[pd.DataFrame]
-    #: Each has the `count` of a `gold` label taken for a `system` label.
-    confusions: Sequence[pd.DataFrame]
+    #: By attribute, each system's LAS in each slice.
+    by: Mapping[str, Sequence[Mapping[str, Rates]]]
+    confusions: Sequence[Confusions]
     #: Sentences with a `name` and the trees `gold`, `a` and `b`, of the first and second system.
-    #: With one system, `b` is gold again.
+    #: Those are of their first seeds. With one system, `b` is gold again.
     differences: Sequence[Mapping[str, Any]]
 
     @property
     def names(self) -> list[str]:
-        return [marked(self.runs.iloc[[row]]) for row in range(len(self.runs))]
+        return [marked(own) for _, own in self.runs.groupby("label", sort=False)]
 
     def title(self, subject: str) -> str:
         return f"{subject} on {self.runs['treebank'].iloc[0]}: {conditions(self.runs)}"
@@ -45,35 +43,29 @@ class Errors:
 
 
 def relations(errors: Errors) -> list[Figure]:
-    subject = "F1 of head and label for the commonest relations"
-    return [_by(errors, errors.by_relation, "relation", subject, "")]
+    return [_by(errors, "deprel", "F1 of head and label for the commonest relations", "")]
 
 
 def arc_length(errors: Errors) -> list[Figure]:
-    subject = "F1 of head and label by arc length"
-    return [_by(errors, errors.by_arc_length, "arc length", subject, "-")]
+    return [_by(errors, "arc_length", "F1 of head and label by arc length", "-")]
 
 
 def sentence_length(errors: Errors) -> list[Figure]:
-    subject = "LAS by the length of the gold sentence"
-    return [_by(errors, errors.by_sentence_length, "sentence length", subject, "-")]
+    return [_by(errors, "sentence_length", "LAS by the length of the gold sentence", "-")]
 
 
 @styled()
 def confusions(errors: Errors) -> list[Figure]:
-    every = pd.concat(errors.confusions)
-    if every.empty:
+    rows = [(*pair, count) for counts in errors.confusions for pair, count in counts.items()]
+    if not rows:
         return []
+    every = pd.DataFrame(rows, columns=["gold", "system", "count"])
     # The same labels for every system, so that the panels can be compared.
     involved = every.melt("count", ["gold", "system"]).groupby("value")["count"].sum()
-    labels = involved.astype(int).nlargest(LABELS).index
+    labels = involved.nlargest(LABELS).index
     grids = [
-        table.pivot(index="gold", columns="system", values="count")
-        .reindex(index=labels, columns=labels)
-        .astype(float)
-        .fillna(0)
-        .to_numpy()
-        for table in errors.confusions
+        np.array([[counts.get((gold, label), 0.0) for label in labels] for gold in labels])
+        for counts in errors.confusions
     ]
     most = max(grid.max() for grid in grids)
     across = min(len(grids), 3)
@@ -104,13 +96,14 @@ def confusions(errors: Errors) -> list[Figure]:
 
 def differences(errors: Errors) -> list[Figure]:
     names = errors.names[:2]
+    drawn = errors.runs[errors.runs["status"] == "ok"].drop_duplicates("label").iloc[:2]
     subject = f"Where {' and '.join(names)} differ most" if names[1:] else "The most errors"
     return [
         trees(
             errors.title(f"{subject}, {sentence['name']}"),
             {"gold tree": sentence["gold"]}
             | {name: sentence[side] for name, side in zip(names, "ab", strict=False)},
-            f"A dashed red arc has the wrong head or label. {caption(errors.runs.iloc[:2])}",
+            f"A dashed red arc has the wrong head or label. {caption(drawn)}",
         )
         for sentence in errors.differences
     ]
@@ -126,12 +119,9 @@ FIGURES: dict[str, Drawing[Errors, list[Figure]]] = {
 
 
 @styled()
-def _by(
-    errors: Errors, tables: Sequence[pd.DataFrame], axis: str, subject: str, line: str
-) -> Figure:
-    key = tables[0].columns[0]
-    gold = tables[0].set_index(key)["gold"]
-    gold = gold[gold > 0].head(RELATIONS)
+def _by(errors: Errors, by: str, subject: str, line: str) -> Figure:
+    tables = errors.by[by]
+    gold = dict([(name, rates.gold) for name, rates in tables[0].items() if rates.gold][:RELATIONS])
     figure = errors.canvas(subject, 9, 3.2)
     ax = figure.subplots()
     styles = looks(errors.names)
@@ -140,13 +130,13 @@ def _by(
     if line:
         shifts = np.zeros_like(shifts)
     for table, look, shift in zip(tables, styles.values(), shifts, strict=True):
-        scores = table.set_index(key)["f1"].reindex(gold.index).to_numpy()
+        scores = [table[name].f1.value or 0.0 for name in gold]
         places = np.arange(len(gold)) + shift
         ax.plot(places, scores, linestyle=line, markersize=4, clip_on=False, **look)
     names = [f"{name} ({count:,})" for name, count in gold.items()]
     slant: Any = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if len(gold) > 7 else {}
     ax.set_xticks(range(len(gold)), names, size=8, **slant)
-    ax.set(ylabel="F1", xlabel=f"{axis} (gold arcs)", ylim=(0, 100))
+    ax.set(ylabel="F1", xlabel=f"{heading(by)} (gold arcs)", ylim=(0, 100))
     ax.grid(color="#e6e9ee")
     legend(figure, styles)
     return figure

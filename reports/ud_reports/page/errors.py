@@ -4,8 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-import pandas as pd
-
+from ud_reports.breakdowns import CHANGES_NOTE, OTHER_SLICES, RELATIONS, Rates, heading
 from ud_reports.page.packing import pack
 from ud_reports.page.systems import Codes, Systems, TreebankErrors
 from ud_reports.runs import signature
@@ -17,23 +16,30 @@ Tree = Mapping[str, list[Any]]
 
 @dataclass(frozen=True)
 class SystemErrors:
-    """The analysis of one run."""
+    """The analysis of one system. All but `by` is of one seed."""
 
     label: str
     seed: int
-    #: By what they break the score down: frames with that first, then gold, precision, recall, f1.
-    by: Mapping[str, pd.DataFrame]
     #: Each has the `count` of a `gold` label taken for a `system` label, and `examples`: the
     #: number of a sentence, and the word's places in its gold and predicted trees.
     mistakes: Sequence[Mapping[str, Any]]
     #: Its trees for some sentences, by their numbers.
     trees: dict[int, Tree] = field(default_factory=dict)
+    #: For the sentences on which systems differ most, 1 for each gold word that it has right.
+    right: dict[int, list[int]] = field(default_factory=dict)
+    #: LAS over all its seeds, by attribute and slice.
+    by: dict[str, Mapping[str, Rates]] = field(default_factory=dict)
 
 
 def pack_errors(
-    systems: Sequence[SystemErrors], gold: Mapping[int, tuple[str, Tree]]
+    systems: Sequence[SystemErrors],
+    gold: Mapping[int, tuple[str, Tree]],
+    slices: Mapping[int, Mapping[str, list[str]]],
 ) -> TreebankErrors:
-    """`gold` has the name and tree of every sentence that a system has a tree for."""
+    """`gold` has the name and tree of every sentence that a system has a tree for.
+
+    `slices` has, for those on which systems differ most, each gold word's slice by attribute.
+    """
 
     def trees(number: int, truth: Tree) -> list[Tree | None]:
         """The gold tree, then each system's, without the columns that repeat gold."""
@@ -45,11 +51,16 @@ def pack_errors(
         "systems": [
             {
                 "name": system.label,
-                "by": {name: _rows(frame) for name, frame in system.by.items()},
+                "by": {heading(by): _rows(rates) for by, rates in system.by.items()},
+                "right": system.right,
                 "mistakes": _columns(system.mistakes),
             }
             for system in systems
         ],
+        "slices": {
+            n: {heading(by): names for by, names in own.items()} for n, own in slices.items()
+        },
+        "changes": {"relations": RELATIONS, "others": OTHER_SLICES, "note": CHANGES_NOTE},
         "trees": {number: trees(number, tree) for number, (_, tree) in gold.items()},
     }
     return TreebankErrors(
@@ -71,7 +82,10 @@ def errors_data(systems: Systems, code: str, errors: TreebankErrors) -> dict[str
         )
         own = [run for run in systems.records[label] if run["treebank"] == code]
         verdict = f"{label} scores {show(score).text}{show(score).suffix} {metric} on {code}"
-        seeds = f"The errors of {label} are those of seed {seed}, one of {len(own)}."
+        seeds = (
+            f"The slices of {label} are means over {len(own)} seeds. "
+            f"Its errors and examples are those of seed {seed}."
+        )
         about[label] = {
             "verdict": verdict + (f" (95% interval {interval})." if interval else "."),
             "notes": [*legend([score]), *filter(None, [own[0]["variant"], own[1:] and seeds])],
@@ -80,13 +94,16 @@ def errors_data(systems: Systems, code: str, errors: TreebankErrors) -> dict[str
     return {**found, "about": list(about.values()), "signature": signature(runs)}
 
 
-def _rows(frame: pd.DataFrame) -> list[list[object]]:
-    key, *_ = names = frame.columns.tolist()
-    rows = (dict(zip(names, row, strict=True)) for row in frame.to_numpy().tolist())
+def _rows(slices: Mapping[str, Rates]) -> list[list[object]]:
+    """Each has the slice, its gold words, precision, recall, F1 and points."""
     return [
-        [row[key], row["gold"], *(f"{row[name]:.2f}" for name in ("precision", "recall", "f1"))]
-        for row in rows
-        if row["gold"] or row["system"]
+        [
+            name,
+            rates.gold,
+            *(f"{score.value:.2f}" for score in (rates.precision, rates.recall, rates.f1)),
+            round(rates.points, 4),
+        ]
+        for name, rates in slices.items()
     ]
 
 

@@ -2,13 +2,16 @@
 
 import json
 import random
+import re
 import shutil
+from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
 
 import harness as api
 from harness.cli import main
+from harness.evaluation.statistics import holm
 from harness.workdir.recording import record_prediction
 from harness.workdir.results import Result
 from harness.workdir.workdir import Workdir
@@ -237,3 +240,78 @@ def test_errors_come_as_numbers(add, tables, store):
         [table] = tables("report", name)
         right = sum(row["gold"] * row["a R"] / 100 for row in table["rows"])
         assert right == pytest.approx(las.correct)
+
+
+def test_a_breakdown_is_the_mean_over_seeds(add, tables, store):
+    for seed, wrong in [(1, 0.1), (2, 0.5)]:
+        add("a", wrong, CODES[:1], seed=seed)
+    [table] = tables("report", "breakdown", "--by", "upos", "--metric", "LAS")
+    table_of_words = api.load_words(store.folder)
+    recall = 100 * table_of_words.groupby(["upos", "seed"])["LAS"].mean().unstack()
+    for row in table["rows"]:
+        assert row["gold"] == (table_of_words["upos"] == row["UPOS"]).sum() / 2
+        assert row["a R"] == pytest.approx(recall.loc[row["UPOS"]].mean())
+        assert row["a R sd"] == pytest.approx(recall.loc[row["UPOS"]].std())
+
+
+def test_each_slice_is_tested_and_corrected(add, tables):
+    for seed in (1, 2, 3):
+        add("a", 0.1, seed=seed)
+    add("b", 0.5)
+    big, small, average = tables("compare", "a", "b", "--by", "deprel")
+    [breakdown] = tables("report", "relations", "--treebank", CODES[0])
+    wanted = {row["relation"]: row for row in breakdown["rows"] if row["gold"]}
+    assert [row["relation"] for row in big["rows"]] == list(wanted)
+    for row in big["rows"]:
+        same = wanted[row["relation"]]
+        assert row["gold"] == same["gold"]
+        assert row["difference F1"] == pytest.approx(same["a F1"] - same["b F1"])
+        assert row["difference low"] <= row["difference F1"] <= row["difference high"]
+        assert (row["test better"] == "undecided") == (row["sentences"] < 30)
+    assert [row["test corrected"] for row in big["rows"]] == holm([row["test p"] for row in big["rows"]])
+    roots = [
+        next(row["A F1"] for row in table["rows"] if row["relation"] == "root")
+        for table in (big, small, average)
+    ]
+    assert roots[2] == pytest.approx((roots[0] + roots[1]) / 2)
+
+
+def test_what_changed_adds_up_to_the_difference(add, compare, harness):
+    add("a", 0.1, seed=1)
+    add("a", 0.2, seed=2)
+    add("b", 0.5)
+    gap = compare("a", "b")["rows"]["average of 2"]["difference F1"]
+    changes = harness("compare", "a", "b").stdout.partition("What changed")[2]
+    assert re.search(rf"^all +100\.0 .* \+{gap:.2f}$", changes, re.MULTILINE)
+    assert "B has dep" in " ".join(changes.split())
+    assert "A has dep" in " ".join(harness("compare", "b", "a").stdout.split())
+
+
+def test_unseen_words_come_from_each_runs_own_training_data(tmp_path):
+    shutil.copy(Path(__file__).parents[1] / "toys.py", tmp_path)
+    recipe = tmp_path / "toy.toml"
+    recipe.write_text('[stages.parser]\nstage = "toys.py:Parser"\n')
+    (tmp_path / "mine").mkdir()
+    train = demo.gold("demo_big", "train")[:30]
+    for split, sentences in {"train": train, "dev": demo.gold("demo_big", "dev"), "test": demo.gold("demo_big", "test")}.items():
+        conllu.write(tmp_path / "mine" / f"{split}.conllu", sentences)
+    work = {"workdir": tmp_path / "work"}
+    options = {"input": "gold-tags", "quiet": True, **work}
+    api.run(recipe, tmp_path / "mine", **options)
+    known = {word["form"] for sentence in train for word in words(sentence)}
+    table = api.load_words(**work)
+    assert list(table["unseen"] == "no") == list(table["form"].isin(known))
+    tests = api.compare("toy", "toy", by="unseen", **work)
+    assert list(tests["gold"]) == [table["form"].isin(known).sum(), (~table["form"].isin(known)).sum()]
+    assert set(tests["test better"]) == {"undecided"}  # It has one seed.
+
+    api.run(recipe, tmp_path / "mine", train_words=60, **options)
+    unseen = (api.load_words(**work).query("unseen == 'yes'")).groupby("overrides").size()
+    assert unseen.iloc[0] < unseen.iloc[1]
+    with pytest.raises(api.HarnessError, match="trained on different data"):
+        api.report("breakdown", by="unseen", **work)
+    moved = (tmp_path / "mine").rename(tmp_path / "moved")
+    with pytest.raises(api.HarnessError, match="--train"):
+        api.compare("toy", "toy", by="unseen", **work)
+    given = api.report("breakdown", by="unseen", train=moved / "train.conllu", **work)
+    assert list(given["gold"]) == list(tests["gold"])

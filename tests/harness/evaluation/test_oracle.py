@@ -10,6 +10,8 @@ from udtools import udeval
 
 import ud_reports
 from harness.evaluation import METRICS, Counts, Rules, evaluate, read_valid, score
+from harness.evaluation.attributes import available
+from harness.evaluation.slices import Slices
 from tests.harness.evaluation.parses import random_pair
 from ud_treebanks.conllu import loads
 
@@ -42,7 +44,7 @@ def test_counts_equal_those_of_udtools(seed):
     assert partly_right == set(METRICS)
 
 
-def test_real_outputs_get_their_official_figures(real_data):
+def test_real_outputs_get_their_official_figures_and_their_slices_sum_to_them(real_data):
     path = Path(ud_reports.__file__).parent / "published" / "conll18-official.tsv"
     with path.open(encoding="utf-8") as file:
         official = {(r["team"], r["treebank"]): r for r in csv.DictReader(file, delimiter="\t")}
@@ -52,8 +54,18 @@ def test_real_outputs_get_their_official_figures(real_data):
     for output in outputs:
         (gold_path,) = real_data.glob(f"ud-treebanks-v2.2/*/{output.stem}-ud-test.conllu")
         gold = read_valid(gold_path, Rules())
+        some_forms = frozenset(gold.column("form").values[::2])
+        has = available(gold)
+        partitions = [by for by in has if by != "feature" and ":" not in by]
+        partitions += [by for by in has if ":" in by][:1]
         for folder, team in TEAMS.items():
-            scores = evaluate(gold, runs / folder / output.name, Rules()).scores
+            evaluation = evaluate(gold, runs / folder / output.name, Rules())
+            scores = evaluation.scores
             ours = {metric: f"{counts.f1:.2f}" for metric, counts in scores.items()}
             theirs = {m: f"{float(official[team, output.stem][m]):.2f}" for m in METRICS}
             assert ours == theirs, (team, output.stem)
+            for by in partitions:
+                slices = Slices(evaluation, by, some_forms)
+                for metric, whole in scores.items():
+                    parts = zip(*slices.totals(metric).values(), strict=True)
+                    assert Counts(*map(sum, parts)) == whole, (team, output.stem, by, metric)

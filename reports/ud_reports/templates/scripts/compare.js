@@ -54,7 +54,12 @@ async function compareView(set, asked) {
         { picture: true },
       ],
       blocks: pair.blocks.map((rows) => rows.map(cells)),
-      notes: pair.notes,
+      notes: [
+        ...(set.errors.size && set.systems.includes(b)
+          ? ["Choose a treebank to see the slices that account for the difference."]
+          : []),
+        ...pair.notes,
+      ],
       commands: pair.commands,
       signature: pair.signature,
     }),

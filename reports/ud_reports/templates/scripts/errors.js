@@ -4,13 +4,15 @@
 const EXAMPLES = 12;
 const COMMONEST = 10;
 const UNALIGNED = "(no word)";
+/** The attributes with many slices, whose tables get a column of the page to themselves. */
+const LABELS = ["relation", "UPOS"];
 
 async function errorsView(set, asked) {
   if (!set.errors.size) return note("Errors need the stored predictions, which these results lack.");
   const codes = [...set.errors.keys()];
   const code = oneOf(codes, asked.treebank);
   const { sentences, packed, about, signature } = stored(set.errors.get(code));
-  const { systems, trees } = await unpack(packed);
+  const { systems, trees, slices, changes } = await unpack(packed);
   const names = systems.map(({ name }) => name);
   const name = oneOf(names, asked.a);
   const system = systems[names.indexOf(name)];
@@ -23,8 +25,8 @@ async function errorsView(set, asked) {
   /** A system's tree, if the page has it. Only the columns that differ from gold are stored. */
   function treeOf(own, number) {
     const [gold, ...predicted] = trees[number];
-    const changes = own ? predicted[systems.indexOf(own)] : {};
-    return changes && { form: sentences[number][1].split("\t"), ...gold, ...changes };
+    const columns = own ? predicted[systems.indexOf(own)] : {};
+    return columns && { form: sentences[number][1].split("\t"), ...gold, ...columns };
   }
 
   /** The gold tree of a sentence, then these systems' trees. */
@@ -66,6 +68,26 @@ async function errorsView(set, asked) {
     );
   }
 
+  /** A cell that opens the words of a slice that `leader` has right and the other system wrong. */
+  function disputed({ by, slice }, leader) {
+    const trailer = leader === system ? other : system;
+    const found = Object.entries(slices).flatMap(([number, values]) => {
+      const place = values[by].findIndex(
+        (value, word) =>
+          value === slice && leader.right[number]?.[word] && trailer.right[number]?.[word] === 0,
+      );
+      return place < 0 ? [] : [[number, place + 1]];
+    });
+    const text = `${by}: ${slice}`;
+    const open = () =>
+      openExamples(
+        `${text}. ${leader.name} is right, and ${trailer.name} wrong`,
+        "From the sentences on which this page's systems differ most.",
+        found.slice(0, EXAMPLES).map(([number, place]) => figure(number, [system, other], "", [place])),
+      );
+    return { text, label: `Examples of ${text}`, onclick: found.length > 0 && open };
+  }
+
   /** A cell that opens the examples of these mistakes, if the page has any. */
   const opener = (text, title, kinds) => ({
     text,
@@ -77,6 +99,7 @@ async function errorsView(set, asked) {
     other,
     mistakes,
     opener,
+    disputed,
     titled: (subject) => ({
       title: `${subject}: ${name} on ${code}`,
       notes: unique([...aboutOf(system).notes, ...(aboutOf(other)?.notes ?? [])]),
@@ -100,11 +123,12 @@ async function errorsView(set, asked) {
         ? "Choose an error, a relation or a cell of the confusions to see sentences."
         : "This page holds no sentence of a treebank.",
     ),
+    other && whatChanged(context, changes),
     make(
       "div",
       { class: "columns" },
-      make("div", {}, commonest(context), breakdown(context, "arc length")),
-      make("div", {}, breakdown(context, "relation"), breakdown(context, "sentence length")),
+      make("div", {}, commonest(context), ...breakdowns(context, (by) => !LABELS.includes(by))),
+      make("div", {}, ...breakdowns(context, (by) => LABELS.includes(by))),
     ),
     confusions(context),
   ];
@@ -146,15 +170,70 @@ function commonest({ mistakes, opener, titled }) {
   );
 }
 
-/** Labelled attachment by relation, arc length or sentence length. */
+/** The slices that account for most of a difference, chosen as `harness compare` does. */
+function whatChanged({ system, other, disputed, titled }, { relations, others, note }) {
+  const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
+  const words = sum(system.by.relation.map(([, gold]) => gold));
+  const changes = Object.entries(system.by).flatMap(([by, rows]) => {
+    const theirs = new Map(other.by[by].map((row) => [row[0], row.at(-1)]));
+    return rows.map((row) => {
+      const [a, b] = [row.at(-1), theirs.get(row[0]) ?? 0];
+      return { by, slice: row[0], share: row[1] / words, a, b };
+    });
+  });
+  const isRelation = ({ by }) => by === "relation";
+  const [a, b] = ["a", "b"].map((side) => sum(changes.filter(isRelation).map((each) => each[side])));
+  const excess = (each) => {
+    const beyond = each.a - each.b - (isRelation(each) ? 0 : (a - b) * each.share);
+    return Math.round(100 * (a >= b ? beyond : -beyond));
+  };
+  const order = ({ by, slice }) => `${by}: ${slice}`;
+  const ranked = changes
+    .filter((each) => excess(each) > 0)
+    .sort((x, y) => excess(y) - excess(x) || (order(x) < order(y) ? -1 : 1));
+  if (!ranked.some(isRelation)) return false;
+  const leads = (each) => each === ranked.find(({ by }) => by === each.by);
+  const figures = ({ share, a, b }) => [
+    (100 * share).toFixed(1),
+    a.toFixed(2),
+    b.toFixed(2),
+    `${a >= b ? "+" : ""}${(a - b).toFixed(2)}`,
+  ];
+  const row = (each) => [disputed(each, a >= b ? system : other), ...figures(each)];
+  const { notes, signature } = titled("");
+  return table({
+    title: `What changed in LAS between A, ${system.name}, and B, ${other.name}`,
+    kind: "changes",
+    columns: [
+      { name: "slice" },
+      { name: "% of gold", numeric: true },
+      ...["A", "B", "A - B"].map((name) => ({ group: "points", name, numeric: true })),
+    ],
+    blocks: [
+      ranked.filter(isRelation).slice(0, relations).map(row),
+      ranked.filter((each) => !isRelation(each) && leads(each)).slice(0, others).map(row),
+      [["all", ...figures({ share: 1, a, b })]],
+    ],
+    notes: [note, ...notes],
+    signature,
+  });
+}
+
+const breakdowns = (context, wanted) =>
+  Object.keys(context.system.by).filter(wanted).map((by) => breakdown(context, by));
+
+/** Labelled attachment in each slice of an attribute. */
 function breakdown({ system, other, mistakes, opener, titled }, by) {
-  const theirs = new Map(other?.by[by].map((row) => [row[0], row.at(-1)]));
+  const theirs = new Map(other?.by[by].map(([slice, , , , f1]) => [slice, f1]));
   const involving = (label) => mistakes.filter((each) => [each.gold, each.system].includes(label));
-  const row = ([key, ...figures]) => [
-    by === "relation" ? opener(key, `Errors that involve ${key}`, involving(key)) : key,
-    ...figures,
-    ...(other ? [theirs.get(key) ?? ""] : []),
-    make("span", { class: "bar", style: `--to: ${figures.at(-1)}%` }),
+  const row = ([slice, gold, precision, recall, f1]) => [
+    by === "relation" ? opener(slice, `Errors that involve ${slice}`, involving(slice)) : slice,
+    gold,
+    precision,
+    recall,
+    f1,
+    ...(other ? [theirs.get(slice) ?? ""] : []),
+    make("span", { class: "bar", style: `--to: ${f1}%` }),
   ];
   const names = ["gold", "precision", "recall", "F1", ...(other ? [`F1 of ${other.name}`] : [])];
   return table({
