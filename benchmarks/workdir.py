@@ -43,8 +43,8 @@ def cpu_seconds(*command: str | Path, may_fail: bool = False) -> float:
     return user + after.children_system - before.children_system
 
 
-def import_and_report(program: str, source: Path, folder: Path) -> tuple[float, float]:
-    """The CPU seconds to import the 2018 teams on one treebank, and to report on all of them."""
+def import_and_report(program: str, source: Path, folder: Path) -> tuple[float, float, float]:
+    """The CPU seconds to import the 2018 teams on one treebank and on all, and to make the page."""
     runs = next(source.rglob("conll18-baseline")).parent
     importing: list[str | Path] = [program, "import-runs", runs, "--source", source, "--input=raw"]
     # A team's invalid output makes the exit status 1.
@@ -52,9 +52,9 @@ def import_and_report(program: str, source: Path, folder: Path) -> tuple[float, 
     tested = {path.name.partition("-")[0] for path in source.rglob("*v2.2/*/*-ud-test.conllu")}
     codes = sorted(tested & {path.stem for path in runs.glob("conll18-baseline/*.conllu")})
     importing += [f"--treebank={code}" for code in codes]
-    cpu_seconds(*importing, "--workdir", folder / "all", may_fail=True)
+    every = cpu_seconds(*importing, "--workdir", folder / "all", may_fail=True)
     page = "--format=html", f"--output={folder / 'report.html'}"
-    return one, cpu_seconds(program, "report", *page, "--workdir", folder / "all")
+    return one, every, cpu_seconds(program, "report", *page, "--workdir", folder / "all")
 
 
 def main(source: Path, previous: str | None = None) -> None:
@@ -65,7 +65,18 @@ def main(source: Path, previous: str | None = None) -> None:
             return
         ours = import_and_report(HARNESS, source, folder / "ours")
         theirs = import_and_report(previous, source, folder / "theirs")
-    measures = "`import-runs`, the 2018 teams on en_ewt", "The HTML report of the 2018 teams"
+        slices = "--by=nonprojective", f"--workdir={folder / 'ours' / 'all'}"
+        breakdown = cpu_seconds(HARNESS, "report", "breakdown", *slices)
+    row(
+        "`report breakdown` of the 2018 teams",
+        f"{breakdown / theirs[1]:.2f} of the earlier release's time to import them",
+        f"{breakdown:.1f} against {theirs[1]:.1f} CPU seconds",
+    )
+    measures = (
+        "`import-runs`, the 2018 teams on en_ewt",
+        "`import-runs`, the 2018 teams on every treebank",
+        "The HTML report of the 2018 teams",
+    )
     for measure, now, then in zip(measures, ours, theirs, strict=True):
         detail = f"{now:.1f} against {then:.1f} CPU seconds"
         row(measure, f"{then / now:.1f} times the earlier release", detail)

@@ -314,7 +314,10 @@ def test_what_changed_is_what_compare_says_and_leads_to_trees(page, folder):
 
     page.get_by_label("Examples of relation: nsubj").click()
     _, leader, other = page.locator("dialog figure").first.locator("svg").all()
-    assert [tree.locator(".focus .deprel").text_content() for tree in (leader, other)] == ["nsubj", "obj"]
+    assert [tree.locator(".focus .deprel").text_content() for tree in (leader, other)] == [
+        "nsubj",
+        "obj",
+    ]
 
 
 def test_a_word_that_was_split_otherwise_is_marked_in_the_predicted_tree(page):

@@ -268,7 +268,9 @@ def test_each_slice_is_tested_and_corrected(add, tables):
         assert row["difference F1"] == pytest.approx(same["a F1"] - same["b F1"])
         assert row["difference low"] <= row["difference F1"] <= row["difference high"]
         assert (row["test better"] == "undecided") == (row["sentences"] < 30)
-    assert [row["test corrected"] for row in big["rows"]] == holm([row["test p"] for row in big["rows"]])
+    assert [row["test corrected"] for row in big["rows"]] == holm(
+        [row["test p"] for row in big["rows"]]
+    )
     roots = [
         next(row["A F1"] for row in table["rows"] if row["relation"] == "root")
         for table in (big, small, average)
@@ -293,7 +295,11 @@ def test_unseen_words_come_from_each_runs_own_training_data(tmp_path):
     recipe.write_text('[stages.parser]\nstage = "toys.py:Parser"\n')
     (tmp_path / "mine").mkdir()
     train = demo.gold("demo_big", "train")[:30]
-    for split, sentences in {"train": train, "dev": demo.gold("demo_big", "dev"), "test": demo.gold("demo_big", "test")}.items():
+    for split, sentences in {
+        "train": train,
+        "dev": demo.gold("demo_big", "dev"),
+        "test": demo.gold("demo_big", "test"),
+    }.items():
         conllu.write(tmp_path / "mine" / f"{split}.conllu", sentences)
     work = {"workdir": tmp_path / "work"}
     options = {"input": "gold-tags", "quiet": True, **work}
@@ -302,7 +308,10 @@ def test_unseen_words_come_from_each_runs_own_training_data(tmp_path):
     table = api.load_words(**work)
     assert list(table["unseen"] == "no") == list(table["form"].isin(known))
     tests = api.compare("toy", "toy", by="unseen", **work)
-    assert list(tests["gold"]) == [table["form"].isin(known).sum(), (~table["form"].isin(known)).sum()]
+    assert list(tests["gold"]) == [
+        table["form"].isin(known).sum(),
+        (~table["form"].isin(known)).sum(),
+    ]
     assert set(tests["test better"]) == {"undecided"}  # It has one seed.
 
     api.run(recipe, tmp_path / "mine", train_words=60, **options)

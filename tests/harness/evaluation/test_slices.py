@@ -111,7 +111,9 @@ def test_each_feature_is_scored_on_its_own(pairs):
         if not any(wanted):
             continue
         evaluation = evaluate(gold, system, Rules())
-        aligned = [(wanted[g], found[s]) for g, s in enumerate(evaluation.alignment.partners) if s >= 0]
+        aligned = [
+            (wanted[g], found[s]) for g, s in enumerate(evaluation.alignment.partners) if s >= 0
+        ]
         assert Slices(evaluation, "feature").totals("UFeats") == {
             name: [
                 sum(name in ours and ours[name] == theirs.get(name) for ours, theirs in aligned),
@@ -245,7 +247,9 @@ def test_the_command_gives_each_slice_what_it_gives_the_whole(tmp_path):
         return CliRunner().invoke(main, ["score", *map(str, (gold, gold, *options))])
 
     whole = json.loads(run("--format=json", "--confidence").stdout)
-    assert json.loads(run("--format=json", "--confidence", "--by=punctuation").stdout) == {"no": whole}
+    assert json.loads(run("--format=json", "--confidence", "--by=punctuation").stdout) == {
+        "no": whole
+    }
     unseen = json.loads(run("--format=json", "--by=unseen", "--train", train).stdout)
     assert {name: rows["LAS"]["gold"] for name, rows in unseen.items()} == {"no": 2, "yes": 1}
     assert "--train" in run("--by=unseen").stderr
