@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 import harness
-from harness.cli import options
+from harness.cli import options, slice_options
 from harness.cli.shell import ApiCommand
 
 
@@ -20,8 +20,8 @@ from harness.cli.shell import ApiCommand
     help="Any metric of the scoring. Repeatable. Default: LAS, or the first of a task's; "
     "UFeats for --by feature.",
 )
-@options.by
-@options.train
+@slice_options.by
+@slice_options.train
 @options.filters
 @click.option(
     "--input-a", type=options.INPUT, metavar="INPUT", help="A's input, if B's is to differ."

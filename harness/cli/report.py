@@ -7,7 +7,7 @@ from typing import Any, cast
 import click
 
 import harness
-from harness.cli import options
+from harness.cli import options, slice_options
 from harness.cli.shell import ApiCommand
 
 
@@ -25,8 +25,8 @@ from harness.cli.shell import ApiCommand
     metavar="METRIC",
     help="A metric, or 'all'. Repeatable. Default: the task's; for `table`, the one that ranks.",
 )
-@options.by
-@options.train
+@slice_options.by
+@slice_options.train
 @click.option(
     "--baseline",
     metavar="SYSTEM",

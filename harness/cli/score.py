@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 import harness
-from harness.cli import options
+from harness.cli import options, slice_options
 from harness.cli.shell import ApiCommand
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -32,8 +32,8 @@ DATA = ("json", "csv")
     help="Count an invalid, altered or missing sentence as wrong; score the rest. Not official.",
 )
 @click.option("--confidence", is_flag=True, help="Add a 95% bootstrap interval for each F1.")
-@options.by
-@options.train
+@slice_options.by
+@slice_options.train
 @options.format()
 def command(
     gold: Path, system: Path, by: str | None, confidence: bool, format: str, **arguments: Any

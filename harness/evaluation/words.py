@@ -3,6 +3,8 @@
 from collections import Counter
 from functools import cached_property
 
+import numpy as np
+
 from harness.evaluation import metrics
 from harness.evaluation.alignment import Alignment
 from harness.evaluation.coding import Column

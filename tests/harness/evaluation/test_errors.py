@@ -1,6 +1,7 @@
 import json
 import random
 
+from harness.evaluation import Rules, evaluate, score
 from harness.evaluation.examples import confusions, differences, mistakes
 from harness.evaluation.slices import Slices
 from tests.harness.evaluation.parses import parse, random_pair
