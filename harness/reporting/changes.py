@@ -59,9 +59,9 @@ def what_changed(
         return []
     leader = int(largest[0].difference < 0)
     quoted = [
-        f"{change.label}. {examples[key].text}"
+        f"{change.label}. {examples[found].text}"
         for change in largest
-        if (key := (leader, change.by, change.name)) in examples
+        if (found := (leader, change.by, change.name)) in examples
     ]
     return [changes_table(contrast.metric, names, changes, quoted, runs)]
 

@@ -154,7 +154,7 @@ TABLES = {
     ),
     "breakdown": TableKind(
         breakdowns.breakdown,
-        "Precision, recall and F1 in each slice of the attribute that --by names",
+        "A score in each slice of the attribute that --by names",
         Options({*ERRORS, "by", "train"}),
     ),
     "relations": _las_by("deprel"),

@@ -309,7 +309,11 @@ def test_what_changed_is_what_compare_says_and_leads_to_trees(page, folder):
     lines = printed.partition("What changed")[2].splitlines()
     wanted = [line.rsplit(maxsplit=4) for line in lines if re.search(r" [-+]\d+\.\d\d$", line)]
     assert len(wanted) > 3
-    assert sorted(rows(page.locator(".changes"))) == sorted(wanted)
+    shown = rows(page.locator(".changes"))
+    assert [row[0] for row in shown] == [row[0] for row in wanted]
+    for ours, theirs in zip(shown, wanted, strict=True):
+        # Python and JavaScript round an exact half differently.
+        assert [*map(float, ours[1:])] == pytest.approx([*map(float, theirs[1:])], abs=0.011)
     expect(page.get_by_text("Head and label by non-projective arc")).to_be_visible()
 
     page.get_by_label("Examples of relation: nsubj").click()

@@ -101,7 +101,7 @@ def _rows(slices: Mapping[str, Rates]) -> list[list[object]]:
             name,
             rates.gold,
             *(f"{score.value:.2f}" for score in (rates.precision, rates.recall, rates.f1)),
-            round(rates.points, 4),
+            round(rates.points, 6),
         ]
         for name, rates in slices.items()
     ]
