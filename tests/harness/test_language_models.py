@@ -166,6 +166,7 @@ def test_a_killed_run_asks_for_no_stored_reply_and_scores_as_an_unbroken_one(
         (Response(f"<html>Log in with {KEY}</html>"), "no chat completion"),
         (Response({"error": {"message": "Overloaded"}}), "Overloaded"),
         (completion("1\tThe", "abort"), "breaks off its answer"),
+        (completion(None, None), "breaks off its answer"),
         (completion("", model="another"), "now answers with the model another"),
         (None, "no reply within the timeout"),
     ],
@@ -302,6 +303,24 @@ def test_it_parses_the_tokens_of_any_tokenizer_with_no_key(lab, server, monkeypa
     assert result.broken_sentences == sum(forms_of(s) not in server.gold for s in sentences)
 
 
+def test_an_exported_model_cannot_choose_where_the_key_goes(lab, server, gold, treebank):
+    folder = lab.folder / "exported"
+    settings = ["--set", f"parser.url={server.url}", "--set", "parser.model=mock"]
+    options = ["--release", "demo", "--treebank", "demo_big", "--input", "gold-tokens"]
+    trained = lab.cli(
+        "train", "--system", "llm", *options, *settings, "--set", "parser.shots=1", "-o", folder
+    )
+    assert trained.exit_code == 0, trained.output
+    assert not files_with(KEY, lab.folder)
+    server.requests = []
+    parse = ["parse", "--model", folder, treebank / "test.conllu"]
+    assert "no default address" in said(lab.command(*parse))
+    assert not server.requests
+    for _ in range(2):
+        parsed = lab.command(*parse, *settings).stdout
+        assert list(map(table, conllu.loads(parsed))) == list(map(table, gold))
+
+
 def test_a_json_schema_is_sent_and_its_answer_read(lab, server, run):
     def as_json(sentence, request):
         rows = request["response_format"]["json_schema"]["schema"]["properties"]["words"]
@@ -360,3 +379,17 @@ def test_the_guide(lab, server, monkeypatch):
     assert "100.00" in first
     assert re.search(r"left-branching.*my-model.*right-branching|my-model.*left-branching", beside)
     assert server.requests[-1]["messages"][0]["content"].startswith("You are a syntactician.")
+
+
+def test_a_larger_limit_asks_for_no_stored_reply_again(lab, server, demo, gold, treebank, run):
+    tested = {forms_of(sentence) for sentence in gold}
+    train = [sentence for sentence in demo["train"] if forms_of(sentence) not in tested][:3]
+    # The examples must not change when a larger limit takes in the sentences that these copy.
+    conllu.write(treebank / "train.conllu", [*gold[4:], *train])
+    counts = []
+    for limit in (["--limit", "4"], ["--limit", "9"], []):
+        assert run(*limit, shots=3).exit_code == 0
+        counts.append(len(server.requests))
+        assert f"{12 - counts[-1]} requests left" in said(run("--dry-run", shots=3))
+    assert counts == [4, 9, 12]
+    assert sorted(result["requests"] for result in results(lab)) == [4, 9, 12]

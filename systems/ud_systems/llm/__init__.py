@@ -98,6 +98,8 @@ class ChatParser(FitStage):
         return ""
 
     def code_files(self) -> list[Path]:
+        # With this method, an exported model is trusted no more than a command is. Its card
+        # therefore cannot choose the address that the user's key is sent to.
         return [Path(self.prompt).expanduser().absolute()] if self.prompt else []
 
     def fingerprint(self) -> str:

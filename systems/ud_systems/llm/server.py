@@ -162,7 +162,8 @@ class Server:
             )
         except (ValueError, LookupError, TypeError, AttributeError):
             raise _Unavailable(f"sends no chat completion, but: {self._quote(text)}") from None
-        if body.get("error") or choice.get("error") or reason in _SERVER_FAULTS:
+        is_void = not (reply.content or reason)
+        if is_void or body.get("error") or choice.get("error") or reason in _SERVER_FAULTS:
             raise _Unavailable(f"breaks off its answer: {self._quote(text)}")
         return reply
 
