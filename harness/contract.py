@@ -22,9 +22,10 @@ from pydantic import BaseModel, ConfigDict, Field, PositiveInt
 
 from harness.errors import HarnessError
 from harness.spanning import best_tree
-from ud_treebanks.sentences import from_forms, words
+from ud_treebanks.sentences import GAVE_UP, from_forms, words
 
 __all__ = [
+    "GAVE_UP",
     "LENDER",
     "TREEBANK",
     "Column",
@@ -60,9 +61,6 @@ CONFIDENCES: Mapping[Confidence, str] = {
 LENDER = "borrowed_from"
 #: Under joint training, every training sentence has its treebank under this key of `metadata`.
 TREEBANK = "joint_training_treebank"
-
-#: The comment on a sentence that a stage gave up on. Its value is the reason.
-GAVE_UP = "gave_up"
 
 _Value = TypeVar("_Value")
 ADDED_LATER = object()

@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from harness.contract import GAVE_UP
 from harness.errors import HarnessError
 from harness.evaluation.coding import Column
 from harness.evaluation.counts import Flags, Ints
 from harness.evaluation.enhanced import EdgeError, collapsed_edges
 from harness.evaluation.trees import shape_fault
 from ud_treebanks.conllu import COLUMNS
+from ud_treebanks.sentences import GAVE_UP
 
 ROOT = -1
 #: Unicode's category Zs, which the comparison of texts ignores.

@@ -9,6 +9,9 @@ from ud_treebanks.errors import DataError
 from ud_treebanks.limits import MAX_SENTENCE_WORDS as MAX_SENTENCE_WORDS
 from ud_treebanks.limits import MAX_WORD_CHARACTERS as MAX_WORD_CHARACTERS
 
+#: The comment on a sentence that a stage gave up on. Its value is the reason.
+GAVE_UP = "gave_up"
+
 _EMPTY = {**dict.fromkeys(COLUMNS, "_"), "head": None}
 _LAYOUT_COMMENTS = {"newdoc", "newdoc id", "newpar", "newpar id", "sent_id", "text"}
 _LAYOUT_MARKS = ("SpaceAfter=", "SpacesAfter=", "SpacesBefore=", "SpacesInToken=", "NewPar=")
