@@ -93,7 +93,7 @@ def results(c: Context, workdir: str = "") -> None:
     for result in Workdir(workdir).select(Query(split="test")) if workdir else []:
         # Only the releases up to the 2018 task's have checksums to verify files by.
         altered = result.unverified_data and pinned(result.release)
-        real = not (result.quick or result.imported or altered or result.is_own)
+        real = not (result.quick or result.limit or result.imported or altered or result.is_own)
         edited = result.own_recipe or any(record.edits for record in result.stages.values())
         if (
             real

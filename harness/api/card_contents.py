@@ -21,6 +21,7 @@ def describe(plan: Plan, job: Job, result: Result | None, all_data: bool) -> Mod
         seed=run.seed,
         quick=run.quick,
         overrides=pathless(run.settings),
+        outside_resources=run.outside_resources,
         treebank=run.treebank if is_named and run.treebank in run.train_on else "",
         data=list(_sources(plan, job, all_data)),
         evaluation=_scores(result, job) if result else None,

@@ -9,13 +9,14 @@ from typing import Literal, Unpack
 import pandas as pd
 
 from harness import hardware
-from harness.api.arguments import Folds, Names, Parents, Sizes, SomeNames
+from harness.api.arguments import Count, Folds, Name, Names, Parents, Sizes, SomeNames
 from harness.api.checking import checked
 from harness.api.experiments import TrainingOptions, read_experiment
 from harness.errors import UsageError
 from harness.execution.compute import Compute
 from harness.execution.preview import preview
 from harness.execution.scheduler import execute
+from harness.inference.testing import open_for_testing
 from harness.overwriting import WouldOverwrite, write_outputs
 from harness.training.experiment import Experiment
 from harness.training.plan import Plan
@@ -61,6 +62,8 @@ def run(
     train_on: Names = (),
     train_words: Sizes = (),
     folds: Folds | None = None,
+    limit: Count | None = None,
+    recipe: Name | None = None,
     dry_run: bool = False,
     keep_going: bool = False,
     on_outcome: OnOutcome = ignore,
@@ -78,6 +81,8 @@ def run(
         train_on=train_on,
         train_words=train_words,
         folds=folds,
+        limit=limit,
+        recipe=recipe,
         **options,
     )
     outcome = carry_out(experiment, compute, dry_run, keep_going)
@@ -110,10 +115,10 @@ def carry_out(
     experiment: Experiment, compute: Compute, dry_run: bool, keep_going: bool = False
 ) -> Outcome:
     """Run what the work directory lacks, or only say what that would take."""
-    if dry_run:
-        return _preview(Plan(experiment, fetch=False, every_system=not keep_going))
-    hardware.require_posix()
-    return run_plan(Plan(experiment, every_system=not keep_going), compute)
+    if not dry_run:
+        hardware.require_posix()
+    plan = Plan(experiment, not dry_run, every_system=not keep_going, open_model=open_for_testing)
+    return _preview(plan) if dry_run else run_plan(plan, compute)
 
 
 def run_plan(plan: Plan, compute: Compute) -> Outcome:

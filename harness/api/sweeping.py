@@ -6,7 +6,7 @@ from typing import Any, Unpack, overload
 import pandas as pd
 
 from harness import hardware
-from harness.api.arguments import Grid, Name, Names, Parents, SomeNames
+from harness.api.arguments import Count, Grid, Name, Names, Parents, SomeNames
 from harness.api.checking import checked
 from harness.api.experiments import TrainingOptions, read_experiment
 from harness.api.running import OnOutcome, carry_out, ignore, run_plan
@@ -32,6 +32,7 @@ class Sweep:
 class SweepOptions(TrainingOptions, total=False):
     parents: Parents | None
     train_on: Names
+    limit: Count | None
     overwrite: bool
     metric: str | None
     #: It is given the ranking before the test file is opened, and then the winner's test.

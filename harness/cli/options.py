@@ -116,6 +116,12 @@ train_on = click.option(
     metavar="TREEBANK",
     help="Train one model on these treebanks, and use it for every --treebank. Repeatable.",
 )
+limit = click.option(
+    "--limit",
+    type=int,
+    metavar="N",
+    help="Score only the first N sentences of each test set. Such runs are kept apart.",
+)
 settings = click.option(
     "--set",
     "settings",

@@ -18,7 +18,11 @@ if TYPE_CHECKING:
 @options.training
 @options.parents
 @options.train_on
+@click.option(
+    "--recipe", metavar="RECIPE", help="If a --system is a model: the recipe that has its plug-ins."
+)
 @options.test_or_dev
+@options.limit
 @click.option(
     "--train-words",
     multiple=True,
@@ -39,7 +43,8 @@ def command(format: str, **arguments: Any) -> None:
     """Download, train, parse, score, and print the comparison.
 
     Running it again goes on from the last finished epoch, and reuses all that is done. The default
-    systems are treestack, kirnap17, pointer and udpipe.
+    systems are treestack, kirnap17, pointer and udpipe. A --system may also be a folder that
+    `harness train` wrote, which is then only tested.
     """
     outcomes: list[Outcome] = []
     harness.run(keep_going=True, on_outcome=outcomes.append, **arguments)

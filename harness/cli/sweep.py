@@ -44,6 +44,7 @@ def _values(typed: str) -> list[str]:
 @options.training
 @options.parents
 @options.train_on
+@options.limit
 @options.dry_run
 @options.overwrite
 @options.format()

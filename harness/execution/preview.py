@@ -22,7 +22,7 @@ def preview(plan: Plan, known: Iterable[Result]) -> tuple[list[dict[str, Any]], 
     notes = []
     jobs = [run for run in plan.runs if isinstance(run, Job)]
     for job in sorted(jobs, key=lambda job: job.on_parent):
-        missing = [spec for spec in job.missing() if spec.data]
+        missing = [spec for spec in job.missing() if spec.data and not spec.recorded_key]
         new = [spec for spec in missing if spec.key not in counted]
         counted.update(spec.key for spec in new)
         costs = [estimator.cost(spec, job) for spec in new]

@@ -17,6 +17,7 @@ from harness.workdir.run import RunSpec
 def label(run: RunSpec) -> str:
     details = [
         "dev" if run.split == "dev" else "",
+        f"first {run.limit}" if run.limit else "",
         run.overrides,
         f"seed {run.seed}" if run.seed != 1 else "",
     ]

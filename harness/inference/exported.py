@@ -47,8 +47,12 @@ def load_export(
     settings: Mapping[str, Any],
     device: str,
     treebank: str | None = None,
+    shared_settings: bool = False,
 ) -> TrainedModels:
-    """The models in `folder`. The code of its plug-ins is that of `recipe`, or is installed."""
+    """The models in `folder`. The code of its plug-ins is that of `recipe`, or is installed.
+
+    With `shared_settings`, a setting that it has no place for may be meant for another system.
+    """
     check_device(device)
     folder = folder.expanduser().absolute()
     card = model_card.read_card(folder)
@@ -61,6 +65,7 @@ def load_export(
         activity += f" (written by ud-harness {card.version}; this is {VERSION})"
     with blame(activity):
         system = _system(card, folder, load_recipe(recipe) if recipe else None, settings)
+        check_settings([] if shared_settings else settings, [system])
         models = TrainedModels(
             card, system, _ExportStore(folder / model_card.STAGES), device, chosen
         )
@@ -85,7 +90,6 @@ def _system(
             code[name] = Code(fingerprint="")
     recipe = Recipe(card.system, "", False, entries)
     system = System(recipe, settings, card.quick, code)
-    check_settings(settings, [system])
     trained_with = {
         f"{name}.{key}": print_value(value)
         for name in plug_ins
@@ -133,7 +137,8 @@ def _plug_in_entry(card: ModelCard, name: str, given: Recipe | None) -> StageEnt
         raise HarnessError(f"{needed}, and {given.name} has no such stage.")
     raise HarnessError(
         f"{needed}, and no code or command is ever run on a model's word. Get the recipe "
-        f"{card.system} with its code from someone you trust, and add --system RECIPE."
+        f"{card.system} with its code from someone you trust, and add --system RECIPE, "
+        "or in run-all --recipe RECIPE."
     )
 
 

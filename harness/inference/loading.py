@@ -2,15 +2,14 @@
 
 import logging
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 from harness.errors import HarnessError, UsageError
 from harness.inference.model_card import ModelCard
 from harness.recipes.system import System
-from harness.workdir.model_specs import ModelSpec, model_specs
+from harness.workdir.model_specs import ModelSpec, recorded_specs
 from harness.workdir.models import Store
-from harness.workdir.training_data import TrainingData
 from ud_treebanks.discovery import treebank_code
 
 log = logging.getLogger(__name__)
@@ -53,27 +52,7 @@ class TrainedModels:
     def by_name(self) -> dict[str, ModelSpec]:
         """The card's models, and the stages that need no training."""
         records = {name: stage.record for name, stage in self.card.stages.items()}
-        data = {
-            name: TrainingData(record.treebank, record.data)
-            for name, record in records.items()
-            if record.treebank
-        }
-        untrained = {
-            name
-            for name, stage in self.system.stages.items()
-            if stage.needs_training() and name not in records
-        }
-        names = [
-            name
-            for name in self.system.stages
-            if untrained.isdisjoint(self.system.required([name]))
-        ]
-        specs: dict[str, ModelSpec] = {}
-        for name, spec in model_specs(self.system, names, data, self.card.seed).items():
-            needs = [specs[other.name] for other in spec.needs]
-            key = records[name].key if name in records else ""
-            specs[name] = replace(spec, needs=needs, recorded_key=key)
-        return specs
+        return recorded_specs(self.system, records, self.card.seed)
 
     def specs(self, supplied: Collection[str]) -> list[ModelSpec]:
         """The models that annotate an input which has the `supplied` columns, in order."""

@@ -22,13 +22,14 @@ from harness.errors import HarnessError
 from harness.files import checksum
 from harness.recipes.key_names import import_path
 from harness.recipes.plugins import stage_class
+from harness.recipes.reading import CARD_FILE as CARD_FILE
 from harness.recipes.reading import StageEntry
 from harness.workdir.model_specs import unset_later
 from harness.workdir.records import ModelRecord
 from harness.workdir.results import VERSION, Result
 
 FORMAT = 1
-CARD_FILE, README, STAGES, PARTS = "model.json", "README.md", "stages", "parts"
+README, STAGES, PARTS = "README.md", "stages", "parts"
 TRAINING_SENTENCES = "training-sentences.txt"
 LEFT_BY_FILE_MANAGERS = (".DS_Store", "Thumbs.db")
 
@@ -84,6 +85,7 @@ class ModelCard(BaseModel):
     seed: int
     quick: bool
     overrides: dict[str, Any]
+    outside_resources: bool = False
     #: After joint training, the treebank whose annotation `parse` follows unless told another.
     treebank: str = ""
     data: list[TrainingSource] = []

@@ -18,6 +18,8 @@ from harness.recipes.key_names import import_path, key_name
 log = logging.getLogger(__name__)
 
 ENTRY_POINTS = "ud_harness.systems"
+#: The file that describes an exported model.
+CARD_FILE = "model.json"
 
 
 @dataclass(frozen=True)
@@ -108,7 +110,14 @@ def load_recipe(system: str | Path) -> Recipe:
 
 def system_name(given: str) -> str:
     """The name under which a --system value's results are stored."""
+    if is_model_folder(given):
+        return Path(given).expanduser().resolve().name
     return Path(given).stem if given.endswith(".toml") else given
+
+
+def is_model_folder(given: str | Path) -> bool:
+    """Whether a --system value is a folder that `train` wrote. An installed name comes first."""
+    return (Path(given).expanduser() / CARD_FILE).is_file() and str(given) not in installed()
 
 
 def choices(wrong: str, names: Iterable[str]) -> str:
@@ -139,6 +148,11 @@ def _warn_once(message: str) -> None:
 
 
 def _locate(system: str, folder: Path) -> Path:
+    if is_model_folder(system):
+        raise HarnessError(
+            f"{system} is a finished model, and no recipe. Test it with `run-all --system`, "
+            "or use it with `parse --model`."
+        )
     if system.endswith(".toml") or "/" in system:
         path = (folder / Path(system).expanduser()).resolve()
         if not path.is_file():

@@ -34,6 +34,8 @@ def run_command(store: Workdir, origin: Origin, run: Result) -> RunCommand:
         words += ["--split", "dev"]
     if run.split == "cross-validation":
         words += ["--folds", str(run.folds)]
+    if run.limit:
+        words += ["--limit", str(run.limit)]
     if run.train_limit:
         words += ["--train-words", str(run.train_limit)]
     if run.language:

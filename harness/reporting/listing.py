@@ -56,6 +56,7 @@ def _document(records: list[dict[str, Any]], format: str) -> str:
         "task": any(map(is_other_task, records)),
         "split": any(frame["split"] != "test"),
         "folds": any(frame["folds"]),
+        "limit": any(frame["limit"]),
         "lenient": any(frame["lenient"]),
     }
     keys = ["system", "overrides"] if any(frame["overrides"]) else ["system"]

@@ -15,7 +15,7 @@ from harness.workdir.results import Result
 from harness.workdir.workdir import Workdir
 from ud_treebanks import conllu
 from ud_treebanks.errors import DataError
-from ud_treebanks.fetch import DataFile, Library
+from ud_treebanks.fetch import DataFile, Library, read_files
 from ud_treebanks.sentences import blank
 from ud_treebanks.task_definitions import Task, resolve
 from ud_treebanks.text import as_running_text, raw_text
@@ -92,6 +92,8 @@ class CurrentData:
         if gold and old.data["test"] != gold.sha1:
             changes["data"] = old.data | {"test": gold.sha1}
             changes["unverified_data"] = old.unverified_data or not gold.verified
+        if gold and old.limit and (whole := self._whole_file(old, treebank)):
+            changes["data"] = old.data | {"test": gold.sha1, "source": whole.sha1}
         if treebank and (old.treebank_id or old.imported):
             changes["treebank_id"] = self._treebank_id(old, treebank)
         if treebank and self.task.own:
@@ -146,16 +148,29 @@ class CurrentData:
         splits = TRAINING_SPLITS if run.split == "dev" else SPLITS
         return treebank_id(self.library, treebank, splits)
 
+    def _whole_file(self, old: Result, treebank: Treebank | None) -> DataFile | None:
+        """The test or dev file that a run was scored on, unless it was scored on folds."""
+        if not treebank or old.split == "cross-validation":
+            return None
+        if old.split == "dev" and not (
+            treebank.has_dev and (old.limit or "source" not in old.data)
+        ):
+            return None
+        return self.library.files(treebank, old.split)[0]
+
     def _gold(self, old: Result, treebank: Treebank | None) -> DataFile | None:
         """The file to score against. None for a run that failed before it had one."""
         if "test" not in old.data:
             return None
+        if whole := self._whole_file(old, treebank):
+            if not old.limit:
+                return whole
+            first = read_files([whole])[: old.limit]
+            return self.library.derived(old.treebank, first, whole.verified)
         if treebank:
             has_dev = old.split == "dev" and treebank.has_dev
             split = "test" if old.split != "dev" else "dev" if has_dev else "train"
             files = self.library.files(treebank, split)
-            if old.split == "test" or (has_dev and "source" not in old.data):
-                return files[0]
             # Its sentences were held out by folds, and the other folds' models trained on them.
             if old.gold_source not in [file.sha1 for file in files]:
                 raise Outdated("the sentences of its folds have changed")

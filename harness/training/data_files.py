@@ -1,18 +1,21 @@
 """The files that a plan's runs read: a treebank's, and cleaned or cut copies of them."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from conllu import TokenList
 
+from harness.training.limit import same_text
 from harness.training.overlap import sentence_digest
 from harness.training.planning_cache import PlanningCache
 from harness.workdir.training_data import Source, TrainingData
 from ud_treebanks import conllu
 from ud_treebanks.catalogue import Treebank
 from ud_treebanks.copies import has_copies
+from ud_treebanks.errors import DataError
 from ud_treebanks.fetch import DataFile, Library, read_files
 from ud_treebanks.sentences import words
 from ud_treebanks.tags import without_stray_spaces
@@ -39,6 +42,12 @@ class DataFiles:
         listed = [file for file in treebank.files if file.split == split]
         return [DataFile(Path(file.name), file.sha1, verified=True) for file in listed]
 
+    def at_hand(self, treebank: Treebank, split: str) -> DataFile:
+        """The test or dev file. Even without `fetch` it can be read, if it has been downloaded."""
+        with suppress(DataError):
+            return self.library.files(treebank, split)[0]
+        return self.of(treebank, split)[0]
+
     def derived(
         self, like: Treebank, train: list[DataFile], dev: list[DataFile], train_words: int
     ) -> Treebank:
@@ -63,6 +72,22 @@ class DataFiles:
     def raw_input(self, treebank: Treebank, gold: DataFile) -> DataFile:
         """The file that raw text is made from. A release's text stays as others have tested on."""
         return self._cleaned_file(gold, as_running_text) if treebank.path else gold
+
+    def first_sentences(self, file: DataFile, count: int) -> DataFile:
+        return self._cut(file, ("first", count), lambda sentences: sentences[:count])
+
+    def with_text_of(self, file: DataFile, gold: DataFile) -> DataFile:
+        """The start of the file that spells the text of `gold`."""
+        return self._cut(file, ("text of", gold), lambda some: same_text(some, read_files([gold])))
+
+    def _cut(
+        self, file: DataFile, step: object, cut: Callable[[list[TokenList]], list[TokenList]]
+    ) -> DataFile:
+        if not (self.fetch or file.path.is_file()):  # A dry run knows it only by its hash.
+            return file
+        return self.cache.get(
+            DataFile, (step, file), lambda: self.write(cut(read_files([file])), [file])
+        )
 
     def cleaned(self, data: TrainingData, for_text: bool) -> TrainingData:
         """The user's data as a stage should learn it. Where that differs, so does the key."""

@@ -34,7 +34,11 @@ class Experiment:
     split: Literal["test", "dev"] = "test"
     train_words: Sequence[int] = ()
     folds: int | None = None
+    #: How many sentences to score, from the start of each test set.
+    limit: int | None = None
     language: str | None = None
+    #: The recipe that has the plug-ins of those systems that are exported models.
+    recipe: str | None = None
     #: Settings with several values each. Every combination is run.
     grid: Mapping[str, Sequence[Any]] = field(default_factory=dict)
     #: Whether each treebank is parsed by the models of each one that has a training set.

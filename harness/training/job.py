@@ -45,6 +45,8 @@ class Job:
     test: DataFile
     #: The file that the input is made from: `test`, or the organisers' prediction.
     input: DataFile
+    #: The file that `test` is a part of, if it is.
+    whole: DataFile | None = None
     #: If False, the job only trains its models, and comes to no result.
     scored: bool = True
 
@@ -95,11 +97,11 @@ class Job:
     def is_scored(self, sentence: TokenList) -> bool:
         """Whether a training sentence is a copy of one in the test set."""
         # Under cross-validation every sentence is in turn, and the folds keep copies together.
-        return not self.parts[1:] and copy_key(sentence) in self._test_sentences
+        return not self._is_in_folds and copy_key(sentence) in self._test_sentences
 
     @cached_property
     def _test_sentences(self) -> set[str]:
-        return set(map(copy_key, read_files([self.test])))
+        return set(map(copy_key, read_files([self.whole or self.test])))
 
     def missing(self) -> list[ModelSpec]:
         return [spec for spec in self.specs.values() if not self.store.model_record(spec.key)]
@@ -143,7 +145,12 @@ class Job:
             self._trainer(device, listener).train(specs, assisting=True)
 
     def _label(self, name: str, part: int) -> str:
-        return f"{name}/{part + 1}" if self.parts[1:] else name
+        return f"{name}/{part + 1}" if self._is_in_folds else name
+
+    @property
+    def _is_in_folds(self) -> bool:
+        """Under `--limit`, only one fold may be left."""
+        return bool(self.parts[1:] or self.run_spec.folds or self.parts[0].fold != MAIN)
 
     def _trainer(self, device: str, listener: Listener) -> Trainer:
         parent = self.run_spec.model_treebank if self.on_parent else None

@@ -26,6 +26,13 @@ def sentence_digest(sentence: TokenList) -> str:
     return hashlib.sha256(copy_key(sentence).encode()).hexdigest()[:12]
 
 
+def is_too_many(repeated: Sequence[int], total: int) -> bool:
+    """Whether repeated sentences of these lengths move a score on `total` words."""
+    # Where most sentences are short, as in a field corpus, a copied file must still show.
+    counted = [n for n in repeated if n >= MIN_WORDS or sum(repeated) > total / 2]
+    return sum(counted) > MAX_SHARE * total
+
+
 def overlap_notes(
     parts: Sequence[tuple[list[TokenList], Iterable[TrainingData]]], run: RunSpec
 ) -> list[str]:
@@ -39,9 +46,7 @@ def overlap_notes(
             if place := seen.get(sentence_digest(sentence)):
                 repeated.append(size)
                 places[place] = True
-    # Where most sentences are short, as in a field corpus, a copied file must still show.
-    counted = [n for n in repeated if n >= MIN_WORDS or sum(repeated) > total / 2]
-    if sum(counted) <= MAX_SHARE * total:
+    if not is_too_many(repeated, total):
         return []
     return [
         f"{len(repeated)} of the {sum(len(scored) for scored, _ in parts)} sentences scored on "

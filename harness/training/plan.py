@@ -1,24 +1,25 @@
 """The jobs that an experiment comes to."""
 
 import logging
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import cast
+from typing import Any, cast
 
 from conllu import TokenList
 
 from harness.errors import HarnessError, UsageError
 from harness.events import cause
 from harness.recipes.multi_source import TRAIN_ON
-from harness.recipes.reading import choices
+from harness.recipes.reading import choices, is_model_folder, load_recipe
 from harness.recipes.system import System
 from harness.training.data_files import DataFiles
 from harness.training.experiment import DEFAULT_FOLDS, Experiment, conditions
+from harness.training.finished import FinishedModel, FinishedModelJob, TrainedOnTestSet
 from harness.training.job import Job
 from harness.training.leaks import HeldOut, without_leaks
 from harness.training.planning_cache import PlanningCache
@@ -30,15 +31,19 @@ from harness.workdir.identity import TRAINING_SPLITS, parent_id, system_id, tree
 from harness.workdir.results import Result, is_quick
 from harness.workdir.run import RunSpec, joint_name
 from harness.workdir.training_data import TrainingData
+from harness.workdir.variants import Variant
 from harness.workdir.workdir import Workdir
 from ud_treebanks.catalogue import Treebank
 from ud_treebanks.conditions import Input
 from ud_treebanks.errors import DataError
-from ud_treebanks.fetch import Library, read_files
+from ud_treebanks.fetch import DataFile, Library, read_files
 from ud_treebanks.task_definitions import resolve
 from ud_treebanks.treebank import SPLITS
 
 log = logging.getLogger(__name__)
+
+#: Opens a model's folder, given the recipe that has its plug-ins, and settings.
+OpenModel = Callable[[str, str | None, Mapping[str, Any]], FinishedModel]
 
 
 class Plan:
@@ -55,8 +60,12 @@ class Plan:
         every_system: bool = False,
         loaded: Sequence[System] = (),
         store: Workdir | None = None,
+        open_model: OpenModel | None = None,
     ) -> None:
-        """With `every_system`, one that cannot start is an error. `loaded` stands in for them."""
+        """With `every_system`, one that cannot start is an error. `loaded` stands in for them.
+
+        With `open_model`, a system may be a folder that `train` wrote.
+        """
         self.asked, self.fetch = experiment, fetch
         self.task = resolve(experiment.task, experiment.release)
         self.store = store or Workdir(experiment.workdir)
@@ -75,11 +84,12 @@ class Plan:
         self.input, self.scoring = conditions(self.task, experiment.input, experiment.scoring)
         #: Why some systems cannot run at all.
         self.errors: list[str] = []
-        self.systems = list(loaded)
+        self.systems, self._open_model = list(loaded), open_model
+        self._finished: dict[System, FinishedModel] = {}
         if not loaded:
             every = every_system or bool(experiment.grid)
             self.systems, self.errors = load_systems(
-                experiment, self.quick, self.input, self.scoring, every
+                experiment, self._load, self.input, self.scoring, every
             )
         self.treebanks: list[Treebank] = []
         if experiment.treebanks or not experiment.train_on:
@@ -97,13 +107,13 @@ class Plan:
         pairs = list(self._pairs())
         if not pairs:
             raise HarnessError("None of these treebanks has a training set.")
-        limits: Sequence[int | None] = list(self.asked.train_words) or [None]
+        sizes: Sequence[int | None] = list(self.asked.train_words) or [None]
         seeds = self.asked.seeds or [1]
         runs: dict[str, Job | Result] = {}
-        for system, (treebank, parents), limit, seed in product(self.systems, pairs, limits, seeds):
-            run = self._run(system, treebank, parents, limit, seed)
+        for system, (treebank, parents), size, seed in product(self.systems, pairs, sizes, seeds):
+            run = self._run(system, treebank, parents, size, seed)
             runs.setdefault(spec_of(run).identity, run)
-        self._upgrade([run for run in runs.values() if isinstance(run, Job)])
+        self._upgrade([run for run in runs.values() if type(run) is Job])
         return list(runs.values())
 
     def training(self, all_data: bool) -> Job:
@@ -158,6 +168,13 @@ class Plan:
         looked_at = [other for some in self._selected.values() for other in some]
         return {other.code: other for other in (*looked_at, *self.treebanks)}
 
+    def _load(self, name: str, settings: Mapping[str, Any]) -> System:
+        if not (self._open_model and is_model_folder(name)):
+            return System(load_recipe(name), settings, self.quick)
+        model = self._open_model(name, self.asked.recipe, settings)
+        self._finished[model.system] = model
+        return model.system
+
     def _upgrade(self, jobs: Sequence[Job]) -> None:
         if self.store.upgraded:
             ModelUpgrade(self.store, self._sentences).apply(jobs)
@@ -175,9 +192,16 @@ class Plan:
 
     def _check(self) -> None:
         asked, unsplit = self.asked, [other.code for other in self.treebanks if other.unsplit]
+        names = [Variant.parse(system).system for system in asked.systems]
         for key, system in product(asked.grid, self.systems):
             if key not in system.settings_of(system.used(self.input, self.scoring)):
                 raise HarnessError(f"--grid {key}: that stage is not used from {self.input} input.")
+        if asked.recipe and not any(map(is_model_folder, names)):
+            raise UsageError("--recipe is for a model's folder. Give a recipe to run as --system.")
+        if self.systems == list(self._finished) and (
+            asked.train_on or asked.parents or asked.train_words or asked.transfer
+        ):
+            raise UsageError("A finished model cannot be trained again. Give only --treebank.")
         if asked.train_on and asked.parents:
             raise UsageError("--train-on is a parent for every treebank. Leave out --parent.")
         for key in (key for system in self.systems for key in system.settings):
@@ -267,31 +291,33 @@ class Plan:
         system: System,
         treebank: Treebank,
         parents: list[Treebank],
-        limit: int | None,
+        train_limit: int | None,
         seed: int,
     ) -> Job | Result:
         used = system.used(self.input, self.scoring)
-        trained = _trained(system, used)
+        model = self._finished.get(system)
+        trained = [] if model else _trained(system, used)
         if not trained or [parent.code for parent in parents] == [treebank.code]:
             parents = []
         codes = [parent.code for parent in parents]
-        crossed = treebank.unsplit and not parents
+        crossed = treebank.unsplit and not (parents or model)
         run = RunSpec(
             system=system.recipe.name,
             settings=system.settings_of(used),
             parent=joint_name(codes),
             train_on=codes,
-            train_limit=limit,
+            train_limit=None if model else train_limit,
             language=treebank.iso if treebank.path and self.asked.language else "",
             task=self.task.name,
             release=treebank.release,
             treebank=treebank.code,
             split="cross-validation" if crossed else self.asked.split,
             folds=(self.asked.folds or DEFAULT_FOLDS) if crossed else None,
+            limit=self.asked.limit,
             input=self.input,
             scoring=self.scoring,
-            seed=seed,
-            quick=self.quick,
+            seed=model.seed if model else seed,
+            quick=is_quick(self.task.release, system.quick) if model else self.quick,
             group=treebank.group or None,
             train_words=treebank.train_words,
             outside_resources=system.recipe.outside_resources,
@@ -302,11 +328,15 @@ class Plan:
         ids = {}
         try:
             ids["parent_id"] = parent_id(self.library, parents)
-            ids["system_id"] = system_id(system, used, treebank.release)
+            ids["system_id"] = (
+                model.system_id(used) if model else system_id(system, used, treebank.release)
+            )
             splits = TRAINING_SPLITS if run.split == "dev" else SPLITS
             ids["treebank_id"] = treebank_id(self.library, treebank, splits)
             described = self.library.describe(treebank)
             return self._job(run.model_copy(update=ids), system, trained, described, parents)
+        except TrainedOnTestSet:
+            raise
         except (HarnessError, DataError, OSError) as error:
             return Result.failure(run.model_copy(update=ids), cause(error))
 
@@ -369,11 +399,13 @@ class Plan:
             given = self.files.raw_input(treebank, test)
         else:
             given = self.library.official_input(treebank) if "official" in self.input else test
+        if run.limit and "official" in self.input:
+            given = self.files.with_text_of(given, test)
         hashes = {"test": test.sha1}
         if given != test:
             hashes["input"] = given.sha1
         if test_set.source:
-            hashes["source"] = test_set.source
+            hashes["source"] = test_set.source.sha1
         data = [each for part in test_set.parts for each in part.data.values()]
         main_data = max(data, key=lambda each: len(each.borrowed), default=None)
         read = [test, given, *(file for each in data for file in each.files)]
@@ -389,7 +421,25 @@ class Plan:
             ],
         }
         run = run.model_copy(update=dependencies)
-        return Job(run, system, self.store, test_set.parts, test, given)
+        parts, whole = test_set.parts, test_set.source
+        if not (model := self._finished.get(system)):
+            return Job(run, system, self.store, parts, test, given, whole)
+        run = self._as_test_of(model, run, treebank, whole)
+        return FinishedModelJob(run, system, self.store, parts, test, given, whole, model=model)
+
+    def _as_test_of(
+        self, model: FinishedModel, run: RunSpec, treebank: Treebank, whole: DataFile | None
+    ) -> RunSpec:
+        """The run, with what its tables must say of the model's training data."""
+        split = "train" if run.split == "dev" and not treebank.has_dev else run.split
+        gold = whole or self.files.at_hand(treebank, split)
+        has_other_data = not treebank.path and {*model.releases.values()} - {treebank.release}
+        changes = {
+            "model_treebank": model.treebank,
+            "outside_resources": bool(run.outside_resources or has_other_data),
+            "notes": [*run.notes, *model.notes_on(treebank, run.split, gold, self.files)],
+        }
+        return run.model_copy(update=changes)
 
     def _training_files(self, data: Sequence[TrainingData]) -> dict[str, list[str]]:
         known, codes = self.known(), {source.treebank for each in data for source in each.main}

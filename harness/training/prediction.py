@@ -8,7 +8,7 @@ from conllu import TokenList
 
 from harness.events import Listener
 from harness.text.annotating import annotate
-from harness.text.spelling import Spelling, training_spellings
+from harness.text.spelling import Spelling, load_spellings, training_spellings
 from harness.training.meter import Meter
 from harness.training.splits import Part
 from harness.workdir.model_specs import ModelSpec
@@ -33,7 +33,10 @@ def predict(
     given = model_input(sentences, supplied)
     for spec in specs:
         listener.status(f"{spec.name}: annotating the {run.split} set")
-        learnt = training_spellings(spec.data.train if spec.data else [])
+        if spec.recorded_key:  # Its training files are not at hand.
+            learnt = load_spellings(*(store.model(other.key) for other in (spec, *spec.needs)))
+        else:
+            learnt = training_spellings(spec.data.train if spec.data else [])
         spelling = Spelling(learnt, hides_invisible=False)
         with spec.at_work(f"predicting with {spec.name}"):
             context = spec.context(store, device, listener)

@@ -49,8 +49,8 @@ class Part:
 class TestSet:
     gold: DataFile
     parts: list[Part]
-    #: The blob id of the file whose sentences `gold` holds, if that is another.
-    source: str = ""
+    #: The file whose sentences `gold` holds, if that is another.
+    source: DataFile | None = None
     notes: Sequence[str] = ()
 
 
@@ -71,6 +71,9 @@ class TreebankSplitter:
         data = choose([self._sampled(run, each) if run.train_limit else each for each in sources])
         if run.split == "test" or treebank.has_dev:
             [gold] = self.files.of(treebank, run.split)
+            if run.limit:
+                whole = self.files.at_hand(treebank, run.split)
+                return TestSet(self.files.first_sentences(whole, run.limit), [Part(data)], whole)
             return TestSet(gold, [Part(data)])
         return self._training_set(run, treebank, data)
 
@@ -155,15 +158,16 @@ class TreebankSplitter:
 
     def _held_out(self, run: RunSpec, files: list[DataFile], parts: list[Part]) -> TestSet:
         """The test set of these parts of the files, less any sentence with no whole tree."""
-        has_tree = self._has_tree(files)
-        kept = [[position for position in part.sentences if has_tree[position]] for part in parts]
+        has_tree = self._has_tree(files)[: run.limit]
+        scored = {position for position, is_whole in enumerate(has_tree) if is_whole}
+        kept = [[position for position in part.sentences if position in scored] for part in parts]
         order = [position for positions in kept for position in positions]
         if not order:
             raise HarnessError(
                 f"{files[0].path} has no sentence with a whole tree to score against."
             )
         left_out = len(has_tree) - len(order)
-        if run.input != "raw" and not left_out and len(files) == 1:
+        if run.input != "raw" and not (left_out or run.limit) and len(files) == 1:
             return TestSet(files[0], parts)
 
         def write() -> DataFile:
@@ -178,7 +182,7 @@ class TreebankSplitter:
         ]
         note = f"{left_out} sentences of {run.treebank} lack a whole tree, and are not scored."
         gold = self.files.cache.get(DataFile, ("reordered", order, *files), write)
-        return TestSet(gold, parts, files[0].sha1, [note] if left_out else [])
+        return TestSet(gold, parts, files[0], [note] if left_out else [])
 
     def _has_tree(self, files: list[DataFile]) -> list[bool]:
         """For each sentence, whether every word has a head and a relation."""

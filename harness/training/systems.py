@@ -1,12 +1,14 @@
 """Loading the systems that an experiment names, each with its settings."""
 
 import logging
+from collections.abc import Callable, Mapping
 from itertools import product
 from pathlib import Path
+from typing import Any
 
 from harness.errors import HarnessError, UsageError
 from harness.recipes.multi_source import MULTI_SOURCE
-from harness.recipes.reading import expand, load_recipe
+from harness.recipes.reading import expand
 from harness.recipes.system import System, check_settings
 from harness.training.experiment import DEFAULT_SYSTEMS, Experiment
 from harness.workdir.variants import Variant
@@ -14,9 +16,12 @@ from ud_treebanks.conditions import Input, Scoring
 
 log = logging.getLogger(__name__)
 
+#: Gives the system of a name, with these settings.
+Load = Callable[[str, Mapping[str, Any]], System]
+
 
 def load_systems(
-    asked: Experiment, quick: bool, input: Input, scoring: Scoring, every: bool
+    asked: Experiment, load: Load, input: Input, scoring: Scoring, every: bool
 ) -> tuple[list[System], list[str]]:
     """A system for each name and point of the grid, and why any others cannot be loaded.
 
@@ -32,7 +37,7 @@ def load_systems(
         loaded = []
         for name, point in product(expand([variant.system]), grid):
             try:
-                system = System(load_recipe(name), settings | point, quick)
+                system = load(str(name), settings | point)
                 used = system.used(input, scoring)
                 if missing := _missing(system, used):
                     if variant.system != "all":

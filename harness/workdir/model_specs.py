@@ -296,6 +296,29 @@ def model_specs(
     return specs
 
 
+def recorded_specs(
+    system: System, records: Mapping[str, ModelRecord], seed: int
+) -> dict[str, ModelSpec]:
+    """The recorded models under their recorded keys, and the stages that need no training."""
+    data = {
+        name: TrainingData(record.treebank, record.data)
+        for name, record in records.items()
+        if record.treebank
+    }
+    untrained = {
+        name
+        for name, stage in system.stages.items()
+        if stage.needs_training() and name not in records
+    }
+    names = [name for name in system.stages if untrained.isdisjoint(system.required([name]))]
+    specs: dict[str, ModelSpec] = {}
+    for name, spec in model_specs(system, names, data, seed).items():
+        needs = [specs[other.name] for other in spec.needs]
+        key = records[name].key if name in records else ""
+        specs[name] = replace(spec, needs=needs, recorded_key=key)
+    return specs
+
+
 def _draws(stage: Stage, data: TrainingData | None) -> bool:
     """Whether the harness draws a sample, folds or a held-out part of this data by the seed."""
     splits = isinstance(stage, EpochStage) or getattr(stage, "holdout", 0) > 0

@@ -84,7 +84,7 @@ class Result(RunSpec):
             return False
         treebank = pinned(self.release).get(self.treebank)
         official = [file.sha1 for file in treebank.files] if treebank else []
-        return bool(official and "test" in self.data and self.data["test"] not in official)
+        return bool(official and "test" in self.data and self.gold_source not in official)
 
     @property
     def settings_hash(self) -> str | None:
@@ -145,6 +145,7 @@ class Result(RunSpec):
             "trained_words": parser.words if parser else None,
             **fields("uses_seed", "other_test_file"),
             "train_on": self.train_on or None,
+            "limit": self.limit,
             **{name: self.usage.get(name) for name in USAGE},
             **{name: getattr(cost, name) for name in COST_FIELDS},
             "processor": self.annotating and self.annotating.processor,

@@ -62,6 +62,8 @@ class RunSpec(BaseModel):
     split: Split = "test"
     #: The number of folds, under cross-validation.
     folds: int | None = None
+    #: `--limit`: only so many sentences were scored, from the start of the test set.
+    limit: int | None = None
     input: Input = "raw"
     scoring: Scoring = "conll18"
     #: Whether broken sentences were counted as wrong, where the official rules refuse the file.
@@ -88,8 +90,8 @@ class RunSpec(BaseModel):
     #: What must be said under a table that shows the score.
     notes: list[str] = []
     #: The git blob ids of the "test" file, and of the "input" file if that is another. Where
-    #: "test" is made of held-out folds, "source" is the file that they came from. An import has
-    #: the file that was "submitted", which is also "output" if it was refused or repaired.
+    #: "test" is held-out folds or a `limit`, "source" is the file that it came from. An import
+    #: has the file that was "submitted", which is also "output" if it was refused or repaired.
     data: dict[str, str] = {}
     #: By treebank, the blob ids of the training and dev files, before any sampling or cleaning.
     training_files: dict[str, list[str]] = {}
@@ -114,14 +116,17 @@ class RunSpec(BaseModel):
     @property
     def identity(self) -> str:
         """Equal for two records exactly if they are of the same run."""
-        return digest(self.model_dump(include=_IDENTITY))
+        # `limit` counts only when it is set, so that earlier runs keep their identity.
+        return digest(self.model_dump(include=_IDENTITY | ({"limit"} if self.limit else set())))
 
     @property
     def name(self) -> str:
         """A readable name for the run's files. Versions of a system or treebank share it."""
         # A field joins the name only when it is set, so that adding one renames no file.
         fields = self.model_dump(include=set(MAIN_FIELDS))
-        fields |= self.model_dump(include={"split", "folds", "lenient"}, exclude_defaults=True)
+        fields |= self.model_dump(
+            include={"split", "folds", "limit", "lenient"}, exclude_defaults=True
+        )
         if self.task != task_name(self.release):
             fields["task"] = self.task
         return f"{in_file_name(self.system)}--{in_file_name(self.treebank)}--{digest(fields)[:10]}"

@@ -20,6 +20,7 @@ CONDITIONS = {
     "seed": "seed",
     "split": "split",
     "folds": "folds",
+    "limit": "limit",
     "quick": "quick",
     "task": "task",
     "release": "release",

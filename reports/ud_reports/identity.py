@@ -21,6 +21,7 @@ COLUMNS: dict[str, Any] = {
     **dict.fromkeys(("uses_seed", "other_test_file")),
     **dict.fromkeys(("group", "model_treebank", "test_hash", "error", "finished"), ""),
     **dict.fromkeys(("train_limit", "folds", "train_words", "trained_words", "cpu_seconds"), 0),
+    "limit": 0,
 }
 #: The columns that a frame may lack, and what then stands for each.
 OPTIONAL: dict[str, Any] = {
@@ -41,7 +42,7 @@ NAMES = {
     "version_notes": "Notes on the other versions of its system and its treebank.",
 }
 #: Runs that differ in one of these never share a table of averages.
-CONDITIONS = ["task", "release", "split", "folds", "scoring", "lenient", "input", "quick"]
+CONDITIONS = ["task", "release", "split", "folds", "limit", "scoring", "lenient", "input", "quick"]
 #: As many digits as `--system` and `--treebank` take after "#".
 SHORT_ID = 6
 
@@ -70,6 +71,7 @@ def with_names(results: pd.DataFrame) -> pd.DataFrame:
         run.update(
             train_limit=int(run["train_limit"]),
             folds=int(run["folds"]),
+            limit=int(run["limit"]),
             name=run["system"],
             variant=f"{number} {printed}".strip(),
             code=run["treebank"],

@@ -26,6 +26,9 @@ CROSS_VALIDATED = Mark("c", "cross-validated", "cross-validated, not scored on a
 DEV = Mark("d", "dev", "scored on development data: for tuning, not for reporting.")
 FAILED = Mark("f", "failed", "a run failed, and counts 0.")
 GOLD = Mark("g", "gold-input", "from gold tokens or tags, so not comparable with raw text.")
+LIMIT = Mark(
+    "h", "limit", "on the first sentences only (--limit): not comparable with a whole set."
+)
 INPUT = Mark("i", "official-input", "from the organisers' predicted tokens or tags, not raw text.")
 JOINT = Mark("j", "joint", "one model, trained on this treebank and others (--train-on).")
 LENIENT = Mark("l", "lenient", "not official: broken sentences count as wrong (--lenient).")
@@ -37,7 +40,7 @@ RESOURCES = Mark("r", "outside-resources", "uses resources that the 2018 task di
 SAMPLE = Mark("s", "sample", "trained on a sample of the training set (--train-words).")
 UNVERIFIED = Mark("u", "unverified-data", "on files that are not verified as the release's own.")
 ZERO_SHOT = Mark(
-    "y", "zero-shot", "zero-shot: by a joint model that was not trained on this treebank."
+    "e", "zero-shot", "zero-shot: by a joint model that was not trained on this treebank."
 )
 OTHER_TEST_FILE = Mark(
     "v", "other-test-file", "not on the release's test file, so in none of its averages or ranks."
@@ -58,6 +61,7 @@ def conditions(runs: pd.DataFrame) -> str:
         f"task {run['task']}" if is_other_task(run) else data,
         "dev sets" if (runs["split"] == "dev").any() else "",
         *(f"{folds}-fold cross-validation" for folds in runs["folds"].unique() if folds),
+        *(f"first {limit} sentences" for limit in runs["limit"].unique() if limit),
         f"{' or '.join(runs['input'].unique())} input",
         f"lenient {scoring}" if runs["lenient"].all() else scoring,
         "quick" if run["quick"] else "",
@@ -125,6 +129,7 @@ def marks(runs: Runs) -> tuple[Mark, ...]:
             INPUT: run["input"].startswith("official"),
             JOINT: joint and run["code"] in run["train_on"],
             LENIENT: run["lenient"],
+            LIMIT: run["limit"],
             MULTI_SOURCE: run["sources"],
             OVERRIDES: run["settings"],
             PARENT: run["parent"] and not joint,
@@ -241,6 +246,7 @@ def signature(runs: pd.DataFrame) -> str:
         "release": _listed(runs["release"]),
         "split": _listed(runs["split"]) if (runs["split"] != "test").any() else "",
         "folds": _listed(runs["folds"][runs["folds"] > 0]),
+        "limit": _listed(runs["limit"][runs["limit"] > 0]),
         "input": _listed(runs["input"]),
         "scoring": _listed(runs["scoring"]),
         "lenient": "yes" if runs["lenient"].any() else "",

@@ -87,7 +87,7 @@ class Cells:
         """The runs that may fill a cell, latest first: our systems, on the official terms."""
         runs = self.runs.sort_values("finished", ascending=False, kind="stable")
         apart = runs[["own_recipe", "imported", "lenient", "train_limit"]].astype(bool).any(axis=1)
-        apart |= runs["task_metrics"].map(bool).astype(bool)
+        apart |= runs["task_metrics"].map(bool).astype(bool) | (runs["limit"] > 0)
         return runs[(runs["split"] == "test") & (runs["quick"] == self.scope.quick) & ~apart]
 
     def candidates(self, treebank: str, scoring: str) -> pd.DataFrame:

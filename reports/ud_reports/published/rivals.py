@@ -144,6 +144,7 @@ class Rivals:
 def as_published(runs: pd.DataFrame) -> "pd.Series[bool]":
     """Which runs were scored as published figures are: by the official rules, on a UD test set."""
     apart = runs["own"].astype(bool) | runs["task_metrics"].map(bool).astype(bool)
+    apart |= runs["limit"] > 0
     return (runs["scoring"] == "conll18") & (runs["split"] == "test") & ~apart
 
 
