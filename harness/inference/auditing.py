@@ -2,9 +2,9 @@
 
 import logging
 import math
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from conllu import Token, TokenList
 
@@ -12,6 +12,7 @@ from harness.contract import Model, Stage
 from harness.errors import HarnessError
 from harness.evaluation import check_tree
 from harness.hardware import limited_threads
+from harness.inference.arc_counts import ArcCounts
 from harness.inference.filling import moved_heads, with_gaps
 from harness.recipes.system import SUPPLIED
 from harness.text.annotating import annotate
@@ -25,8 +26,6 @@ log = logging.getLogger(__name__)
 
 #: No probability counts as lower, so that every score is finite.
 FLOOR = 1e-12
-#: Arcs of this length or more are counted together.
-LONG_ARC = 4
 ARC = ("head", "deprel")
 FIELDS = (
     *("file", "line", "sent_id"),
@@ -43,7 +42,7 @@ class Finding:
     word: Token
     suggested_head: int
     suggested_deprel: str
-    #: The natural logarithm of how many times more probable the suggestion is than the annotation.
+    #: The log odds for the suggestion against the annotation, by the parser and by `ArcCounts`.
     score: float
 
     def record(self) -> dict[str, object]:
@@ -78,30 +77,36 @@ def find_errors(job: Job, sentences: Sequence[FileSentence], device: str) -> lis
     findings: list[Finding] = []
     for number, part in enumerate(job.parts):
         held_out = [sentences[position] for position in part.sentences]
-        predicted, odds = _predict(job, job.annotators(number), held_out, device)
-        if odds is None and not number:
-            log.warning(
-                "%s gives no probabilities, so words are ranked by how often its predictions of "
-                "the same kind agree with the treebank. A biaffine system finds errors better.",
-                job.run_spec.system,
-            )
-        located = [(sentence, word) for sentence in held_out for word in words(sentence)]
-        guesses = _words(predicted)
-        odds = odds or _odds_of_agreeing(_words(held_out), guesses)
-        findings += (
-            Finding(sentence, word, guess["head"], guess["deprel"], math.log(ratio))
-            for (sentence, word), guess, ratio in zip(located, guesses, odds, strict=True)
-            if not _agrees(word, guess)
-        )
+        others = set(range(len(sentences))).difference(part.sentences)
+        counts = ArcCounts(sentences[position] for position in others)
+        predicted = _predict(job, job.annotators(number), held_out, device)
+        for sentence, prediction in zip(held_out, predicted, strict=True):
+            findings += _disagreements(sentence, prediction, counts)
     return sorted(findings, key=lambda finding: -finding.score)
+
+
+def _disagreements(
+    sentence: FileSentence, prediction: TokenList, counts: ArcCounts
+) -> Iterator[Finding]:
+    sentence_words = words(sentence)
+    for word, guess in zip(sentence_words, words(prediction), strict=True):
+        suggested = {column: guess[column] for column in ARC}
+        # A gap is no error, so it is taken to agree.
+        annotated = suggested | {
+            column: value for column, value in _arc(word).items() if value is not None
+        }
+        if annotated != suggested:
+            odds = guess["odds"] * counts.weight(sentence_words, word, **suggested)
+            odds /= counts.weight(sentence_words, word, **annotated)
+            yield Finding(sentence, word, guess["head"], guess["deprel"], math.log(odds))
 
 
 def _predict(
     job: Job, specs: Sequence[ModelSpec], held_out: Sequence[TokenList], device: str
-) -> tuple[list[TokenList], list[float] | None]:
-    """The prediction and, if the parser can tell, its odds against each word's annotation."""
+) -> list[TokenList]:
+    """The prediction. Each word also has the parser's "odds" for it against the annotation."""
     supplied = SUPPLIED[job.run_spec.input]
-    predicted, odds = [blank(sentence, supplied) for sentence in held_out], None
+    predicted = [blank(sentence, supplied) for sentence in held_out]
     for spec in specs:
         learnt = training_spellings(spec.data.train if spec.data else [])
         spelling = Spelling(learnt, hides_invisible=False)
@@ -110,13 +115,13 @@ def _predict(
             annotate(spec.stage, model, predicted, supplied, spelling, spec.stage.confidences)
             if not set(ARC).isdisjoint(spec.stage.writes):
                 with spelling.applied(predicted, writes_lemmas=False):
-                    odds = _odds(spec.stage, model, held_out, predicted)
-    return predicted, odds
+                    _set_odds(spec.stage, model, held_out, predicted)
+    return predicted
 
 
-def _odds(
+def _set_odds(
     stage: Stage, model: Model, annotated: Sequence[TokenList], predicted: list[TokenList]
-) -> list[float] | None:
+) -> None:
     def probabilities(trees: Sequence[TokenList]) -> list[float] | None:
         sentences = [blank(sentence, stage.reads) for sentence in predicted]
         for word, source in zip(_words(sentences), _words(trees), strict=True):
@@ -131,40 +136,21 @@ def _odds(
             raise HarnessError("probabilities must give a number from 0 to 1 for each word.")
         return values
 
-    of_annotation = probabilities(annotated)
-    of_prediction = of_annotation and probabilities(predicted)
-    if not (of_annotation and of_prediction):
-        of_prediction = [word.get("confidence") or 0 for word in _words(predicted)]
-        if not any(of_prediction):
-            return None
-        # An annotation that differs from the prediction has at most the rest of the probability.
+    guesses = _words(predicted)
+    of_prediction, of_annotation = probabilities(predicted), probabilities(annotated)
+    if of_prediction is None or of_annotation is None:
+        # Another annotation has at most the rest of the probability. Unknown odds are even.
+        confidences = [guess.get("confidence") for guess in guesses]
+        of_prediction = [0.5 if confidence is None else confidence for confidence in confidences]
         of_annotation = [1 - confidence for confidence in of_prediction]
-    pairs = zip(of_prediction, of_annotation, strict=True)
-    return [max(ours, FLOOR) / max(theirs, FLOOR) for ours, theirs in pairs]
-
-
-def _odds_of_agreeing(annotated: list[Token], predicted: list[Token]) -> list[float]:
-    """For each prediction, the odds that one of its relation, direction and length is annotated."""
-    kinds = [
-        (word["deprel"], word["head"] and max(-LONG_ARC, min(word["head"] - word["id"], LONG_ARC)))
-        for word in predicted
-    ]
-    counts = Counter(
-        (kind, _agrees(word, guess))
-        for kind, word, guess in zip(kinds, annotated, predicted, strict=True)
-        if word["head"] is not None
-    )
-    return [(counts[kind, True] + 1) / (counts[kind, False] + 1) for kind in kinds]
+    for guess, predicts, annotates in zip(guesses, of_prediction, of_annotation, strict=True):
+        guess["odds"] = max(predicts, FLOOR) / max(annotates, FLOOR)
 
 
 def _words(sentences: Sequence[TokenList]) -> list[Token]:
     return [word for sentence in sentences for word in words(sentence)]
 
 
-def _arc(word: Token) -> dict[str, object]:
+def _arc(word: Token) -> dict[str, Any]:
     """The head and the relation, each None if it is not annotated."""
     return {column: None if word[column] in ("_", "") else word[column] for column in ARC}
-
-
-def _agrees(word: Token, guess: Token) -> bool:
-    return all(value in (None, guess[column]) for column, value in _arc(word).items())

@@ -66,8 +66,8 @@ def _notes(run: RunSpec, shown: int, found: int) -> list[str]:
     if shown < found:
         summary += f" These are the first {shown:,}; --top N shows more."
     score = (
-        "The score is the natural logarithm of the models' odds for their suggestion against the "
-        "annotation. They are often wrong, and more so down the list."
+        "The higher the score, the less probable the annotation is beside the suggestion. The "
+        "models are often wrong, and more so down the list."
     )
     return [summary, score] if shown else [summary]
 

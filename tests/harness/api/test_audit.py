@@ -34,7 +34,7 @@ class Chain(Model):
 class ProbableChain(Chain):
     def probabilities(self, sentences):
         def probability(word):
-            of_head = 0.8 if word["head"] in (None, word["id"] - 1) else 0.008
+            of_head = 0.8 if word["head"] in (None, word["id"] - 1) else 0.0008
             return of_head * (0.9 if word["deprel"] in (None, "dep", "root") else 0.09)
 
         return [[probability(word) for word in words(sentence)] for sentence in sentences]
@@ -79,8 +79,8 @@ def sentence(name, **changes):
 
 FIRST = sentence("a") + sentence("b", w3="2 obj") + "\n" + sentence("c")
 SECOND = sentence("d") + sentence("e", w4="1 obj") + sentence("f", w4="2 dep")
-#: The form, head, relation and score of the errors, worst first.
-ERRORS = [("e4", 1, "obj", 1000), ("f4", 2, "dep", 100), ("b3", 2, "obj", 10)]
+#: The form, head and relation of the errors, worst first.
+ERRORS = [("e4", 1, "obj"), ("f4", 2, "dep"), ("b3", 2, "obj")]
 
 
 def write(path, text):
@@ -126,15 +126,14 @@ def test_errors_come_worst_first_with_their_lines_in_the_users_files(lab, shape)
 
     found = listed(lab, given)
 
-    for record, (form, head, deprel, odds) in zip(found, ERRORS, strict=True):
+    for record, (form, head, deprel) in zip(found, ERRORS, strict=True):
         assert list(record) == FIELDS
         number, file = int(form[1]), Path(record["file"])
         assert file.parent == (given if paths[1:] else folder)
         line = texts[file.stem].split("\n")[record["line"] - 1]
         assert line.startswith(f"{number}\t{form}\t")
-        score = pytest.approx(math.log(odds), abs=1e-3)
-        expected = [form[0], number, form, head, deprel, number - 1, "dep", score]
-        assert list(record.values())[2:] == expected
+        expected = [form[0], number, form, head, deprel, number - 1, "dep"]
+        assert list(record.values())[2:-1] == expected
     assert [path.read_bytes().decode() for path in paths] == list(texts.values())
 
 
@@ -159,19 +158,17 @@ def test_a_file_with_no_heads_is_refused(lab):
     assert "nothing to audit" in audit(lab, path).stderr
 
 
-def test_confidences_stand_in_for_probabilities(lab, corpus):
-    found = listed(lab, corpus, system=recipe(lab, "Confident"))
-    odds = {record["form"]: round(math.exp(record["score"])) for record in found}
-    assert odds == {"e4": 15, "f4": 15, "b3": 7}
-
-
-def test_with_neither_a_prediction_counts_as_often_as_its_kind_is_right(lab, caplog):
-    text = "".join(sentence(f"s{number}x") for number in range(8))
-    text += sentence("a", w3="2 obj") + sentence("b", w1="0 top")
-    found = listed(lab, write(lab.folder / "plain.conllu", text), system=recipe(lab, "Plain"))
-    # There are three times as many arcs to the word before as there are roots.
-    assert [record["form"] for record in found] == ["a3", "b1"]
-    assert caplog.text.count("gives no probabilities") == 1
+@pytest.mark.parametrize(
+    ("stage", "odds"), [("Probable", (1000, 10)), ("Confident", (15, 7)), ("Plain", (1, 1))]
+)
+def test_the_score_joins_the_parsers_odds_and_the_counts_of_other_folds(lab, stage, odds):
+    text = sentence("a") + sentence("b", w3="2 obj", w4="2 dep")
+    found = listed(lab, write(lab.folder / "two.conllu", text), system=recipe(lab, stage))
+    # The other sentence has three arcs like each suggestion. They have b4's tags, not its length.
+    counted = (4 * 4) / (4 * 1), (4 * 4) / (1 * 1)
+    assert {record["form"]: math.exp(record["score"]) for record in found} == pytest.approx(
+        {"b4": odds[0] * counted[0], "b3": odds[1] * counted[1]}, rel=1e-3
+    )
 
 
 def test_no_model_has_seen_a_sentence_that_it_judges_or_a_copy_of_it(lab):
