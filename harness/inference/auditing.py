@@ -8,7 +8,7 @@ from typing import Any
 
 from conllu import Token, TokenList
 
-from harness.contract import Model, Stage
+from harness.contract import GAVE_UP, Model, Stage
 from harness.errors import HarnessError
 from harness.evaluation import check_tree
 from harness.hardware import limited_threads
@@ -75,13 +75,19 @@ def learnable(sentences: Sequence[FileSentence]) -> list[TokenList]:
 def find_errors(job: Job, sentences: Sequence[FileSentence], device: str) -> list[Finding]:
     """The words on which the job's fold models disagree with the annotation, worst first."""
     findings: list[Finding] = []
+    skipped = 0
     for number, part in enumerate(job.parts):
         held_out = [sentences[position] for position in part.sentences]
         others = set(range(len(sentences))).difference(part.sentences)
         counts = ArcCounts(sentences[position] for position in others)
         predicted = _predict(job, job.annotators(number), held_out, device)
         for sentence, prediction in zip(held_out, predicted, strict=True):
-            findings += _disagreements(sentence, prediction, counts)
+            if GAVE_UP in prediction.metadata:
+                skipped += 1
+            else:
+                findings += _disagreements(sentence, prediction, counts)
+    if skipped:
+        log.warning("The system gave up on %d of the sentences, which are not audited.", skipped)
     return sorted(findings, key=lambda finding: -finding.score)
 
 

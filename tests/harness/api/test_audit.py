@@ -20,7 +20,7 @@ FIELDS = ["file", "line", "sent_id", "id", "form", "head", "deprel"]
 FIELDS += ["suggested_head", "suggested_deprel", "score"]
 
 CHAIN = """
-from harness.contract import FitStage, Model, words
+from harness.contract import FitStage, Model, give_up, words
 
 
 class Chain(Model):
@@ -28,6 +28,9 @@ class Chain(Model):
         for word in (word for sentence in sentences for word in words(sentence)):
             word.update(head=word["id"] - 1, deprel="dep" if word["id"] > 1 else "root")
             word["confidence"] = 1 - 0.5 ** word["id"]
+        for sentence in sentences:
+            if sentence[0]["form"] == "hard":
+                give_up(sentence, "it is too hard")
         return sentences
 
 
@@ -150,6 +153,12 @@ def test_a_cycle_is_named_and_does_not_stop_the_audit(lab, caplog):
     path = write(lab.folder / "loop.conllu", sentence("z", w3="4 dep") + FIRST)
     assert [record["form"] for record in listed(lab, path)] == ["z3", "b3"]
     assert any(f"{path} line {line}: this head makes a cycle" in caplog.text for line in (7, 8))
+
+
+def test_a_sentence_that_the_system_gives_up_on_has_no_suggestions(lab, caplog):
+    path = write(lab.folder / "hard.conllu", sentence("hard", w4="1 obj") + FIRST)
+    assert [record["form"] for record in listed(lab, path)] == ["b3"]
+    assert "gave up on 1 of the sentences" in caplog.text
 
 
 def test_a_file_with_no_heads_is_refused(lab):
