@@ -379,3 +379,17 @@ def test_the_guide(lab, server, monkeypatch):
     assert "100.00" in first
     assert re.search(r"left-branching.*my-model.*right-branching|my-model.*left-branching", beside)
     assert server.requests[-1]["messages"][0]["content"].startswith("You are a syntactician.")
+
+
+def test_a_larger_limit_asks_for_no_stored_reply_again(lab, server, demo, gold, treebank, run):
+    tested = {forms_of(sentence) for sentence in gold}
+    train = [sentence for sentence in demo["train"] if forms_of(sentence) not in tested][:3]
+    # The examples must not change when a larger limit takes in the sentences that these copy.
+    conllu.write(treebank / "train.conllu", [*gold[4:], *train])
+    counts = []
+    for limit in (["--limit", "4"], ["--limit", "9"], []):
+        assert run(*limit, shots=3).exit_code == 0
+        counts.append(len(server.requests))
+        assert f"{12 - counts[-1]} requests left" in said(run("--dry-run", shots=3))
+    assert counts == [4, 9, 12]
+    assert sorted(result["requests"] for result in results(lab)) == [4, 9, 12]
