@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from harness.reporting.formats import FRAME
 from harness.workdir.run import RunSpec
 from ud_reports.page.audit import page
 from ud_reports.render import render
+from ud_reports.render.plain import GAP, WIDTH
 from ud_reports.tables import Table
 from ud_treebanks.sentences import words
 
@@ -50,7 +52,11 @@ def present(
         frame = frame.drop(columns="file")
     keys = list(frame).index("line") + 1
     frame.columns = pd.MultiIndex.from_tuples(map(_heading, frame.columns))
-    return render([Table(title, frame, notes, keys=keys)], format)
+    table = Table(title, frame, notes, keys=keys)
+    if format == "text" and sum(column.width + GAP for column in table.columns) > WIDTH:
+        # A row is read as a whole, and its line tells where it is.
+        table = replace(table, frame=frame.drop(columns="sent_id", level=1))
+    return render([table], format)
 
 
 def _heading(field: str) -> tuple[str, str]:
