@@ -311,9 +311,10 @@ def test_what_changed_is_what_compare_says_and_leads_to_trees(page, folder):
     assert len(wanted) > 3
     shown = rows(page.locator(".changes"))
     assert [row[0] for row in shown] == [row[0] for row in wanted]
-    for ours, theirs in zip(shown, wanted, strict=True):
+    for ours, (_, share, a, b, gap) in zip(shown, wanted, strict=True):
         # Python and JavaScript round an exact half differently.
-        assert [*map(float, ours[1:])] == pytest.approx([*map(float, theirs[1:])], abs=0.011)
+        theirs = [*map(float, (share, gap, a, b))]
+        assert [*map(float, ours[1:])] == pytest.approx(theirs, abs=0.011)
     expect(page.get_by_text("Head and label by non-projective arc")).to_be_visible()
 
     page.get_by_label("Examples of relation: nsubj").click()

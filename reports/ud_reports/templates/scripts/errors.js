@@ -195,9 +195,9 @@ function whatChanged({ system, other, disputed, titled }, { relations, others, n
   const leads = (each) => each === ranked.find(({ by }) => by === each.by);
   const figures = ({ share, a, b }) => [
     (100 * share).toFixed(1),
+    `${a >= b ? "+" : ""}${(a - b).toFixed(2)}`,
     a.toFixed(2),
     b.toFixed(2),
-    `${a >= b ? "+" : ""}${(a - b).toFixed(2)}`,
   ];
   const row = (each) => [disputed(each, a >= b ? system : other), ...figures(each)];
   const { notes, signature } = titled("");
@@ -207,7 +207,7 @@ function whatChanged({ system, other, disputed, titled }, { relations, others, n
     columns: [
       { name: "slice" },
       { name: "% of gold", numeric: true },
-      ...["A", "B", "A - B"].map((name) => ({ group: "points", name, numeric: true })),
+      ...["A - B", "A", "B"].map((name) => ({ group: "points", name, numeric: true })),
     ],
     blocks: [
       ranked.filter(isRelation).slice(0, relations).map(row),
@@ -235,10 +235,14 @@ function breakdown({ system, other, mistakes, opener, titled }, by) {
     ...(other ? [theirs.get(slice) ?? ""] : []),
     make("span", { class: "bar", style: `--to: ${f1}%` }),
   ];
-  const names = ["gold", "precision", "recall", "F1", ...(other ? [`F1 of ${other.name}`] : [])];
+  const names = ["gold", "P", "R", "F1", ...(other ? [`F1 of ${other.name}`] : [])];
   return table({
     ...titled(`Head and label by ${by}`),
-    columns: [{ name: by }, ...names.map((name) => ({ name, numeric: true })), { picture: true }],
+    columns: [
+      { name: LABELS.includes(by) ? by : "slice" },
+      ...names.map((name) => ({ name, numeric: true })),
+      { picture: true },
+    ],
     blocks: [system.by[by].map(row)],
   });
 }
