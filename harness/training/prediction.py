@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from conllu import TokenList
 
+from harness.contract import CONFIDENCES
 from harness.events import Listener
 from harness.text.annotating import annotate
 from harness.text.spelling import Spelling, load_spellings, training_spellings
@@ -14,7 +15,7 @@ from harness.training.splits import Part
 from harness.workdir.model_specs import ModelSpec
 from harness.workdir.models import Store
 from harness.workdir.run import RunSpec
-from ud_treebanks.sentences import blank
+from ud_treebanks.sentences import blank, words
 from ud_treebanks.text import raw_text
 
 
@@ -31,6 +32,7 @@ def predict(
 ) -> list[TokenList]:
     """Pass the `supplied` columns of the sentences, and nothing else, through these models."""
     given = model_input(sentences, supplied)
+    parser = next((spec for spec in reversed(specs) if "head" in spec.stage.writes), None)
     for spec in specs:
         listener.status(f"{spec.name}: annotating the {run.split} set")
         if spec.recorded_key:  # Its training files are not at hand.
@@ -42,11 +44,23 @@ def predict(
             context = spec.context(store, device, listener)
             context = replace(context, usage=meter.usage, is_scored=is_scored)
             model = spec.load_in(store, context, run.treebank)
+            # Nothing in the word table would say that a confidence is not calibrated.
+            is_wanted = spec is parser and getattr(model, "calibrated", True)
+            asked = [name for name in spec.stage.confidences if is_wanted and name == "confidence"]
             with meter.measuring():
-                given = sentences = annotate(spec.stage, model, given, supplied, spelling)
+                given = sentences = annotate(spec.stage, model, given, supplied, spelling, asked)
         del model, context
         gc.collect()
+    _note_confidences(sentences)
     return sentences
+
+
+def _note_confidences(sentences: list[TokenList]) -> None:
+    """Move the parser's confidences into MISC, where the word table finds them."""
+    for word in (word for sentence in sentences for word in words(sentence)):
+        if (value := word.pop("confidence", None)) is not None:
+            mark = f"{CONFIDENCES['confidence']}={value:.2f}"
+            word["misc"] = mark if word["misc"] == "_" else f"{word['misc']}|{mark}"
 
 
 def model_input(gold: list[TokenList], supplied: Collection[str]) -> str | list[TokenList]:

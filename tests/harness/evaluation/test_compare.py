@@ -324,3 +324,35 @@ def test_unseen_words_come_from_each_runs_own_training_data(tmp_path):
         api.compare("toy", "toy", by="unseen", **work)
     given = api.report("breakdown", by="unseen", train=moved / "train.conllu", **work)
     assert list(given["gold"]) == list(tests["gold"])
+
+
+SURE = """
+import toys
+
+
+class Parser(toys.Parser):
+    writes = ("head", "deprel", "confidence")
+
+    def load(self, *arguments):
+        model = super().load(*arguments)
+        parse = model.predict
+
+        def predict(sentences):
+            sentences = parse(sentences)
+            for word in (word for each in sentences for word in each if word["head"] is not None):
+                word["confidence"] = 1 / word["id"]
+            return sentences
+
+        model.predict = predict
+        return model
+"""
+
+
+def test_a_run_keeps_its_parsers_confidences(tmp_path):
+    shutil.copy(Path(__file__).parents[1] / "toys.py", tmp_path)
+    (tmp_path / "sure.py").write_text(SURE)
+    (tmp_path / "sure.toml").write_text('[stages.parser]\nstage = "sure.py:Parser"\n')
+    options = {"release": "demo", "input": "gold-tags", "workdir": tmp_path / "work"}
+    api.run(tmp_path / "sure.toml", "demo_big", quiet=True, **options)
+    table = api.load_words(**options)
+    assert list(table["confidence"]) == pytest.approx(list(1 / table["id"]), abs=0.006)
