@@ -37,6 +37,8 @@ def parse(code, rate=0.0, seed=0):
 def add(store, system, code, rate, seed=1, **fields):
     gold, output = parse(code), parse(code, rate, seed)
     given = {"release": "2.2", "group": published.groups()[code], "data": {"test": code}} | fields
+    if given["data"]["test"] != code:  # Another edition of the file.
+        gold[0].metadata["edition"] = given["data"]["test"]
     counts = dict(score(gold, output))
     result = Result(
         system=system, treebank=code, seed=seed, counts=counts, sentences=SENTENCES, **given

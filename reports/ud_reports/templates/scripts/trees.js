@@ -34,6 +34,13 @@ function sentenceFigure(caption, drawn, language) {
         gold.focus = stretch.gold;
       }
     }
+    if (!other.focus.length) {
+      // Outside those stretches, the two sides have the same words in the same order.
+      const shared = (words, split) =>
+        words.map((_, word) => word + 1).filter((place) => !split.includes(place));
+      const turn = shared(forms, stretches.flatMap((each) => each.gold)).indexOf(gold.focus[0]);
+      other.focus = turn < 0 ? [] : [shared(other.tree.form, other.split)[turn]];
+    }
   }
   const text = forms.map((form, word) => [
     gold.focus.includes(word + 1) ? make("mark", {}, form) : form,
