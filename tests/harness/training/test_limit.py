@@ -6,6 +6,7 @@ import pytest
 
 from harness.evaluation import score
 from harness.training.limit import same_text
+from harness.workdir.results import Result
 from ud_treebanks import conllu, demo
 from ud_treebanks.conditions import INPUTS
 from ud_treebanks.sentences import from_forms, surface_tokens, words
@@ -79,3 +80,16 @@ def test_it_stands_apart_in_tables_and_is_scored_again(lab):
     assert (after.counts["UPOS"].correct, after.counts["LAS"]) == (0, before.counts["LAS"])
     [job] = lab.plan(str(folder), limit=2).runs
     assert after.data == job.run_spec.data
+
+
+def test_it_is_never_ranked_or_set_beside_published_figures(lab):
+    counts = dict(score(*[demo.gold("demo_big", "test")] * 2))
+    lab.store.create()
+    for system, limit in (("whole", None), ("start", 5)):
+        run = {"system": system, "release": "2.2", "treebank": "hu_szeged", "group": "big"}
+        lab.store.add_result(Result(**run, limit=limit, counts=counts))
+    for report in ("comparison", "leaderboard"):
+        tables = json.loads(lab.cli("report", report, "--format", "json").stdout)
+        shown = {"first 5 sentences" in table["title"]: str(table["rows"]) for table in tables}
+        assert ("HIT-SCIR" in shown[False], "start" in shown[False]) == (True, False)
+        assert ("HIT-SCIR" in shown[True], "whole" in shown[True]) == (False, False)
