@@ -25,7 +25,8 @@ def open_for_testing(given: str, recipe: str | None, settings: Mapping[str, Any]
         outside_resources=card.outside_resources or is_pretrained,
         shadows_installed=name in installed(),
     )
-    system.quick = card.quick
+    # What a plug-in was trained with is part of the model, and no change of the user's.
+    system.settings = {key: value for key, value in system.settings.items() if key in settings}
     shaping = {"stage", "version", "settings", "data"}
     content = digest([card.files, [stage.record.model_dump(include=shaping) for stage in stages]])
     has_digests = TRAINING_SENTENCES in card.files

@@ -36,6 +36,7 @@ def test_it_scores_as_its_card_says_and_is_known_by_its_content(lab):
     assert {name: counts.f1 for name, counts in result.counts.items()} == card["evaluation"][
         "scores"
     ]
+    assert result.overrides == ""
     assert not lab.seen("epoch") + lab.seen("fit")
     assert json.loads(lab.cli("results", "--system", model, "--format", "json").stdout)
     assert lab.cli("rescore").exit_code == 0
