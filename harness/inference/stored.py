@@ -167,10 +167,9 @@ def _as_recorded(run: Result, asked: System) -> System:
 
 def _is_trained_on(run: Result, treebank: str) -> bool:
     """Whether a run has whole models of this treebank, or of the parent that the harness chose."""
-    has_folds = any("/" in name for name in run.stages)
     is_named = treebank == run.model_treebank or (treebank == run.treebank and not run.parent)
     # A co-author's record could name any class or command to run.
-    return bool(run.key and run.stages and not run.merged_from) and is_named and not has_folds
+    return bool(run.key and run.stages and not run.merged_from) and is_named and not run.has_folds
 
 
 def _has_settings(run: Result, asked: System) -> bool:
@@ -210,8 +209,8 @@ def _stored_code(treebank: str, runs: Sequence[Result]) -> str:
     return next((code for code in spellings if code in known), treebank)
 
 
-def _training_files(given: str, code: str, release: str, store: Workdir) -> dict[str, set[str]]:
-    """By split, the blob ids of what a user's folder now holds to train on, if it is there."""
+def _training_files(given: str, code: str, release: str, store: Workdir) -> set[str]:
+    """The blob ids of what a user's folder now holds to train on, if it is there."""
     folder = Path(given).expanduser()
     if folder.is_dir() and code.removesuffix("-own") == folder.resolve().name:
         with suppress(DataError, OSError):
@@ -219,24 +218,19 @@ def _training_files(given: str, code: str, release: str, store: Workdir) -> dict
             library = Library(store.data)
             if treebank.path and treebank.has_train:
                 return {
-                    split: {file.sha1 for file in library.files(treebank, split)}
+                    file.sha1
                     for split in TRAINING_SPLITS
+                    for file in library.files(treebank, split)
                 }
-    return {}
+    return set()
 
 
-def _has_other_files(run: Result, files: Mapping[str, Mapping[str, set[str]]]) -> bool:
+def _has_other_files(run: Result, files: Mapping[str, set[str]]) -> bool:
     """`files` has the `_training_files` of each treebank."""
-    if run.training_files:
-        return any(
-            set(run.training_files[code]) != set().union(*splits.values())
-            for code, splits in files.items()
-            if splits and code in run.training_files
-        )
-    return not run.train_limit and any(
-        set(record.data.get(split, ())) != ids
-        for record in run.stages.values()
-        for split, ids in files.get(record.treebank or "", {}).items()
+    return any(
+        set(run.training_files[code]) != hashes
+        for code, hashes in files.items()
+        if hashes and code in run.training_files
     )
 
 

@@ -129,6 +129,8 @@ def described(results: Iterable[Result]) -> str:
     for run in results:
         words = [f"release {run.release}", f"{run.input} input", f"{run.scoring} scoring"]
         words += [f"task {run.task}", f"{run.split} split"]
+        if run.limit:
+            words.append(f"first {run.limit} sentences")
         if run.quick:
             words.append("quick")
         if run.overrides:

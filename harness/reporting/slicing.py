@@ -40,7 +40,7 @@ class Slicer:
     def for_treebank(self, runs: Sequence[Result]) -> Callable[[Evaluation], Slices]:
         """Slices the outputs of these runs, and gives them all the same gold words in each."""
         done = [run for run in runs if run.status == "ok"]
-        if self.by.startswith(("document", "meta:")) and not all(map(has_documents, done)):
+        if self.by.startswith(("document", "meta:")) and any(run.is_held_out for run in done):
             raise MissingAttributeError(
                 f"--by {self.by}: the sentences were held out by folds, away from their documents."
             )
@@ -64,11 +64,6 @@ class Slicer:
         if self.by == "unseen" and not self._given_forms:
             return ["Unseen forms are not in the training set. Other treebanks do not count."]
         return []
-
-
-def has_documents(run: Result) -> bool:
-    """Whether the gold sentences are sure to stand as they do in the treebank."""
-    return "source" not in run.data
 
 
 def where_possible(
@@ -109,7 +104,7 @@ def words_of(store: Workdir, results: Sequence[Result]) -> pd.DataFrame:
         with suppress(UnknownTrainingDataError):
             forms = training_forms(store, run)
         table = word_table(evaluation, forms)
-        if not has_documents(run):
+        if run.is_held_out:
             table["document"] = None
         fields = {name: getattr(run, name) for name in RUN_FIELDS} | {"run": run.stem}
         tables.append(pd.concat([pd.DataFrame(fields, index=table.index), table], axis=1))

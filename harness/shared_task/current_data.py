@@ -8,7 +8,7 @@ from pathlib import Path
 from harness.errors import HarnessError
 from harness.files import digest, has_content
 from harness.recipes.system import SUPPLIED
-from harness.workdir.identity import TRAINING_SPLITS, treebank_id
+from harness.workdir.identity import TRAINING_SPLITS, splits_read, treebank_id
 from harness.workdir.origins import located, recall, remember
 from harness.workdir.query import Query
 from harness.workdir.results import Result
@@ -19,7 +19,7 @@ from ud_treebanks.fetch import DataFile, Library, read_files
 from ud_treebanks.sentences import blank
 from ud_treebanks.task_definitions import Task, resolve
 from ud_treebanks.text import as_running_text, raw_text
-from ud_treebanks.treebank import SPLITS, Treebank
+from ud_treebanks.treebank import Treebank
 
 
 class Outdated(HarnessError):
@@ -145,8 +145,7 @@ class CurrentData:
         return [file.sha1 for split in splits for file in self.library.files(treebank, split)]
 
     def _treebank_id(self, run: Result, treebank: Treebank) -> str:
-        splits = TRAINING_SPLITS if run.split == "dev" else SPLITS
-        return treebank_id(self.library, treebank, splits)
+        return treebank_id(self.library, treebank, splits_read(run.split))
 
     def _whole_file(self, old: Result, treebank: Treebank | None) -> DataFile | None:
         """The test or dev file that a run was scored on, unless it was scored on folds."""

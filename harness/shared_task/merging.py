@@ -89,7 +89,7 @@ class _Merger:
             # `rescore` may have given it another identity since it was imported.
             is_version = (other.name, other.system_id) == (run.name, run.system_id)
             is_same_run = other.identity == run.identity or (is_version and other.merged_from)
-            if is_same_run and (_output_hash(other), other.gold_source) == (sha1, run.gold_source):
+            if is_same_run and (other.output_hash, other.gold_source) == (sha1, run.gold_source):
                 return other
         here = [other for other in here if not other.outdated]
         earlier = next(filter(partial(_stands_for, run), here), None)
@@ -111,7 +111,7 @@ class _Merger:
             gold = self._gold(run, [other for other in here if other.status == "ok"])
             output = score_output(run, path, f"{path.parent.name}/{path.name}", gold)
             if dict(output.scores or {}) != run.counts:
-                if blob_id(path) != _output_hash(run):
+                if blob_id(path) != run.output_hash:
                     raise HarnessError("its output has been changed or damaged since it was scored")
                 log.warning(
                     "The output of %s does not give the scores recorded in %s. The new ones count.",
@@ -202,10 +202,6 @@ def _splits(run: Result) -> tuple[str, ...]:
 
 def _sentences(files: list[DataFile]) -> set[str]:
     return {digest(list(sentence)) for sentence in read_files(list(dict.fromkeys(files)))}
-
-
-def _output_hash(run: Result) -> str | None:
-    return run.data.get("output") or run.prediction_hash
 
 
 def _label(run: Result) -> str:

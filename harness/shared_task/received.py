@@ -16,7 +16,7 @@ from ud_treebanks.files import remove
 from ud_treebanks.sources import Sources
 
 #: All that is read. Models are not, since loading one can run code.
-FOLDERS = ("results", "predictions", "gold", "outputs", "outdated")
+FOLDERS = ("results", "predictions", "gold", "outputs")
 
 
 @contextmanager

@@ -113,10 +113,10 @@ class _Update:
     output: ScoredOutput | None
 
     @property
-    def precedence(self) -> tuple[bool, bool, str]:
-        """Of two results of one run, the later valid output stands."""
+    def precedence(self) -> tuple[bool, bool, bool, str]:
+        """Of two valid outputs of one run, the user's own stands, and otherwise the later."""
         valid = bool(self.output and self.output.scores)
-        return valid, bool(self.output), self.old.finished or ""
+        return valid, bool(self.output), not self.old.merged_from, self.old.finished or ""
 
 
 class _Rescorer:

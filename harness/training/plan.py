@@ -27,7 +27,7 @@ from harness.training.splits import Part, TreebankSplitter
 from harness.training.systems import load_systems
 from harness.training.training_sets import TrainingSetChooser
 from harness.training.upgrade import ModelUpgrade
-from harness.workdir.identity import TRAINING_SPLITS, parent_id, system_id, treebank_id
+from harness.workdir.identity import TRAINING_SPLITS, parent_id, splits_read, system_id, treebank_id
 from harness.workdir.results import Result, is_quick
 from harness.workdir.run import RunSpec, joint_name
 from harness.workdir.training_data import TrainingData
@@ -38,7 +38,6 @@ from ud_treebanks.conditions import Input
 from ud_treebanks.errors import DataError
 from ud_treebanks.fetch import DataFile, Library, read_files
 from ud_treebanks.task_definitions import resolve
-from ud_treebanks.treebank import SPLITS
 
 log = logging.getLogger(__name__)
 
@@ -331,8 +330,7 @@ class Plan:
             ids["system_id"] = (
                 model.system_id(used) if model else system_id(system, used, treebank.release)
             )
-            splits = TRAINING_SPLITS if run.split == "dev" else SPLITS
-            ids["treebank_id"] = treebank_id(self.library, treebank, splits)
+            ids["treebank_id"] = treebank_id(self.library, treebank, splits_read(run.split))
             described = self.library.describe(treebank)
             return self._job(run.model_copy(update=ids), system, trained, described, parents)
         except TrainedOnTestSet:

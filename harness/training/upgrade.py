@@ -33,7 +33,6 @@ from harness.workdir.records import ModelRecord
 from harness.workdir.results import Result
 from harness.workdir.run import RunSpec
 from harness.workdir.training_data import TrainingData
-from harness.workdir.upgrade import LEARNT_WRONGLY
 from harness.workdir.workdir import Workdir
 from ud_treebanks.errors import DataError
 from ud_treebanks.files import atomic_write, remove
@@ -41,6 +40,7 @@ from ud_treebanks.sentences import words
 
 log = logging.getLogger(__name__)
 
+LEARNT_WRONGLY = "an earlier release learnt one of its models wrongly"
 ENCODER = "systems.encoder:Encoder"
 #: Their tokenizers heed `add_prefix_space`, and no norm follows their last layer.
 _SOUND_ENCODERS = re.compile(r"(?i)(^|/)(xlm-roberta|bert)-(base|large)")

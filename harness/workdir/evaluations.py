@@ -21,7 +21,7 @@ class DamagedOutputError(HarnessError):
 def evaluation_of(store: Workdir, result: Result) -> Evaluation:
     """The aligned words of a result that did not fail. Its files and its counts are checked."""
     rules, gold_hash = rules_of(result), result.data["test"]
-    output_hash = result.data.get("output") or result.prediction_hash or ""
+    output_hash = result.output_hash or ""
     output = store.output(output_hash) if "output" in result.data else store.prediction(result)
     # The prediction of a repaired output is not the file that was scored, so there may be three.
     hashes = {
@@ -34,7 +34,7 @@ def evaluation_of(store: Workdir, result: Result) -> Evaluation:
             raise DamagedOutputError(f"{path} is missing or has been changed")
     key = storage.cache_key(gold_hash, output_hash, rules)
     try:
-        gold = _read_gold(store.gold(result), gold_hash, rules)
+        gold = read_stored_gold(store.gold(result), gold_hash, rules)
         evaluation = None
         with suppress(OSError):
             evaluation = storage.from_bytes(_cached(store, key).read_bytes(), key, gold, rules)
@@ -51,8 +51,7 @@ def evaluation_of(store: Workdir, result: Result) -> Evaluation:
 
 def keep_evaluation(store: Workdir, result: Result, evaluation: Evaluation) -> None:
     """Cache what a result has just been scored from, which spares its first report the work."""
-    output_hash = result.data.get("output") or result.prediction_hash or ""
-    key = storage.cache_key(result.data["test"], output_hash, evaluation.rules)
+    key = storage.cache_key(result.data["test"], result.output_hash or "", evaluation.rules)
     # A read-only work directory only costs time.
     with suppress(OSError), atomic_write(_cached(store, key)) as temporary:
         temporary.write_bytes(storage.to_bytes(evaluation, key))
@@ -62,8 +61,8 @@ def rules_of(result: Result) -> Rules:
     return Rules(result.scoring, asks_enhanced(result.counts), result.lenient)
 
 
-@lru_cache(maxsize=1)
-def _read_gold(path: Path, content_hash: str, rules: Rules) -> Columns:
+@lru_cache(maxsize=2)
+def read_stored_gold(path: Path, content_hash: str, rules: Rules) -> Columns:
     """Results come treebank by treebank, so each gold file is read once for all its outputs."""
     return read_valid(path, rules)
 

@@ -1,6 +1,6 @@
 """Content hashes that identify the versions of a system or of a custom treebank."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -20,6 +20,11 @@ from ud_treebanks.files import blob_id
 from ud_treebanks.treebank import SPLITS
 
 TRAINING_SPLITS = ("train", "dev")
+
+
+def splits_read(split: str) -> Sequence[str]:
+    """Those that a run on this split depends on. A run on dev never opens the test file."""
+    return TRAINING_SPLITS if split == "dev" else SPLITS
 
 
 def treebank_id(library: Library, treebank: Treebank, splits: Iterable[str] = SPLITS) -> str:

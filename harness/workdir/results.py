@@ -78,6 +78,22 @@ class Result(RunSpec):
         return any(stage.treebank and stage.uses_seed for stage in self.stages.values())
 
     @property
+    def has_folds(self) -> bool:
+        """Whether each part of its gold file was predicted by the models of another fold."""
+        return any("/" in label for label in self.stages)
+
+    @property
+    def is_held_out(self) -> bool:
+        """Whether its gold file was put together from folds, away from their documents."""
+        is_start_of_file = self.limit and not (self.folds or self.has_folds)
+        return "source" in self.data and not is_start_of_file
+
+    @property
+    def output_hash(self) -> str | None:
+        """The blob id of the output as the system gave it, if there was one."""
+        return self.data.get("output") or self.prediction_hash
+
+    @property
     def other_test_file(self) -> bool:
         """Whether it was scored on a file that is known not to be the release's test set."""
         if self.is_own or self.split != "test" or not self.unverified_data:

@@ -29,10 +29,14 @@ def training_forms(store: Workdir, run: Result) -> frozenset[str]:
     If its parser was not trained here, they are those of the treebank's training set.
     """
     parser = run.stages.get(run.parser or "")
-    if run.split == "cross-validation" or (parser and "source" in run.data and not run.parent):
+    if run.split == "cross-validation" or (parser and run.is_held_out and not run.parent):
         raise UnknownTrainingDataError(run, "each of its folds had other data")
+    if parser and parser.treebank and not parser.data:
+        raise UnknownTrainingDataError(run, "it is a finished model, which comes without its data")
     code = (parser and parser.treebank) or run.treebank
-    files = _training_files(store, run, code)
+    files: dict[str, Path] = {}
+    for each in run.train_on or [code]:
+        files |= _training_files(store, run, each)
     if parser and (hashes := set(parser.data.get("train", []))):
         # Samples and cleaned copies are in parts/.
         parts = ((blob_id(path), path) for path in (store.data / "parts").glob("*.conllu"))

@@ -9,17 +9,15 @@ import logging
 import os
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import lru_cache
-from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
 from harness import files
 from harness.errors import HarnessError
-from harness.evaluation import Columns, Rules, evaluate, read_valid
+from harness.evaluation import Columns, Rules, evaluate
 from harness.recipes.overrides import parse_overrides
-from harness.workdir.evaluations import keep_evaluation, rules_of
+from harness.workdir.evaluations import keep_evaluation, read_stored_gold, rules_of
 from harness.workdir.models import FORMAT, StoredModel
 from harness.workdir.recording import keep_output, with_scores
 from harness.workdir.results import Result
@@ -32,7 +30,6 @@ from ud_treebanks.files import blob_id, remove
 
 log = logging.getLogger(__name__)
 
-LEARNT_WRONGLY = "an earlier release learnt one of its models wrongly"
 SHARED_COPIES = "its models trained on copies of the sentences that they parsed"
 
 
@@ -45,7 +42,6 @@ def upgrade(store: Workdir) -> None:
             with store.hold("upgrade"):
                 _upgrade_results(store)
                 _add_checksums(store)
-                remove(store.folder / "outdated")
                 store.create()
             return
         except (OSError, HarnessError) as error:
@@ -67,8 +63,7 @@ def _upgrade_results(store: Workdir) -> None:
             result = Result.of(
                 result, outdated="a later result of the same run stands in its place"
             )
-        # Format 2 had no hash of a prediction, except between releases.
-        if result.status == "ok" and not (result.prediction_hash or store.is_bundled):
+        if result.status == "ok":
             result = _checked(store, result, size)
         store.add_result(result)
         if result.status == "ok" and not store.read_only:
@@ -97,11 +92,6 @@ def _converted(store: Workdir, record: dict[str, Any]) -> Result:
     if "settings" not in record:  # Format 1 kept only their print.
         overrides = record.get("overrides", "")
         record["settings"], record["parent"] = parse_overrides(overrides, record["treebank"])
-    with suppress(FileNotFoundError):
-        reason = store.folder / "outdated" / f"{record['stem']}.txt"
-        record["outdated"] = reason.read_text("utf-8").strip()
-    if any("learnt a model of this run wrongly" in note for note in record.get("notes", [])):
-        record |= {"outdated": LEARNT_WRONGLY, "must_rerun": True}
     result = Result.model_validate(record)
     if result.training_files or result.folds or result.train_limit:
         return result
@@ -185,12 +175,7 @@ def _scored_again(store: Workdir, result: Result) -> Result:
 
 def _gold(store: Workdir, result: Result, rules: Rules) -> Columns:
     path = store.gold(result)
-    return _read_gold(path, blob_id(path), rules)
-
-
-@lru_cache(maxsize=2)
-def _read_gold(path: Path, sha1: str, rules: Rules) -> Columns:
-    return read_valid(path, rules)
+    return read_stored_gold(path, blob_id(path), rules)
 
 
 def _add_checksums(store: Workdir) -> None:

@@ -3,12 +3,17 @@
 import logging
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from functools import cache, partial
 from operator import attrgetter
 
 from harness.errors import HarnessError
-from harness.workdir.identity import TRAINING_SPLITS, is_made_by, treebank_id
+from harness.workdir.identity import (
+    TRAINING_SPLITS,
+    is_made_by,
+    parent_id,
+    splits_read,
+    treebank_id,
+)
 from harness.workdir.origins import Origin, located, recall
 from harness.workdir.results import Result, now
 from harness.workdir.run import RunSpec
@@ -16,7 +21,7 @@ from harness.workdir.workdir import Workdir
 from ud_treebanks.catalogue import select
 from ud_treebanks.errors import DataError
 from ud_treebanks.fetch import Library
-from ud_treebanks.treebank import SPLITS
+from ud_treebanks.treebank import Treebank
 
 log = logging.getLogger(__name__)
 
@@ -127,21 +132,33 @@ def _finished(result: Result) -> str:
 def _is_on_disk(store: Workdir, origin: Origin, result: Result, current: Result) -> bool:
     """Whether all in which a result differs from the current one is still, or again, there."""
     paths = origin.paths | origin.runs.get(result.identity, {})
+    library = Library(store.data, download=False)
 
-    def content(code: str, splits: Sequence[str]) -> str | None:
-        with suppress(KeyError, HarnessError, DataError, OSError):
-            [treebank] = select(result.release, [str(located(store, paths[code]))], (), store.data)
-            return treebank_id(Library(store.data, download=False), treebank, splits)
-        return None
+    def custom(code: str) -> Treebank:
+        [treebank] = select(result.release, [str(located(store, paths[code]))], (), store.data)
+        return treebank
+
+    def has_treebank() -> bool:
+        content = treebank_id(library, custom(result.treebank), splits_read(result.split))
+        return result.treebank_id == content
+
+    def has_parents() -> bool:
+        parents = [
+            custom(code) if code in paths else select(result.release, [code], (), store.data)[0]
+            for code in result.train_on
+        ]
+        return result.parent_id == parent_id(library, parents)
 
     def has_system() -> bool:
         recipes = [located(store, path) for path in origin.all_recipes]
         named = [str(path) for path in recipes if path.stem == result.system]
         return any(is_made_by(system, result) for system in [*named, result.system])
 
-    splits = TRAINING_SPLITS if result.split == "dev" else SPLITS
-    return (
-        result.treebank_id in (current.treebank_id, content(result.treebank, splits))
-        and result.parent_id in (current.parent_id, content(result.parent, TRAINING_SPLITS))
-        and (result.system_id == current.system_id or has_system())
-    )
+    try:
+        return (
+            (result.treebank_id == current.treebank_id or has_treebank())
+            and (result.parent_id == current.parent_id or has_parents())
+            and (result.system_id == current.system_id or has_system())
+        )
+    except (KeyError, HarnessError, DataError, OSError):  # Its files are gone.
+        return False
