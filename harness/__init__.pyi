@@ -8,6 +8,7 @@ from .api.results import load_results as load_results
 from .api.results import load_words as load_words
 from .api.running import run as run
 from .api.running import transfer as transfer
+from .api.scoring import intervals as intervals
 from .api.scoring import score as score
 from .api.sweeping import sweep as sweep
 from .api.systems import check_system as check_system
@@ -24,5 +25,4 @@ from .errors import DataError as DataError
 from .errors import HarnessError as HarnessError
 from .evaluation import Counts as Counts
 from .evaluation import Scores as Scores
-from .evaluation.statistics import intervals as intervals
 from .inference.trained import TrainedSystem as TrainedSystem

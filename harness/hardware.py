@@ -123,11 +123,6 @@ def _cpu_name() -> str | None:
     return None
 
 
-def check_device(device: str) -> None:
-    if not re.fullmatch(r"cpu|mps|cuda(:\d+)?", device):
-        raise HarnessError(f"The device {device!r} is not cpu, cuda, cuda:N or mps.")
-
-
 def devices(device: str) -> list[str]:
     """The devices that `--device` stands for: with "cuda", each GPU that is visible."""
     if device != "cuda":

@@ -43,9 +43,8 @@ def _latex_label(label: str) -> str:
 
 
 def _known_device(device: str) -> str:
-    from harness.hardware import check_device  # Scoring need not wait for psutil.
-
-    check_device(device)
+    if not re.fullmatch(r"cpu|mps|cuda(:\d+)?", device):
+        raise HarnessError(f"The device {device!r} is not cpu, cuda, cuda:N or mps.")
     return device
 
 

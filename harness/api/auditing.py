@@ -121,8 +121,7 @@ def _read(plan: Plan, treebank: Treebank) -> list[FileSentence]:
 
 def _check_output(path: Path, format: str | None, inputs: set[Path]) -> None:
     formats.check_table_format(format)
-    if format == formats.FRAME:
-        raise UsageError('A file cannot hold the format "frame". Use "csv".')
+    formats.check_file_format(format)
     if path.is_dir():
         raise UsageError(f"--output {path} is a folder. Name a file.")
     is_input = path.exists() and any(path.samefile(other) for other in inputs if other.exists())

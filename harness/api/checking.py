@@ -2,7 +2,7 @@
 
 import inspect
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
 from types import UnionType
@@ -17,7 +17,7 @@ from typing import (
     get_type_hints,
 )
 
-from harness.errors import ArgumentError, HarnessError, UsageError
+from harness.errors import ArgumentError, HarnessError, UsageError, choices
 
 if TYPE_CHECKING:
     from pydantic import ValidationError
@@ -38,7 +38,7 @@ def checked(function: Callable[Arguments, Returned]) -> Callable[Arguments, Retu
     def call(*positional: Arguments.args, **keywords: Arguments.kwargs) -> Returned:
         for name in keywords:
             if name not in signature.parameters:
-                hint = _choices(name, signature.parameters)
+                hint = choices(name, signature.parameters)
                 raise ArgumentError(f"{function.__name__} has no argument {name}. {hint}", name)
         given = {name: value for name, value in keywords.items() if value is not None}
         try:
@@ -75,6 +75,9 @@ def _with_options_spelled_out(signature: inspect.Signature) -> inspect.Signature
 def _read(parameter: inspect.Parameter, value: Any) -> Any:
     if _is_exactly(value, parameter.annotation):
         return value
+    if _is_ours(kind := parameter.annotation):
+        message = f"{parameter.name} should be {kind.__name__}, not {value!r:.60}."
+        raise ArgumentError(message, parameter.name)
     # Importing pydantic takes longer than scoring a small treebank, which never comes this far.
     from pydantic import TypeAdapter, ValidationError
 
@@ -92,7 +95,14 @@ def _is_exactly(value: Any, annotation: Any) -> bool:
         return isinstance(value, str) and value in get_args(annotation)
     if isinstance(annotation, UnionType):
         return any(_is_exactly(value, member) for member in get_args(annotation))
-    return annotation in (bool, str, Path) and isinstance(value, annotation)
+    return (annotation in (bool, str, Path) or _is_ours(annotation)) and isinstance(
+        value, annotation
+    )
+
+
+def _is_ours(annotation: Any) -> bool:
+    """Whether it is a class of the harness, which pydantic cannot read."""
+    return inspect.isclass(annotation) and annotation.__module__.startswith("harness.")
 
 
 def _explain(name: str, error: "ValidationError") -> str:
@@ -101,7 +111,7 @@ def _explain(name: str, error: "ValidationError") -> str:
     match fault["type"]:
         case "literal_error":
             known = re.findall(r"'(.*?)'", context["expected"])
-            return f"Unknown {name} {value!r}. {_choices(str(value), known)}"
+            return f"Unknown {name} {value!r}. {choices(str(value), known)}"
         case "greater_than_equal":
             return f"{name} must be at least {context['ge']}, not {value}."
         case "less_than_equal":
@@ -109,9 +119,3 @@ def _explain(name: str, error: "ValidationError") -> str:
         case "too_short":
             return f"Give at least one {name.removesuffix('s')}: {name} is empty."
     return f"{name} {fault['msg'].removeprefix('Input ')}, not {value!r}."
-
-
-def _choices(wrong: str, known: Iterable[str]) -> str:
-    from harness.recipes.reading import choices  # Slow to import, and only a mistake needs it.
-
-    return choices(wrong, known)

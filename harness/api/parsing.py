@@ -1,10 +1,11 @@
 """Loading a trained system, to parse with it."""
 
 import os
+from pathlib import Path
 
 from harness.api.arguments import Count, Device, Name, Names, Release, Seed, Settings, names
 from harness.api.checking import checked
-from harness.inference import trained
+from harness.inference.exported import load_export
 from harness.inference.pipeline import Pipeline
 from harness.inference.stored import load_run
 from harness.inference.trained import TrainedSystem
@@ -24,9 +25,9 @@ def load_model(
 
     A model of several treebanks annotates as `treebank` is annotated.
     """
-    return trained.load_model(
-        path, system=system, settings=settings, device=device, treebank=treebank
-    )
+    recipe = os.fspath(system) if system else None
+    code = os.fspath(treebank) if treebank else None
+    return TrainedSystem(Pipeline(load_export(Path(path), recipe, settings or {}, device, code)))
 
 
 @checked

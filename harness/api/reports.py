@@ -99,8 +99,8 @@ def report(
         device=device,
     )
     path = Path(output).expanduser() if output else None
-    if path and format == "frame":
-        raise UsageError('A file cannot hold the format "frame". Use "csv".')
+    if path:
+        formats.check_file_format(format)
     chosen = format or (contents.usual_format(name, path) if path else None)
     wanted = contents.index(chosen) if listing else contents.find(name, chosen)
     wanted.check(request)

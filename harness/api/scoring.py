@@ -8,7 +8,7 @@ from conllu import TokenList
 
 from harness.api.checking import checked
 from harness.errors import ArgumentError, UsageError
-from harness.evaluation import Rules, Scores, evaluate
+from harness.evaluation import Rules, Scores, evaluate, statistics
 from harness.evaluation.attributes import read_forms
 from harness.evaluation.slices import Slices
 from harness.evaluation.word_table import ScoresWithWords
@@ -64,3 +64,13 @@ def score(
     if by is None:
         return ScoresWithWords(evaluation, forms)
     return Slices(evaluation, by, forms).scores()
+
+
+@checked
+def intervals(
+    scores: Scores, resamples: int = statistics.RESAMPLES
+) -> dict[str, statistics.Estimate]:
+    """Each metric's F1, and how far it could move on another test set of the same kind."""
+    if resamples < 1:
+        raise ArgumentError(f"resamples must be at least 1, not {resamples}.", "resamples")
+    return statistics.intervals(scores, resamples)

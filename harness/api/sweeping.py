@@ -10,9 +10,8 @@ from harness.api.arguments import Count, Grid, Name, Names, Parents, SomeNames
 from harness.api.checking import checked
 from harness.api.experiments import TrainingOptions, read_experiment
 from harness.api.running import OnOutcome, carry_out, ignore, run_plan
-from harness.errors import HarnessError, UsageError
+from harness.errors import HarnessError, UsageError, choices
 from harness.evaluation.counts import asks_enhanced
-from harness.recipes.reading import choices
 from harness.training.experiment import Experiment, conditions
 from harness.training.plan import Plan
 from ud_reports.experiments import ranked_settings, sweep_ranking

@@ -28,7 +28,7 @@ _JUDGE_RELATION = ("LA", "LAS", "CLAS", "MLAS", "BLEX")
 _JUDGE_UPOS = ("UPOS", "AllTags", "MLAS")
 
 
-class Context(NamedTuple):
+class SliceOptions(NamedTuple):
     """What an attribute may need besides the words."""
 
     scoring: Scoring
@@ -40,7 +40,7 @@ class Context(NamedTuple):
 @dataclass(frozen=True)
 class Attribute:
     #: Gives [words]: the name of each one's slice.
-    values: Callable[[Columns, Context], Column]
+    values: Callable[[Columns, SliceOptions], Column]
     #: The metrics that judge the system's own value, and so give a slice a precision of its own.
     judged_by: Sequence[str] = ()
     #: Whether only gold has it.
@@ -48,60 +48,60 @@ class Attribute:
     #: The slices, if they have an order. Otherwise the commonest comes first.
     order: Sequence[str] = ()
 
-    def of_gold(self, gold: Columns, context: Context) -> Column:
+    def of_gold(self, gold: Columns, options: SliceOptions) -> Column:
         """As `values`, but worked out once for all the outputs of a gold file."""
         known = _GOLD_VALUES.setdefault(gold, {})
-        if (self, context) not in known:
-            known[self, context] = self.values(gold, context)
-        return known[self, context]
+        if (self, options) not in known:
+            known[self, options] = self.values(gold, options)
+        return known[self, options]
 
 
-_GOLD_VALUES: WeakKeyDictionary[Columns, dict[tuple[Attribute, Context], Column]] = (
+_GOLD_VALUES: WeakKeyDictionary[Columns, dict[tuple[Attribute, SliceOptions], Column]] = (
     WeakKeyDictionary()
 )
 
 
-def _deprel(side: Columns, context: Context) -> Column:
-    return side.column("deprel", universal if context.scoring == "conll18" else None)
+def _deprel(side: Columns, options: SliceOptions) -> Column:
+    return side.column("deprel", universal if options.scoring == "conll18" else None)
 
 
-def _upos(side: Columns, context: Context) -> Column:
+def _upos(side: Columns, options: SliceOptions) -> Column:
     return side.column("upos").map(lambda tag: NONE if tag == "_" else tag)
 
 
-def _feature(side: Columns, context: Context) -> Column:
+def _feature(side: Columns, options: SliceOptions) -> Column:
     """All of a word's features. `Slices` takes them apart."""
     return side.column("feats").map(lambda feats: NONE if feats == "_" else feats)
 
 
-def _nonprojective(side: Columns, context: Context) -> Column:
+def _nonprojective(side: Columns, options: SliceOptions) -> Column:
     return _no_or_yes(structure.nonprojective(side))
 
 
-def _punctuation(side: Columns, context: Context) -> Column:
+def _punctuation(side: Columns, options: SliceOptions) -> Column:
     return _no_or_yes(side.column("deprel", universal).flags("punct".__eq__))
 
 
-def _unseen(side: Columns, context: Context) -> Column:
-    if context.training_forms is None:
+def _unseen(side: Columns, options: SliceOptions) -> Column:
+    if options.training_forms is None:
         return _by_sentence(side, [NONE] * side.sentences)
-    return _no_or_yes(~side.column("form").flags(context.training_forms.__contains__))
+    return _no_or_yes(~side.column("form").flags(options.training_forms.__contains__))
 
 
-def _arc_length(side: Columns, context: Context) -> Column:
+def _arc_length(side: Columns, options: SliceOptions) -> Column:
     lengths = np.abs(side.heads - np.arange(side.words))
     return _binned(np.where(side.heads == ROOT, ARC_LENGTHS["root"], lengths), ARC_LENGTHS)
 
 
-def _sentence_length(gold: Columns, context: Context) -> Column:
+def _sentence_length(gold: Columns, options: SliceOptions) -> Column:
     return _binned(gold.lengths[gold.sentence_of_word], SENTENCE_LENGTHS)
 
 
-def _depth(side: Columns, context: Context) -> Column:
+def _depth(side: Columns, options: SliceOptions) -> Column:
     return _binned(structure.depths(side), DEPTHS)
 
 
-def _document(gold: Columns, context: Context) -> Column:
+def _document(gold: Columns, options: SliceOptions) -> Column:
     names, name, number = [], NONE, 0
     for comments in map(gold.metadata, range(gold.sentences)):
         if _opens_document(comments):
@@ -111,10 +111,10 @@ def _document(gold: Columns, context: Context) -> Column:
     return _by_sentence(gold, names)
 
 
-def _meta(gold: Columns, context: Context) -> Column:
+def _meta(gold: Columns, options: SliceOptions) -> Column:
     """A comment holds for its document if it begins with meta::, or only ever opens one."""
     every = list(map(gold.metadata, range(gold.sentences)))
-    key = context.key
+    key = options.key
     if not any(key in comments for comments in every):
         key = "meta::" + key.removeprefix(":")
     of_document = key.startswith("meta::") or all(
@@ -129,9 +129,9 @@ def _meta(gold: Columns, context: Context) -> Column:
     return _by_sentence(gold, values)
 
 
-def _misc(gold: Columns, context: Context) -> Column:
+def _misc(gold: Columns, options: SliceOptions) -> Column:
     """A word that lacks the key has the value of its multiword token."""
-    rows = gold.rows["misc"].map(lambda misc: pairs(misc).get(context.key) or NONE)
+    rows = gold.rows["misc"].map(lambda misc: pairs(misc).get(options.key) or NONE)
     has_own = rows.take(gold.word_rows).flags(NONE.__ne__)
     return rows.take(np.where(has_own, gold.word_rows, gold.token_rows[gold.token_of_word]))
 
@@ -156,8 +156,8 @@ WITHOUT_KEY = [name for name in ATTRIBUTES if not name.endswith(":")]
 
 def available(gold: Columns) -> list[str]:
     """The attributes that a file has, as `--by` spells them."""
-    context = Context("conll18", training_forms=frozenset())
-    names = [name for name in WITHOUT_KEY if has_values(ATTRIBUTES[name].of_gold(gold, context))]
+    options = SliceOptions("conll18", training_forms=frozenset())
+    names = [name for name in WITHOUT_KEY if has_values(ATTRIBUTES[name].of_gold(gold, options))]
     comments = {
         key.removeprefix("meta::")
         for sentence in range(gold.sentences)

@@ -19,7 +19,7 @@ MOST_EXAMPLES = 8
 Example = tuple[int, int, int]
 
 
-class Word(TypedDict):
+class DrawnWord(TypedDict):
     """A word of a tree to draw."""
 
     form: str
@@ -36,9 +36,9 @@ class Difference(TypedDict):
     """A gold sentence, and what two systems made of its text."""
 
     name: str
-    gold: list[Word]
-    a: list[Word]
-    b: list[Word]
+    gold: list[DrawnWord]
+    a: list[DrawnWord]
+    b: list[DrawnWord]
 
 
 class Mistake(TypedDict):
@@ -79,15 +79,15 @@ class Drawings:
         return Drawings(evaluation.system, home, correct, evaluation.gold.sentences)
 
     def columns(self, sentence: int) -> dict[str, list[Any]]:
-        """A tree as a list for each field of `Word`."""
+        """A tree as a list for each field of `DrawnWord`."""
         start, end = self._bounds[sentence : sentence + 2]
         return {name: column[start:end].tolist() for name, column in self._columns.items()}
 
-    def words(self, sentence: int) -> list[Word]:
+    def words(self, sentence: int) -> list[DrawnWord]:
         columns = self.columns(sentence)
-        rows = zip(*(columns[name] for name in Word.__annotations__), strict=True)
+        rows = zip(*(columns[name] for name in DrawnWord.__annotations__), strict=True)
         return [
-            Word(form=form, upos=upos, head=head, deprel=deprel, correct=bool(correct))
+            DrawnWord(form=form, upos=upos, head=head, deprel=deprel, correct=bool(correct))
             for form, upos, head, deprel, correct in rows
         ]
 

@@ -20,10 +20,10 @@ from ud_treebanks.conditions import Scoring
 from ud_treebanks.errors import DataError
 
 #: The path of a CoNLL-U file, or its sentences.
-Source = str | PathLike[str] | Iterable[TokenList]
+PathOrSentences = str | PathLike[str] | Iterable[TokenList]
 
 
-def read_valid(source: Source, rules: Rules, name: str | None = None) -> Columns:
+def read_valid(source: PathOrSentences, rules: Rules, name: str | None = None) -> Columns:
     """One side, refused for whatever the rules refuse without a look at the other side.
 
     Messages call it `name`, or else by its path.
@@ -35,8 +35,8 @@ def read_valid(source: Source, rules: Rules, name: str | None = None) -> Columns
 
 
 def evaluate(
-    gold: Source | Columns,
-    system: Source,
+    gold: PathOrSentences | Columns,
+    system: PathOrSentences,
     rules: Rules,
     name: str | None = None,
     warn: bool = False,
@@ -81,7 +81,7 @@ def score_files(
 
 
 def _evaluate_leniently(
-    gold: Columns, system: Source, rules: Rules, name: str, warn: bool
+    gold: Columns, system: PathOrSentences, rules: Rules, name: str, warn: bool
 ) -> Evaluation:
     if isinstance(system, str | PathLike):
         content = read_content(system, name)
@@ -105,5 +105,5 @@ def _checked(columns: Columns, rules: Rules) -> Columns:
     return columns
 
 
-def _name(source: Source, otherwise: str) -> str:
+def _name(source: PathOrSentences, otherwise: str) -> str:
     return str(source) if isinstance(source, str | PathLike) else otherwise

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from harness.errors import HarnessError
-from harness.evaluation.attributes import ATTRIBUTES, Context, available, has_values, pairs
+from harness.evaluation.attributes import ATTRIBUTES, SliceOptions, available, has_values, pairs
 from harness.evaluation.coding import Column
 from harness.evaluation.counts import Ints, Scores
 from harness.evaluation.items import items
@@ -41,15 +41,15 @@ class Slices:
         gold, system = evaluation.gold, evaluation.system
         name, colon, key = by.partition(":")
         attribute = ATTRIBUTES.get(name + colon)
-        context = Context(evaluation.rules.scoring, key, training_forms)
-        if not attribute or not has_values(values := attribute.of_gold(gold, context)):
+        options = SliceOptions(evaluation.rules.scoring, key, training_forms)
+        if not attribute or not has_values(values := attribute.of_gold(gold, options)):
             raise MissingAttributeError(
                 f"--by {by}: the gold data has no such attribute. "
                 f"It has {', '.join(available(gold))}."
             )
         self._attribute = attribute
         own = values.take(self._gold_words) if attribute.gold_only else None
-        both = Column.joined([values, own or attribute.values(system, context)])
+        both = Column.joined([values, own or attribute.values(system, options)])
         self._values = both.values
         #: [gold words] and [system words]: each one's place in `_values`.
         self._gold, self._own = np.split(both.codes.astype(np.int64), [gold.words])
@@ -168,9 +168,9 @@ class Slices:
 
 def usual_slices(evaluation: Evaluation) -> dict[str, Slices]:
     """By each of the USUAL attributes that gold has."""
-    context = Context(evaluation.rules.scoring)
+    options = SliceOptions(evaluation.rules.scoring)
     return {
         by: Slices(evaluation, by)
         for by in USUAL
-        if has_values(ATTRIBUTES[by].of_gold(evaluation.gold, context))
+        if has_values(ATTRIBUTES[by].of_gold(evaluation.gold, options))
     }

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from harness.evaluation.attributes import ATTRIBUTES, NO_YES, NONE, WITHOUT_KEY, Context, pairs
+from harness.evaluation.attributes import ATTRIBUTES, NO_YES, NONE, WITHOUT_KEY, SliceOptions, pairs
 from harness.evaluation.columns import ROOT
 from harness.evaluation.counts import Ints, Scores
 from harness.evaluation.words import Evaluation
@@ -51,12 +51,12 @@ def word_table(evaluation: Evaluation, training_forms: frozenset[str] | None) ->
     table["confidence"] = np.append(confidences, np.nan)[partners]
     table |= evaluation.correct
 
-    context = Context(evaluation.rules.scoring, training_forms=training_forms)
+    options = SliceOptions(evaluation.rules.scoring, training_forms=training_forms)
     for name in WITHOUT_KEY:
         if name in table:
             continue
         attribute = ATTRIBUTES[name]
-        values = attribute.of_gold(gold, context)
+        values = attribute.of_gold(gold, options)
         if name == "feature":
             values = values.map(lambda feats: "|".join(pairs(feats)) or NONE)
         table[name] = np.where(values.flags(NONE.__eq__), np.array(None), values.strings())

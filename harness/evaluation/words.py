@@ -1,4 +1,4 @@
-"""The word table: an output's aligned words, from which every score and analysis is summed."""
+"""`Evaluation`: an output's aligned words, from which every score and analysis is summed."""
 
 from collections import Counter
 from functools import cached_property

@@ -17,7 +17,7 @@ MEMORY_PER_WORD = 5_000
 
 
 @dataclass(frozen=True)
-class Cost:
+class ExpectedCost:
     """None stands for a stage that has never been trained."""
 
     cpu_seconds: float | None
@@ -39,14 +39,14 @@ class Estimator:
         """The job's peak. Its stages train one after another."""
         return max([self.cost(spec, job).memory for spec in job.missing()], default=BASE_MEMORY)
 
-    def cost(self, spec: ModelSpec, job: Job) -> Cost:
+    def cost(self, spec: ModelSpec, job: Job) -> ExpectedCost:
         if not spec.data:
-            return Cost(0, BASE_MEMORY, 0)
+            return ExpectedCost(0, BASE_MEMORY, 0)
         words = max(1, spec.data.words)
         memory = BASE_MEMORY + MEMORY_PER_WORD * words
         known = self.known[spec.target, job.run_spec.quick]
         if not known:
-            return Cost(None, memory, None)
+            return ExpectedCost(None, memory, None)
         settings = spec.stage.model_dump(mode="json")
         record, theirs = min(
             known, key=lambda pair: (pair[0].settings != settings, abs(math.log(pair[1] / words)))
@@ -55,4 +55,4 @@ class Estimator:
             memory = record.peak_memory + MEMORY_PER_WORD * max(0, words - theirs)
         # Five folds of four fifths each, and then the whole, come to five trainings.
         trainings = (FOLDS if fold_names(spec) else 1) / (FOLDS if record.fold_epochs else 1)
-        return Cost(record.cpu_seconds * trainings * words / theirs, memory, record.disk)
+        return ExpectedCost(record.cpu_seconds * trainings * words / theirs, memory, record.disk)

@@ -120,7 +120,6 @@ def using(executor: Executor) -> Iterator[None]:
 
 def executor_for(compute: Compute, systems: Sequence[System]) -> Executor:
     """The one that the options ask for. A device that PyTorch cannot use is refused here."""
-    hardware.check_device(compute.device)
     if chosen := _chosen.get():
         return chosen
     if compute.scheduler:

@@ -6,9 +6,8 @@ from conllu import TokenList
 
 from harness.recipes.system import SUPPLIED
 from harness.text.annotating import annotate
-from harness.text.spelling import Spelling, training_spellings
 from harness.training.job import Job
-from harness.training.prediction import model_input
+from harness.training.prediction import model_input, spelling_for
 from harness.workdir.model_specs import ModelSpec
 from ud_treebanks.fetch import read_files
 from ud_treebanks.sentences import blank
@@ -47,8 +46,7 @@ def _add_part(left: Requests, job: Job, specs: list[ModelSpec], gold: list[Token
             left.names |= {f"{job.key} {spec.output_key} {number}" for number in range(count)}
             left.is_exact, given = False, None
             continue
-        learnt = training_spellings(spec.data.train if spec.data else [])
-        spelling = Spelling(learnt, hides_invisible=False)
+        spelling = spelling_for(spec, job.store)
         with spec.at_work(f"counting the requests of {spec.name}"):
             context = replace(spec.context(job.store, "cpu", cached=False), is_scored=job.is_scored)
             model = spec.load_in(job.store, context, job.run_spec.treebank)

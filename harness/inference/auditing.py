@@ -16,8 +16,8 @@ from harness.inference.arc_counts import ArcCounts
 from harness.inference.filling import moved_heads, with_gaps
 from harness.recipes.system import SUPPLIED
 from harness.text.annotating import annotate
-from harness.text.spelling import Spelling, training_spellings
 from harness.training.job import Job
+from harness.training.prediction import spelling_for
 from harness.workdir.model_specs import ModelSpec
 from ud_treebanks.conllu import FileSentence, line_of
 from ud_treebanks.sentences import blank, copy, words
@@ -35,7 +35,7 @@ FIELDS = (
 
 
 @dataclass(frozen=True)
-class Finding:
+class Disagreement:
     """A word that the models would annotate otherwise."""
 
     sentence: FileSentence
@@ -72,9 +72,9 @@ def learnable(sentences: Sequence[FileSentence]) -> list[TokenList]:
     return result
 
 
-def find_errors(job: Job, sentences: Sequence[FileSentence], device: str) -> list[Finding]:
+def find_errors(job: Job, sentences: Sequence[FileSentence], device: str) -> list[Disagreement]:
     """The words on which the job's fold models disagree with the annotation, worst first."""
-    findings: list[Finding] = []
+    findings: list[Disagreement] = []
     skipped = 0
     for number, part in enumerate(job.parts):
         held_out = [sentences[position] for position in part.sentences]
@@ -93,7 +93,7 @@ def find_errors(job: Job, sentences: Sequence[FileSentence], device: str) -> lis
 
 def _disagreements(
     sentence: FileSentence, prediction: TokenList, counts: ArcCounts
-) -> Iterator[Finding]:
+) -> Iterator[Disagreement]:
     sentence_words = words(sentence)
     for word, guess in zip(sentence_words, words(prediction), strict=True):
         suggested = {column: guess[column] for column in ARC}
@@ -104,7 +104,7 @@ def _disagreements(
         if annotated != suggested:
             odds = guess["odds"] * counts.weight(sentence_words, word, **suggested)
             odds /= counts.weight(sentence_words, word, **annotated)
-            yield Finding(sentence, word, guess["head"], guess["deprel"], math.log(odds))
+            yield Disagreement(sentence, word, guess["head"], guess["deprel"], math.log(odds))
 
 
 def _predict(
@@ -114,8 +114,7 @@ def _predict(
     supplied = SUPPLIED[job.run_spec.input]
     predicted = [blank(sentence, supplied) for sentence in held_out]
     for spec in specs:
-        learnt = training_spellings(spec.data.train if spec.data else [])
-        spelling = Spelling(learnt, hides_invisible=False)
+        spelling = spelling_for(spec, job.store)
         with spec.at_work(f"predicting with {spec.name}"), limited_threads():
             model = spec.load(job.store, device)
             annotate(spec.stage, model, predicted, supplied, spelling, spec.stage.confidences)

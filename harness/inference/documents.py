@@ -1,6 +1,5 @@
 """The files that a command names, and where the parse of each is written."""
 
-import hashlib
 import logging
 import os
 from collections.abc import Iterable
@@ -13,8 +12,6 @@ from ud_treebanks import conllu
 log = logging.getLogger(__name__)
 
 STANDARD_INPUT = Path("-")
-#: In a folder of outputs: the SHA-256 of each file as it was written, one to a line.
-WRITTEN = ".parsed.sha256"
 
 
 def documents(paths: Iterable[str | os.PathLike[str]]) -> list[Path]:
@@ -59,26 +56,6 @@ def outputs(inputs: list[Path], folder: Path, overwrite: bool) -> list[Path]:
         taken[output.name.casefold()] = path
         written.append(output)
     return written
-
-
-def may_be_edited(output: Path) -> bool:
-    """Whether a file has any other content than what `parse` wrote in its folder."""
-    if not output.is_file() or not output.stat().st_size:
-        return False
-    record = output.with_name(WRITTEN)
-    return not (record.is_file() and _checksum(output) in record.read_bytes())
-
-
-def record_output(file: Path) -> None:
-    """Note that `parse` wrote this content, which it may therefore replace."""
-    if may_be_edited(file):
-        with file.with_name(WRITTEN).open("ab") as record:
-            record.write(_checksum(file) + b"\n")
-
-
-def _checksum(path: Path) -> bytes:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest().encode()
 
 
 def _is_document(path: Path) -> bool:

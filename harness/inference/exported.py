@@ -14,7 +14,6 @@ from harness.contract import Stage
 from harness.errors import HarnessError
 from harness.events import blame
 from harness.files import plain
-from harness.hardware import check_device
 from harness.inference import model_card
 from harness.inference.loading import TrainedModels, chosen_treebank
 from harness.inference.model_card import CardStage, ModelCard
@@ -53,7 +52,6 @@ def load_export(
 
     With `shared_settings`, a setting that it has no place for may be meant for another system.
     """
-    check_device(device)
     folder = folder.expanduser().absolute()
     card = model_card.read_card(folder)
     model_card.check_files(folder, card)

@@ -14,11 +14,12 @@ from harness.inference.model_card import CardStage, ModelCard
 from harness.inference.readme import readme
 from harness.overwriting import WouldOverwrite
 from harness.recipes.key_names import key_name
+from harness.recipes.reading import CARD_FILE
 from harness.recipes.system import System
 from harness.training.overlap import seen_sentences
 from harness.workdir.model_specs import ModelSpec
 from harness.workdir.models import Store
-from ud_treebanks.files import atomic_write, remove
+from ud_treebanks.files import atomic_write
 
 log = logging.getLogger(__name__)
 
@@ -57,7 +58,7 @@ def _loss(folder: Path, card: ModelCard, store: Store) -> str | None:
             return f"{path} has been changed"
     readme_path = folder / model_card.README
     if readme_path.is_file() and card.written != _written(card, readme_path.read_bytes()):
-        return f"{readme_path} or {model_card.CARD_FILE} may have been edited"
+        return f"{readme_path} or {CARD_FILE} may have been edited"
     if not all(store.model_record(stage.record.key) for stage in card.stages.values()):
         return f"The model in {folder} is not in this work directory, and may be the only copy"
     return None
@@ -78,32 +79,24 @@ def export(
 ) -> ModelCard:
     """Write these models under the `card`, and give it back with their stages and files."""
     by_name = {spec.name: spec for spec in specs}
-    replaced = folder.with_name(f".{folder.name}.replaced")
-    with store.hold(f"export-{digest(str(folder))}"):
-        with atomic_write(folder, locked=True) as temporary:
-            temporary.mkdir()
-            stages = {
-                name: _write_stage(by_name[name], entry.target, store, temporary)
-                for name, entry in system.recipe.stages.items()
-                if name in by_name
-            }
-            _write_training_sentences(by_name.values(), card.seed, temporary)
-            files = {
-                name: checksum(path) for name, path in model_card.model_files(temporary).items()
-            }
-            card = card.model_copy(update={"stages": stages, "files": files})
-            readme_content = readme(card, system).encode()
-            card.written = _written(card, readme_content)
-            (temporary / model_card.CARD_FILE).write_bytes(
-                card.model_dump_json(indent=1, by_alias=True).encode()
-            )
-            (temporary / model_card.README).write_bytes(readme_content)
-            check_destination(folder, store, overwrite)
-            # Deleting it in place would leave half a model to a kill.
-            if folder.exists():
-                remove(replaced)
-                folder.rename(replaced)
-        remove(replaced)
+    with (
+        store.hold(f"export-{digest(str(folder))}"),
+        atomic_write(folder, locked=True) as temporary,
+    ):
+        temporary.mkdir()
+        stages = {
+            name: _write_stage(by_name[name], entry.target, store, temporary)
+            for name, entry in system.recipe.stages.items()
+            if name in by_name
+        }
+        _write_training_sentences(by_name.values(), card.seed, temporary)
+        files = {name: checksum(path) for name, path in model_card.model_files(temporary).items()}
+        card = card.model_copy(update={"stages": stages, "files": files})
+        readme_content = readme(card, system).encode()
+        card.written = _written(card, readme_content)
+        (temporary / CARD_FILE).write_bytes(card.model_dump_json(indent=1, by_alias=True).encode())
+        (temporary / model_card.README).write_bytes(readme_content)
+        check_destination(folder, store, overwrite)
     return card
 
 

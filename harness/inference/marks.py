@@ -2,13 +2,13 @@
 
 from statistics import fmean
 
-from conllu import Token, TokenList
+from conllu import TokenList
 
 from harness.contract import CONFIDENCES, GAVE_UP
 from harness.inference.filling import COLUMNS
 from harness.recipes.system import TAGS
-from harness.text.layout import set_comment
-from ud_treebanks.conllu import FileSentence
+from harness.text.layout import remove_comment, set_comment
+from harness.text.misc import get_mark, set_mark
 from ud_treebanks.sentences import words
 
 PREDICTED = "Predicted"
@@ -18,14 +18,14 @@ SENTENCE_CONFIDENCE = "confidence"
 def mark_predicted(sentence: TokenList, given: TokenList) -> None:
     """Name the gaps of `given` that now have a value, beside those that an earlier run named."""
     for word, known in zip(words(sentence), words(given), strict=True):
-        earlier = _mark(word, PREDICTED).split(",")
+        earlier = get_mark(word, PREDICTED).split(",")
         names = [
             column.upper()
             for column in COLUMNS
             if column.upper() in earlier
             or (known[column] is None and word[column] not in ("_", None))
         ]
-        _set_mark(word, PREDICTED, ",".join(names))
+        set_mark(word, PREDICTED, ",".join(names))
 
 
 def mark_confidence(sentence: TokenList) -> None:
@@ -36,17 +36,17 @@ def mark_confidence(sentence: TokenList) -> None:
     for word in words(sentence):
         for key, name in CONFIDENCES.items():
             if (value := word.pop(key, None)) is not None:
-                _set_mark(word, name, f"{value:.2f}")
+                set_mark(word, name, f"{value:.2f}")
 
 
 def remove_marks(sentence: TokenList, keep_tags: bool) -> None:
     """The marks of an earlier prediction go when that is replaced."""
     for word in words(sentence):
-        tags = [name for name in _mark(word, PREDICTED).split(",") if name.lower() in TAGS]
-        _set_mark(word, PREDICTED, ",".join(tags) if keep_tags else "")
-        _set_mark(word, CONFIDENCES["confidence"], "")
+        tags = [name for name in get_mark(word, PREDICTED).split(",") if name.lower() in TAGS]
+        set_mark(word, PREDICTED, ",".join(tags) if keep_tags else "")
+        set_mark(word, CONFIDENCES["confidence"], "")
         if not keep_tags:
-            _set_mark(word, CONFIDENCES["tag_confidence"], "")
+            set_mark(word, CONFIDENCES["tag_confidence"], "")
     remove_comment(sentence, SENTENCE_CONFIDENCE)
 
 
@@ -58,24 +58,3 @@ def mark_given_up(sentence: TokenList, given: TokenList | None) -> None:
         word.update(head=known["head"], deprel=known["deprel"] or "_")
         if "confidence" in word:
             word["confidence"] = None
-
-
-def remove_comment(sentence: TokenList, key: str) -> None:
-    if key in sentence.metadata and isinstance(sentence, FileSentence):
-        sentence.comments = [
-            comment for comment in sentence.comments if comment[1:].partition("=")[0].strip() != key
-        ]
-    sentence.metadata.pop(key, None)
-
-
-def _mark(word: Token, name: str) -> str:
-    marks = (mark.partition("=") for mark in word["misc"].split("|"))
-    return next((value for key, _, value in marks if key == name), "")
-
-
-def _set_mark(word: Token, name: str, value: str) -> None:
-    """An empty `value` removes the mark."""
-    if value == _mark(word, name):
-        return
-    marks = [m for m in word["misc"].split("|") if m != "_" and not m.startswith(f"{name}=")]
-    word["misc"] = "|".join([*marks, f"{name}={value}"] if value else marks) or "_"

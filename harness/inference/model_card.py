@@ -22,8 +22,7 @@ from harness.errors import HarnessError
 from harness.files import checksum
 from harness.recipes.key_names import import_path
 from harness.recipes.plugins import stage_class
-from harness.recipes.reading import CARD_FILE as CARD_FILE
-from harness.recipes.reading import StageEntry
+from harness.recipes.reading import CARD_FILE, StageEntry
 from harness.workdir.model_specs import unset_later
 from harness.workdir.records import ModelRecord
 from harness.workdir.results import VERSION, Result

@@ -16,16 +16,10 @@ from harness.hardware import limited_threads
 from harness.inference.filling import GapFiller, keep_given, make_tree, moved_heads, with_gaps
 from harness.inference.lines import split_at_spaces, tokenize_lines
 from harness.inference.loading import TrainedModels
-from harness.inference.marks import (
-    mark_confidence,
-    mark_given_up,
-    mark_predicted,
-    remove_comment,
-    remove_marks,
-)
+from harness.inference.marks import mark_confidence, mark_given_up, mark_predicted, remove_marks
 from harness.recipes.system import SUPPLIED
 from harness.text.annotating import annotate
-from harness.text.layout import add_required_comments, running_text
+from harness.text.layout import add_required_comments, remove_comment, running_text
 from harness.text.spelling import Spelling, load_spellings
 from harness.text.tokens import TextToken, find_tokens
 from harness.workdir.model_specs import ModelSpec

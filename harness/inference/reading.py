@@ -8,8 +8,9 @@ from contextlib import contextmanager
 from typing import Any, BinaryIO, Literal, NamedTuple, cast
 
 import regex
-from conllu import Token, TokenList
+from conllu import TokenList
 
+from harness.text.misc import set_mark
 from ud_treebanks import conllu
 from ud_treebanks.errors import DataError
 from ud_treebanks.files import unzipped
@@ -113,7 +114,7 @@ class Text:
             self._check(sentence, spans[0][1])
         self._check_uncut([span for _, span in spans])
         for token, span in spans if self.offsets else ():
-            add_mark(token, f"TokenRange={span.start}:{span.end}")
+            set_mark(token, "TokenRange", f"{span.start}:{span.end}")
 
     def _check(self, tokens: TokenList, span: Span) -> None:
         check_limits([TokenList(tokens)], f"{self.name} line {span.line}", self._sentences)
@@ -166,7 +167,3 @@ class Text:
 
 def _count_line_ends(text: str) -> int:
     return text.count("\n") + text.count("\r") - text.count("\r\n")
-
-
-def add_mark(token: Token, mark: str) -> None:
-    token["misc"] = mark if token["misc"] == "_" else f"{token['misc']}|{mark}"

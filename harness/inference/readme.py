@@ -6,9 +6,10 @@ from pathlib import Path
 
 from harness.contract import EpochStage
 from harness.inference.loading import NO_TREEBANK
-from harness.inference.model_card import CARD_FILE, CardScores, CardStage, ModelCard, part_folder
+from harness.inference.model_card import CardScores, CardStage, ModelCard, part_folder
 from harness.recipes.key_names import import_path
 from harness.recipes.overrides import print_overrides
+from harness.recipes.reading import CARD_FILE
 from harness.recipes.system import System
 
 

@@ -1,7 +1,6 @@
 """Opening the models of a run in a work directory. It needs none of their data."""
 
 import logging
-import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -10,7 +9,6 @@ from typing import Any
 
 from harness.errors import HarnessError, UsageError
 from harness.files import plain
-from harness.hardware import check_device
 from harness.inference.loading import TrainedModels, chosen_treebank
 from harness.inference.model_card import ModelCard
 from harness.recipes.key_names import import_path
@@ -26,7 +24,7 @@ from harness.workdir.model_specs import unset_later
 from harness.workdir.query import Query
 from harness.workdir.results import Result, is_quick
 from harness.workdir.run import joint_name
-from harness.workdir.variants import Variant
+from harness.workdir.variants import Variant, treebank_codes
 from harness.workdir.workdir import Workdir
 from ud_treebanks.catalogue import select
 from ud_treebanks.discovery import treebank_code
@@ -54,7 +52,6 @@ def load_run(
     train_words: int | None = None,
 ) -> TrainedModels:
     """The models that `run-all` trained with these options. `system` may be NAME[KEY=VALUE]."""
-    check_device(device)
     store, chosen_task, variant = Workdir(workdir), resolve(task, release), Variant.parse(system)
     release, quick = chosen_task.release, is_quick(chosen_task.release, quick)
     settings = {**(settings or {}), **(variant.settings or {})}
@@ -68,7 +65,7 @@ def load_run(
     check_settings(settings, [asked])
 
     if not train_on and variant.conditions.get("train_on"):
-        train_on = re.split(r"\s*[+,]\s*", variant.conditions["train_on"])
+        train_on = treebank_codes(variant.conditions["train_on"])
     if not (treebank or train_on):
         raise UsageError("Give --model, or both --system and --treebank.")
     chosen = {_stored_code(name, runs): name for name in train_on or [treebank]}

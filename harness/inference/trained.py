@@ -5,29 +5,22 @@ import logging
 import os
 import re
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
 from itertools import chain
 from pathlib import Path
-from typing import Any, BinaryIO, TypedDict, Unpack, get_args
+from typing import BinaryIO, TypedDict, Unpack, get_args
 from urllib.parse import quote
 
 from conllu import TokenList
 from conllu.models import Metadata
 
-from harness.errors import ArgumentError, HarnessError
-from harness.inference.documents import (
-    STANDARD_INPUT,
-    documents,
-    may_be_edited,
-    outputs,
-    record_output,
-)
-from harness.inference.exported import load_export
+from harness.errors import ArgumentError, HarnessError, choices
+from harness.files import checksum
+from harness.inference.documents import STANDARD_INPUT, documents, outputs
 from harness.inference.pipeline import Pipeline
 from harness.inference.reading import Kind, Text, recognised
-from harness.overwriting import check_overwrite
-from harness.recipes.reading import choices
+from harness.overwriting import WrittenOutputs, check_overwrite
 from harness.text.layout import add_required_comments, set_comment
 from harness.text.spelling import nfc
 from ud_treebanks import conllu
@@ -128,17 +121,18 @@ class TrainedSystem:
         _check_options(options)
         inputs, written, kept = _documents(paths), [], []
         targets = outputs(inputs, Path(folder).expanduser(), overwrite)
+        parsed = WrittenOutputs(Path(folder).expanduser() / ".parsed.sha256")
         for path, output in zip(inputs, targets, strict=True):
-            if not overwrite and may_be_edited(output):
+            if not overwrite and parsed.may_be_edited(output):
                 kept.append(output)
                 continue
             with atomic_write(output) as temporary:
                 with temporary.open("wb") as file:
                     for sentence in self._parse_file(path, inputs, options):
                         file.write(conllu.dumps([_with_comments(sentence, output)]).encode())
-                if may_be_edited(output):  # It was saved while its text was being parsed.
+                if parsed.may_be_edited(output):  # It was saved while its text was being parsed.
                     check_overwrite([output], overwrite)
-                record_output(temporary)
+                parsed.add([checksum(temporary)])
             written.append(output)
         if not written:
             check_overwrite(kept, overwrite)
@@ -191,20 +185,6 @@ class TrainedSystem:
             return pipeline.parse_text(text.pieces(), text.place, confidence)
         parse = pipeline.parse_lines if kind == "lines" else pipeline.parse_tokens
         return parse(text.lines(), text.place, confidence)
-
-
-def load_model(
-    path: Name,
-    *,
-    system: Name | None = None,
-    settings: Mapping[str, Any] | None = None,
-    device: str = "cpu",
-    treebank: Name | None = None,
-) -> TrainedSystem:
-    """The model that `train` wrote. `system` is the recipe that has its plug-ins, if it has any."""
-    recipe = os.fspath(system) if system else None
-    code = os.fspath(treebank) if treebank else None
-    return TrainedSystem(Pipeline(load_export(Path(path), recipe, settings or {}, device, code)))
 
 
 def _check_options(options: ParseOptions) -> None:

@@ -1,6 +1,5 @@
 """Finding and reading recipes: the TOML files that list a system's stages."""
 
-import difflib
 import logging
 import tomllib
 from collections.abc import Iterable
@@ -12,7 +11,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
-from harness.errors import HarnessError
+from harness.errors import HarnessError, choices
 from harness.recipes.key_names import import_path, key_name
 
 log = logging.getLogger(__name__)
@@ -118,14 +117,6 @@ def system_name(given: str) -> str:
 def is_model_folder(given: str | Path) -> bool:
     """Whether a --system value is a folder that `train` wrote. An installed name comes first."""
     return (Path(given).expanduser() / CARD_FILE).is_file() and str(given) not in installed()
-
-
-def choices(wrong: str, names: Iterable[str]) -> str:
-    """The end of a message about an unknown name."""
-    names = sorted(names)
-    near = difflib.get_close_matches(wrong, names, n=1)
-    hint = f"Did you mean {near[0]}? " if near else ""
-    return f"{hint}The choices are: {', '.join(names) or 'none'}."
 
 
 def explain(error: ValidationError, known: Iterable[str]) -> str:

@@ -12,7 +12,7 @@ from harness.evaluation.examples import EASY_LENGTH
 from harness.evaluation.slices import Slices, usual_slices
 from harness.evaluation.word_table import predicted_heads, predicted_words
 from harness.reporting.outputs import Outputs
-from ud_reports.breakdowns import Change, changes_table, largest_changes, over_seeds
+from ud_reports.breakdowns import SliceChange, changes_table, largest_changes, over_seeds
 from ud_reports.identity import Record
 from ud_reports.significance import Contrast
 from ud_reports.tables import Table
@@ -54,7 +54,7 @@ def what_changed(
             for found, example in _examples(code, sliced, contrast.metric):
                 examples[found] = min(example, examples.get(found, example))
 
-    changes = [Change(by, name, *figures) for (by, name), figures in sums.items()]
+    changes = [SliceChange(by, name, *figures) for (by, name), figures in sums.items()]
     if not (largest := largest_changes(changes)):
         return []
     leader = int(largest[0].difference < 0)

@@ -7,8 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from harness.errors import UsageError
-from harness.recipes.reading import choices
+from harness.errors import UsageError, choices
 from harness.reporting import figures, options, papers
 from harness.reporting.figures import FIGURES
 from harness.reporting.formats import BY_SUFFIX, IMAGES, Made, check_table_format, present

@@ -6,9 +6,8 @@ from itertools import product
 
 import pandas as pd
 
-from harness.errors import HarnessError
+from harness.errors import HarnessError, choices
 from harness.evaluation.statistics import RESAMPLES, Comparison
-from harness.recipes.reading import choices
 from harness.reporting.changes import what_changed
 from harness.reporting.frames import runs_of
 from harness.reporting.outputs import Outputs

@@ -9,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from harness.inference.auditing import FIELDS, Finding
+from harness.inference.auditing import FIELDS, Disagreement
 from harness.reporting.formats import FRAME
 from harness.workdir.run import RunSpec
 from ud_reports.page.audit import page
@@ -23,7 +23,7 @@ USUAL_TOP = 100
 
 
 def present(
-    findings: Sequence[Finding], run: RunSpec, format: str, top: int | None
+    findings: Sequence[Disagreement], run: RunSpec, format: str, top: int | None
 ) -> pd.DataFrame | str:
     is_for_programs = format in (FRAME, "json", "csv")
     shown = findings[: top or (None if is_for_programs else USUAL_TOP)]
@@ -78,7 +78,7 @@ def _notes(run: RunSpec, shown: int, found: int) -> list[str]:
     return [summary, score] if shown else [summary]
 
 
-def _tree(finding: Finding) -> dict[str, list[Any]]:
+def _tree(finding: Disagreement) -> dict[str, list[Any]]:
     sentence = words(finding.sentence)
     columns = ("form", "upos", "head", "deprel")
     return {column: [word[column] for word in sentence] for column in columns}

@@ -37,6 +37,11 @@ def check_table_format(format: str | None) -> None:
         raise UsageError(f"A table's --format is one of {', '.join(FORMATS)}.")
 
 
+def check_file_format(format: str | None) -> None:
+    if format == FRAME:
+        raise UsageError('A file cannot hold the format "frame". Use "csv".')
+
+
 def present(tables: Sequence[Table], format: str | None) -> pd.DataFrame | str:
     if format is None or format == FRAME:
         return to_frame(tables).infer_objects()

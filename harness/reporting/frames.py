@@ -6,8 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from harness.errors import HarnessError
-from harness.recipes.reading import choices
+from harness.errors import HarnessError, choices
 from harness.reporting.commands import run_command
 from harness.reporting.selection import Side, described
 from harness.workdir.origins import recall

@@ -6,8 +6,8 @@ from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple, Self
 
-from harness.errors import HarnessError, UsageError
-from harness.recipes.reading import choices, system_name
+from harness.errors import HarnessError, UsageError, choices
+from harness.recipes.reading import system_name
 from harness.workdir.query import Query
 from harness.workdir.results import Result
 from harness.workdir.variants import Variant

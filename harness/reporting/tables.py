@@ -7,8 +7,7 @@ from functools import partial
 
 import pandas as pd
 
-from harness.errors import HarnessError, UsageError
-from harness.recipes.reading import choices
+from harness.errors import HarnessError, UsageError, choices
 from harness.reporting import breakdowns, papers, sentence
 from harness.reporting.frames import runs_of
 from harness.reporting.options import ERRORS, RANKING, SCORES, Options

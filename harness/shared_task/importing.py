@@ -6,10 +6,9 @@ from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 
-from harness.errors import HarnessError, UsageError
+from harness.errors import HarnessError, UsageError, choices
 from harness.evaluation.counts import asks_enhanced
 from harness.evaluation.logs import summed_warnings
-from harness.recipes.reading import choices
 from harness.shared_task import official
 from harness.shared_task.merging import merge
 from harness.shared_task.received import work_directory

@@ -126,9 +126,18 @@ def set_comment(sentence: TokenList, key: str, value: str) -> None:
         line = f"# {key} = {value}"
         if key in sentence.metadata:
             sentence.comments = [
-                line if comment[1:].partition("=")[0].strip() == key else comment
-                for comment in sentence.comments
+                line if _key(comment) == key else comment for comment in sentence.comments
             ]
         else:
             sentence.comments = [*sentence.comments, line]
     sentence.metadata[key] = value
+
+
+def remove_comment(sentence: TokenList, key: str) -> None:
+    if key in sentence.metadata and isinstance(sentence, FileSentence):
+        sentence.comments = [comment for comment in sentence.comments if _key(comment) != key]
+    sentence.metadata.pop(key, None)
+
+
+def _key(comment: str) -> str:
+    return comment[1:].partition("=")[0].strip()

@@ -7,7 +7,7 @@ from typing import Any, Literal, cast
 
 from harness.errors import HarnessError
 from ud_treebanks.conditions import Input, Scoring
-from ud_treebanks.task_definitions import Task, resolve
+from ud_treebanks.task_definitions import Task
 
 DEFAULT_SYSTEMS = ("treestack", "kirnap17", "pointer", "udpipe")
 DEFAULT_FOLDS = 10
@@ -47,11 +47,8 @@ class Experiment:
     overwrite: bool = False
 
 
-def conditions(
-    task: Task | str, input: Input | None, scoring: Scoring | None
-) -> tuple[Input, Scoring]:
-    """The input and scoring that were asked for, or those of the task or release."""
-    task = resolve(None, task) if isinstance(task, str) else task
+def conditions(task: Task, input: Input | None, scoring: Scoring | None) -> tuple[Input, Scoring]:
+    """The input and scoring that were asked for, or those of the task."""
     scoring = scoring or cast(Scoring, task.scoring)
     input = (
         input or cast(Input, task.input) or ("gold-tokens" if scoring == "attachment" else "raw")

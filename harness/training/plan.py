@@ -12,10 +12,10 @@ from typing import Any, cast
 
 from conllu import TokenList
 
-from harness.errors import HarnessError, UsageError
+from harness.errors import HarnessError, UsageError, choices
 from harness.events import cause
 from harness.recipes.multi_source import TRAIN_ON
-from harness.recipes.reading import choices, is_model_folder, load_recipe
+from harness.recipes.reading import is_model_folder, load_recipe
 from harness.recipes.system import System
 from harness.training.data_files import DataFiles
 from harness.training.experiment import DEFAULT_FOLDS, Experiment, conditions

@@ -9,6 +9,7 @@ from conllu import TokenList
 from harness.contract import CONFIDENCES
 from harness.events import Listener
 from harness.text.annotating import annotate
+from harness.text.misc import set_mark
 from harness.text.spelling import Spelling, load_spellings, training_spellings
 from harness.training.meter import Meter
 from harness.training.splits import Part
@@ -35,11 +36,7 @@ def predict(
     parser = next((spec for spec in reversed(specs) if "head" in spec.stage.writes), None)
     for spec in specs:
         listener.status(f"{spec.name}: annotating the {run.split} set")
-        if spec.recorded_key:  # Its training files are not at hand.
-            learnt = load_spellings(*(store.model(other.key) for other in (spec, *spec.needs)))
-        else:
-            learnt = training_spellings(spec.data.train if spec.data else [])
-        spelling = Spelling(learnt, hides_invisible=False)
+        spelling = spelling_for(spec, store)
         with spec.at_work(f"predicting with {spec.name}"):
             context = spec.context(store, device, listener)
             context = replace(context, usage=meter.usage, is_scored=is_scored)
@@ -59,8 +56,16 @@ def _note_confidences(sentences: list[TokenList]) -> None:
     """Move the parser's confidences into MISC, where the word table finds them."""
     for word in (word for sentence in sentences for word in words(sentence)):
         if (value := word.pop("confidence", None)) is not None:
-            mark = f"{CONFIDENCES['confidence']}={value:.2f}"
-            word["misc"] = mark if word["misc"] == "_" else f"{word['misc']}|{mark}"
+            set_mark(word, CONFIDENCES["confidence"], f"{value:.2f}")
+
+
+def spelling_for(spec: ModelSpec, store: Store) -> Spelling:
+    """How a treebank's sentences are shown to a model."""
+    if spec.recorded_key:  # Its training files are not at hand.
+        learnt = load_spellings(*(store.model(other.key) for other in (spec, *spec.needs)))
+    else:
+        learnt = training_spellings(spec.data.train if spec.data else [])
+    return Spelling(learnt, hides_invisible=False)
 
 
 def model_input(gold: list[TokenList], supplied: Collection[str]) -> str | list[TokenList]:

@@ -12,11 +12,9 @@ from harness.recipes.overrides import parse_overrides
 from harness.recipes.reading import system_name
 from harness.workdir.results import Result
 from harness.workdir.variants import Variant
+from ud_reports import SHORT_ID
 from ud_treebanks.discovery import treebank_code
 from ud_treebanks.patterns import names
-
-#: How many digits of a `system_id` or `treebank_id` follow "#" where versions are told apart.
-SHORT_ID = 6
 
 
 @dataclass(frozen=True)

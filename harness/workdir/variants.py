@@ -6,10 +6,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
-from harness.errors import HarnessError
+from harness.errors import HarnessError, choices
 from harness.files import plain
 from harness.recipes.overrides import parse_value
-from harness.recipes.reading import choices
 from harness.workdir.results import Result
 
 #: The keys that are no stage's setting, with the field of a run that each stands for.
@@ -85,6 +84,11 @@ class Variant:
         return exact + [run for run in runs if run.system not in with_exact]
 
 
+def treebank_codes(typed: str) -> list[str]:
+    """Those after "train_on=", with "+" or "," between them."""
+    return re.split(r"\s*[+,]\s*", typed)
+
+
 def _pairs(text: str) -> Iterator[tuple[str, str]]:
     for match in _PAIR.finditer(text):
         key = match[1] if "." in match[1] else match[1].replace("-", "_")
@@ -92,8 +96,8 @@ def _pairs(text: str) -> Iterator[tuple[str, str]]:
 
 
 def _has_condition(run: Result, key: str, typed: str) -> bool:
-    if key == "train_on":  # In any order, with "+" or "," between them.
-        return sorted(re.split(r"\s*[+,]\s*", typed)) == sorted(run.parent.split("+"))
+    if key == "train_on":
+        return sorted(treebank_codes(typed)) == sorted(run.parent.split("+"))
     return _is_value(typed, getattr(run, CONDITIONS[key]))
 
 

@@ -44,7 +44,7 @@ class Rates(NamedTuple):
     points: float
 
 
-class Change(NamedTuple):
+class SliceChange(NamedTuple):
     """One slice's part in the scores of two systems."""
 
     by: str
@@ -144,7 +144,7 @@ def confusions(runs: pd.DataFrame, each: Sequence[Confusions]) -> Table:
     return _table("The labels that are confused", runs, frame, [note], keys=2)
 
 
-def largest_changes(changes: Sequence[Change]) -> list[Change]:
+def largest_changes(changes: Sequence[SliceChange]) -> list[SliceChange]:
     """The relations that add most to the lead, then the slices that add most beyond their size.
 
     An attribute other than the relation gives one slice at most. The page's script does the same.
@@ -152,14 +152,14 @@ def largest_changes(changes: Sequence[Change]) -> list[Change]:
     total = sum(change.difference for change in changes if change.by == "deprel")
     sign = 1 if total >= 0 else -1
 
-    def excess(change: Change) -> float:
+    def excess(change: SliceChange) -> float:
         expected = 0 if change.by == "deprel" else total * change.share / 100
         return round(sign * (change.difference - expected), 2)
 
     ranked = sorted(changes, key=lambda change: (-excess(change), change.label))
     ranked = [change for change in ranked if excess(change) > 0]
     relations = [change for change in ranked if change.by == "deprel"]
-    others: dict[str, Change] = {}
+    others: dict[str, SliceChange] = {}
     for change in ranked:
         if change.by != "deprel":
             others.setdefault(change.by, change)
@@ -169,12 +169,12 @@ def largest_changes(changes: Sequence[Change]) -> list[Change]:
 def changes_table(
     metric: str,
     names: tuple[str, str],
-    changes: Sequence[Change],
+    changes: Sequence[SliceChange],
     examples: Sequence[str],
     runs: pd.DataFrame,
 ) -> Table:
     relations = [change for change in changes if change.by == "deprel"]
-    whole = Change(
+    whole = SliceChange(
         "", "", 100, sum(each.a for each in relations), sum(each.b for each in relations)
     )
     shown = largest_changes(changes)

@@ -8,6 +8,8 @@ from typing import Any
 
 import pandas as pd
 
+from ud_reports import SHORT_ID
+
 Record = dict[Any, Any]
 
 #: The columns of a frame of results, besides one for each metric, and what None stands for in each.
@@ -43,8 +45,6 @@ NAMES = {
 }
 #: Runs that differ in one of these never share a table of averages.
 CONDITIONS = ["task", "release", "split", "folds", "limit", "scoring", "lenient", "input", "quick"]
-#: As many digits as `--system` and `--treebank` take after "#".
-SHORT_ID = 6
 
 
 def with_names(results: pd.DataFrame) -> pd.DataFrame:

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from harness.inference.auditing import Finding
+from harness.inference.auditing import Disagreement
 from harness.reporting.findings import present
 from harness.workdir.run import RunSpec
 from ud_treebanks import conllu
@@ -20,7 +20,7 @@ def test_a_phone_shows_the_word_in_both_trees_and_text_stays_text():
     rows += [f"20\t{MARKUP}\t_\tX\t_\t_\t1\t{MARKUP}\t_\t_", "21\tgap" + "\t_" * 8]
     [sentence] = conllu.loads("\n".join([f"# sent_id = {MARKUP}", *rows, "\n"]), "<b>.conllu")
     run = RunSpec(system=MARKUP, release="2.2", treebank=MARKUP, folds=3)
-    html = present([Finding(sentence, sentence[19], 19, "obj", 4.2)], run, "html", None)
+    html = present([Disagreement(sentence, sentence[19], 19, "obj", 4.2)], run, "html", None)
 
     with api.sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=CHROMIUM)

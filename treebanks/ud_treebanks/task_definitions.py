@@ -39,11 +39,6 @@ class Task:
     #: The published figures that stand beside it: "conll18", "later-systems" or none.
     published: str = ""
 
-    @property
-    def official_inputs(self) -> bool:
-        """Whether organisers gave out a baseline's segmentation and tags for its release."""
-        return self.release == "demo" or bool(facts(self.release).official_runs)
-
     def select(
         self,
         patterns: Iterable[str] = (),

@@ -9,7 +9,7 @@ from conllu import TokenList
 
 from harness.contract import Context, HarnessError, Model, give_up, words
 from ud_systems.llm.prompts import Prompt, Request
-from ud_systems.llm.reading import BadAnswer, Row, read_parse
+from ud_systems.llm.reading import AnswerRow, BadAnswer, read_parse
 from ud_systems.llm.replies import Reply, ReplyStore
 from ud_systems.llm.server import Server, Stopped
 
@@ -24,7 +24,7 @@ class Exchange:
 
     replies: list[Reply] = field(default_factory=list)
     faults: list[BadAnswer] = field(default_factory=list)
-    rows: list[Row] | None = None
+    rows: list[AnswerRow] | None = None
     #: The request that it stopped at, for want of a reply.
     unanswered: Request | None = None
 

@@ -21,7 +21,7 @@ _HEADINGS = {
 _CONLLU_COLUMNS = {"upos": 3, "head": 6, "deprel": 7}
 
 
-class Row(NamedTuple):
+class AnswerRow(NamedTuple):
     id: int
     upos: str
     head: int
@@ -36,7 +36,7 @@ class BadAnswer(Exception):
         self.kind = kind
 
 
-def read_parse(answer: str, length: int, labels: Collection[str] = ()) -> list[Row]:
+def read_parse(answer: str, length: int, labels: Collection[str] = ()) -> list[AnswerRow]:
     """The last whole table for a sentence of `length` words, which must be a tree.
 
     `labels` are the treebank's own relations, whose case is kept.
@@ -64,8 +64,8 @@ def _relation(label: str, known: Collection[str]) -> str:
     return label.lower() if label not in known and universal(label.lower()) in UNIVERSAL else label
 
 
-def _tables(rows: list[Row]) -> list[list[Row]]:
-    tables: list[list[Row]] = []
+def _tables(rows: list[AnswerRow]) -> list[list[AnswerRow]]:
+    tables: list[list[AnswerRow]] = []
     for row in rows:
         if not tables or row.id <= tables[-1][-1].id:
             tables.append([])
@@ -73,25 +73,25 @@ def _tables(rows: list[Row]) -> list[list[Row]]:
     return tables
 
 
-def _row(id: str, upos: str, head: str, deprel: str) -> Row | None:
+def _row(id: str, upos: str, head: str, deprel: str) -> AnswerRow | None:
     numbers, names = map(_NUMBER.fullmatch, (id, head)), map(_LABEL.fullmatch, (upos, deprel))
     # Some models add a row 0 for the root.
     if all(numbers) and all(names) and deprel != "_" and int(id):
-        return Row(int(id), upos, int(head), deprel)
+        return AnswerRow(int(id), upos, int(head), deprel)
     return None
 
 
-def _json_rows(answer: str) -> Iterator[Row]:
+def _json_rows(answer: str) -> Iterator[AnswerRow]:
     decoder = json.JSONDecoder()
     for start in re.finditer(r'\{\s*"\w+"\s*:\s*[^\s\[{]', answer):
         with suppress(ValueError, RecursionError):
             found, _ = decoder.raw_decode(answer, start.start())
             word = {key.lower(): str(value) for key, value in found.items() if value is not None}
-            if row := _row(*(word.get(column, "") for column in Row._fields)):
+            if row := _row(*(word.get(column, "") for column in AnswerRow._fields)):
                 yield row
 
 
-def _text_rows(answer: str) -> Iterator[Row]:
+def _text_rows(answer: str) -> Iterator[AnswerRow]:
     """The rows of tables whose cells are set apart by tabs, bars or spaces."""
     headed: dict[str, int] = {}
     for cells in map(_cells, answer.split("\n")):

@@ -7,6 +7,7 @@ from click.testing import CliRunner
 
 import harness
 from harness.cli import COMMANDS, main
+from ud_treebanks import demo
 
 #: The functions of each command, where it is not just the one of the same name.
 FUNCTIONS = {
@@ -79,11 +80,20 @@ def test_a_wrong_argument_is_refused_before_anything_runs(tmp_path, arguments, m
 def test_no_function_answers_a_wrong_call_with_a_type_error():
     for name in harness.__all__:
         function = getattr(harness, name)
-        if inspect.isfunction(function) and name != "intervals":
+        if inspect.isfunction(function):
             with pytest.raises(harness.HarnessError, match=f"{name} has no argument colour"):
                 function(colour="red")
     with pytest.raises(harness.HarnessError, match="missing a required argument: 'system'"):
         harness.score("gold.conllu")
+
+
+def test_intervals_refuses_wrong_arguments():
+    gold = demo.gold("demo_big", "test")[:3]
+    scores = harness.score(gold, gold)
+    assert harness.intervals(scores, 10)["LAS"].low == 100
+    for arguments in ([{"LAS": 1}], [scores, 0], [scores, "many"]):
+        with pytest.raises(harness.HarnessError, match=r"^(scores|resamples) "):
+            harness.intervals(*arguments)
 
 
 @pytest.mark.parametrize(
