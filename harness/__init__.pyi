@@ -1,4 +1,5 @@
 from .api.auditing import audit as audit
+from .api.importing import import_runs as import_runs
 from .api.parsing import load_model as load_model
 from .api.parsing import load_system as load_system
 from .api.reports import compare as compare
@@ -10,17 +11,16 @@ from .api.running import run as run
 from .api.running import transfer as transfer
 from .api.scoring import intervals as intervals
 from .api.scoring import score as score
+from .api.splitting import split as split
 from .api.sweeping import sweep as sweep
 from .api.systems import check_system as check_system
 from .api.systems import list_systems as list_systems
 from .api.tasks import export_task as export_task
-from .api.tasks import import_runs as import_runs
 from .api.tasks import rescore as rescore
 from .api.tasks import validate_submission as validate_submission
 from .api.training import train as train
 from .api.treebanks import download as download
 from .api.treebanks import list_treebanks as list_treebanks
-from .api.treebanks import split as split
 from .errors import DataError as DataError
 from .errors import HarnessError as HarnessError
 from .evaluation import Counts as Counts

@@ -16,7 +16,6 @@ import psutil
 
 from harness.errors import HarnessError
 
-CGROUPS, OWN_CGROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 #: For each version of cgroups: its folder, its limit's file, and its count of what is in use.
 _MEMORY_FILES = [("", "memory.max", "anon"), ("memory", "memory.limit_in_bytes", "total_rss")]
 _TRY_DEVICE = """
@@ -67,14 +66,17 @@ def limited_threads() -> Iterator[None]:
         yield
 
 
-def free_memory() -> int:
-    """The bytes that jobs may take: what the machine has, within our cgroups' limits."""
+def free_memory(root: Path = Path("/")) -> int:
+    """The bytes that jobs may take: what the machine has, within our cgroups' limits.
+
+    `root` is that of the filesystem in which Linux shows them.
+    """
     free = [psutil.virtual_memory().available]
-    groups = re.findall(r"(?m)^\d+:(?:|.*\bmemory\b.*):/(.*)$", _text(OWN_CGROUPS))
+    groups = re.findall(r"(?m)^\d+:(?:|.*\bmemory\b.*):/(.*)$", _text(root / "proc/self/cgroup"))
     # Slurm sets the limit on an ancestor, and in a container our own group is the root.
     for group in {above for name in ["", *groups] for above in (Path(name), *Path(name).parents)}:
         for version, limit_file, in_use in _MEMORY_FILES:
-            folder = CGROUPS / version / group
+            folder = root / "sys/fs/cgroup" / version / group
             if (limit := _text(folder / limit_file)).isdigit():
                 used = re.findall(rf"(?m)^{in_use} (\d+)", _text(folder / "memory.stat"))
                 free.append(int(limit) - sum(map(int, used)))

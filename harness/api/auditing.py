@@ -88,9 +88,9 @@ def audit(
     )
     hardware.require_posix()
     plan = Plan(experiment, every_system=True)
-    if len(plan.systems) != 1 or len(plan.treebanks) != 1:
+    if len(plan.systems) != 1 or len(plan.treebanks.targets) != 1:
         raise UsageError("An audit is of one treebank by one system. Name just those.")
-    [audited] = plan.treebanks
+    [audited] = plan.treebanks.targets
     plan.store.create()
     with plan.store.in_use():
         sentences = _read(plan, audited)

@@ -50,7 +50,7 @@ def _scores(result: Result, job: Job) -> CardScores | None:
 
 def _sources(plan: Plan, job: Job, all_data: bool) -> Iterator[TrainingSource]:
     """Each treebank that a stage trained on, starting with the one that the model is for."""
-    known, [part] = plan.known(), job.parts
+    known, [part] = plan.treebanks.known(), job.parts
     chosen = job.run_spec.train_on or [job.run_spec.treebank]
     uses: dict[str, list[str]] = defaultdict(list)
     main = [source for data in part.data.values() for source in data.main if source.train]

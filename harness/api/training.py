@@ -60,8 +60,12 @@ def train(
     hardware.require_posix()
     plan = Plan(experiment, every_system=True)
     if not treebank:
-        plan.treebanks = plan.treebanks[:1]
-    if len(plan.systems) != 1 or len(plan.treebanks) != 1 or len(set(experiment.seeds)) != 1:
+        plan.treebanks.targets = plan.treebanks.targets[:1]
+    if (
+        len(plan.systems) != 1
+        or len(plan.treebanks.targets) != 1
+        or len(set(experiment.seeds)) != 1
+    ):
         raise UsageError("A model is of one system, one treebank and one seed. Name just those.")
     folder = Path(output).expanduser().resolve()
     check_destination(folder, plan.store, overwrite)

@@ -71,14 +71,14 @@ def train_only(plan: Plan, job: Job, compute: Compute) -> None:
 
 def _remember_paths(plan: Plan) -> None:
     """Record where each run's data is, so that `rescore` can tell if it changes."""
-    known, asked = plan.known(), plan.asked
+    known, asked = plan.treebanks.known(), plan.asked
     runs = [run.run_spec for run in plan.runs if isinstance(run, Job)]
     read = {
         run.identity: [known[code] for code in (run.treebank, *run.training_files, *run.sources)]
         for run in runs
     }
     systems = [Variant.parse(system).system for system in asked.systems]
-    remember(plan.store, plan.task, plan.treebanks, asked.sources, read, systems)
+    remember(plan.store, plan.task, plan.treebanks.targets, asked.sources, read, systems)
 
 
 def _refuse_names_of_imports(plan: Plan) -> None:
@@ -92,7 +92,7 @@ def _refuse_names_of_imports(plan: Plan) -> None:
 
 def _report(failures: Sequence[Result], plan: Plan) -> None:
     """Say why some runs cannot start, each cause once."""
-    if len(failures) == len(plan.runs) and len(plan.treebanks) > 1:
+    if len(failures) == len(plan.runs) and len(plan.treebanks.targets) > 1:
         # Most likely there is no network, and that is no result of any system's.
         raise HarnessError(f"No run can start. {label(failures[0])}: {failures[0].error}")
     for error, failure in {failure.error: failure for failure in failures}.items():

@@ -1,1 +1,1 @@
-"""Tasks: their data, and what their organisers and participants do."""
+"""What a task's organisers and participants do, and merging a co-author's runs."""

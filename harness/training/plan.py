@@ -1,7 +1,6 @@
 """The jobs that an experiment comes to."""
 
-import logging
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -12,7 +11,7 @@ from typing import Any, cast
 
 from conllu import TokenList
 
-from harness.errors import HarnessError, UsageError, choices
+from harness.errors import HarnessError, UsageError
 from harness.events import cause
 from harness.recipes.multi_source import TRAIN_ON
 from harness.recipes.reading import is_model_folder, load_recipe
@@ -26,6 +25,7 @@ from harness.training.planning_cache import PlanningCache
 from harness.training.splits import Part, TreebankSplitter
 from harness.training.systems import load_systems
 from harness.training.training_sets import TrainingSetChooser
+from harness.training.treebank_choice import TreebankChoice
 from harness.training.upgrade import ModelUpgrade
 from harness.workdir.identity import TRAINING_SPLITS, parent_id, splits_read, system_id, treebank_id
 from harness.workdir.results import Result, is_quick
@@ -38,8 +38,6 @@ from ud_treebanks.conditions import Input
 from ud_treebanks.errors import DataError
 from ud_treebanks.fetch import DataFile, Library, read_files
 from ud_treebanks.task_definitions import resolve
-
-log = logging.getLogger(__name__)
 
 #: Opens a model's folder, given the recipe that has its plug-ins, and settings.
 OpenModel = Callable[[str, str | None, Mapping[str, Any]], FinishedModel]
@@ -75,10 +73,6 @@ class Plan:
         cache = PlanningCache(self.store.cache / "planning", writes=fetch)
         self.files = DataFiles(self.library, cache, fetch)
         self.splitter = TreebankSplitter(self.files)
-        self.chooser = TrainingSetChooser(
-            self._select, self.files.of, self.library.describe, self.files.have_copies
-        )
-        self._selected: dict[tuple[str, ...], list[Treebank]] = {}
         self.quick = is_quick(self.task.release, experiment.quick)
         self.input, self.scoring = conditions(self.task, experiment.input, experiment.scoring)
         #: Why some systems cannot run at all.
@@ -90,20 +84,16 @@ class Plan:
             self.systems, self.errors = load_systems(
                 experiment, self._load, self.input, self.scoring, every
             )
-        self.treebanks: list[Treebank] = []
-        if experiment.treebanks or not experiment.train_on:
-            self.treebanks = self.task.select(
-                experiment.treebanks, experiment.sources, self.store.data, experiment.language
-            )
-        self.train_on = self._train_on()
-        self.treebanks = self.treebanks or self.train_on
-        self.parents = {child: self._parent(child) for child in experiment.parents}
+        self.treebanks = TreebankChoice(experiment, self.task, self.library, self.store.data)
+        self.chooser = TrainingSetChooser(
+            self.treebanks.select, self.files.of, self.library.describe, self.files.have_copies
+        )
         self._check()
 
     @cached_property
     def runs(self) -> list[Job | Result]:
         """A job for each run, or the failure that it comes to before it can start."""
-        pairs = list(self._pairs())
+        pairs = self.treebanks.pairs
         if not pairs:
             raise HarnessError("None of these treebanks has a training set.")
         sizes: Sequence[int | None] = list(self.asked.train_words) or [None]
@@ -120,14 +110,14 @@ class Plan:
 
         An unsplit file is always trained on whole, where the run has a model for each fold.
         """
-        system, (treebank, parents) = self.systems[0], next(self._pairs())
+        system, (treebank, parents) = self.systems[0], self.treebanks.pairs[0]
         run, treebank = spec_of(self.runs[0]), self.library.describe(treebank)
         sources = [
             self.splitter.pooled(source) if all_data or source.unsplit else source
             for source in (parents if run.parent else [treebank])
         ]
         names = _trained(system, system.used(self.input, self.scoring))
-        held_out = [] if all_data else self._held_out(run, treebank)
+        held_out = [] if all_data else self.treebanks.held_out(run, treebank)
         data = self._training_data(run, system, names, sources, treebank, held_out)
         [test] = self.library.files(treebank, "test")
         job = Job(run, system, self.store, [Part(data)], test, test, scored=False)
@@ -136,7 +126,7 @@ class Plan:
 
     def cross_validation(self, sentences: list[TokenList], folds: int) -> Job:
         """A job that only trains the first system, on folds of these sentences of the treebank."""
-        system, treebank = self.systems[0], self.library.describe(self.treebanks[0])
+        system, treebank = self.systems[0], self.library.describe(self.treebanks.targets[0])
         used = system.used(self.input, self.scoring)
         run = RunSpec(
             system=system.recipe.name,
@@ -162,11 +152,6 @@ class Plan:
         self._upgrade([job])
         return job
 
-    def known(self) -> dict[str, Treebank]:
-        """The treebanks that were asked for or looked at as sources, by code."""
-        looked_at = [other for some in self._selected.values() for other in some]
-        return {other.code: other for other in (*looked_at, *self.treebanks)}
-
     def _load(self, name: str, settings: Mapping[str, Any]) -> System:
         if not (self._open_model and is_model_folder(name)):
             return System(load_recipe(name), settings, self.quick)
@@ -182,7 +167,7 @@ class Plan:
         """All that a model trains on. Without `fetch`, a release's files must first be sought."""
         if all(file.path.is_file() for file in data.files):
             return read_files(data.files)
-        known = self.known()
+        known = self.treebanks.known()
         splits = [(source.treebank, split) for source in data.main for split in TRAINING_SPLITS]
         splits += [(sample.treebank, "train") for sample in data.borrowed]
         return read_files(
@@ -190,7 +175,7 @@ class Plan:
         )
 
     def _check(self) -> None:
-        asked, unsplit = self.asked, [other.code for other in self.treebanks if other.unsplit]
+        asked = self.asked
         names = [Variant.parse(system).system for system in asked.systems]
         for key, system in product(asked.grid, self.systems):
             if key not in system.settings_of(system.used(self.input, self.scoring)):
@@ -204,86 +189,14 @@ class Plan:
         if asked.train_on and asked.parents:
             raise UsageError("--train-on is a parent for every treebank. Leave out --parent.")
         for key in (key for system in self.systems for key in system.settings):
-            if key.startswith(f"{TRAIN_ON}.") and len(self.train_on) < 2:
+            if key.startswith(f"{TRAIN_ON}.") and len(self.treebanks.train_on) < 2:
                 raise UsageError(f"--set {key} needs two or more treebanks as --train-on.")
-        if asked.folds and not unsplit:
-            raise HarnessError("--folds is for one unsplit file, as in --treebank FILE.conllu.")
-        if asked.split == "dev" and unsplit:
-            raise HarnessError(
-                f"{unsplit[0]} is one unsplit file, so it has no dev set to tune on. Make a folder "
-                "with part of it as test.conllu and the rest as train.conllu (see `harness split`)."
-            )
-        no_dev = [other.code for other in self.treebanks if other.has_train and not other.has_dev]
-        if asked.split == "dev" and asked.train_words and no_dev:
-            raise HarnessError(
-                f"{no_dev[0]} has no dev set, so each --train-words sample would be scored on "
-                "other sentences. Give it one, or leave out --split dev."
-            )
+        self.treebanks.check()
         if asked.split == "dev" and self.input.startswith("official"):
             raise HarnessError(
                 f"The organisers made --input {self.input} for the test sets only. "
                 "Score the dev set from raw, gold-tokens or gold-tags."
             )
-
-    def _select(self, patterns: Sequence[str]) -> list[Treebank]:
-        """Parents and source treebanks, which need not be in the task."""
-        if (key := tuple(patterns)) not in self._selected:
-            self._selected[key] = self.task.select(
-                key, self.asked.sources, self.store.data, outside=True
-            )
-        return self._selected[key]
-
-    def _parent(self, child: str) -> Treebank:
-        name, in_run = self.asked.parents[child], [treebank.code for treebank in self.treebanks]
-        if child not in in_run:
-            raise HarnessError(f"--parent: {child} is not in this run. {choices(child, in_run)}")
-        found = self._trainable(name, f"--parent {child}={name}")
-        if len(found) != 1:
-            raise HarnessError(f"--parent {child}={name}: name one treebank with a training set.")
-        return found[0]
-
-    def _train_on(self) -> list[Treebank]:
-        """In the order of their codes, so that any order of the options gives the same model."""
-        chosen: dict[str, Treebank] = {}
-        for name in self.asked.train_on:
-            if not (found := self._trainable(name, f"--train-on {name}")):
-                raise HarnessError(
-                    f"--train-on {name}: it has no training set. Name a treebank that has one; "
-                    "`harness split` makes one of a single file."
-                )
-            for treebank in found:
-                if chosen.setdefault(treebank.code, treebank).path != treebank.path:
-                    raise _same_name(f"--train-on {name}", treebank.code)
-        return [chosen[code] for code in sorted(chosen)]
-
-    def _trainable(self, name: str, option: str) -> list[Treebank]:
-        """Those with a training set, of the treebanks that an option's value names."""
-        in_run = {treebank.code: treebank for treebank in self.treebanks}
-        found = [in_run[name]] if name in in_run else self._select([name])
-        for other in found:
-            if in_run.get(other.code, other).path != other.path:
-                raise _same_name(option, other.code)
-        return [other for other in map(self.library.describe, found) if other.has_train]
-
-    def _pairs(self) -> Iterator[tuple[Treebank, list[Treebank]]]:
-        """Each treebank to score on, with those that it is told to train on, if any."""
-        if self.asked.transfer:
-            described = [self.library.describe(treebank) for treebank in self.treebanks]
-            yield from product(described, [[other] for other in described if other.has_train])
-            return
-        for treebank in self.treebanks:
-            with suppress(HarnessError, DataError, OSError):  # Its runs will say why they failed.
-                treebank = self.library.describe(treebank)
-            if (
-                self.asked.split == "dev"
-                and treebank.described
-                and not (treebank.has_dev or treebank.has_train)
-            ):
-                log.warning("%s is left out: it has only a test set.", treebank.code)
-            elif treebank.code in self.parents:
-                yield treebank, [self.parents[treebank.code]]
-            else:
-                yield treebank, self.train_on
 
     def _run(
         self,
@@ -338,24 +251,6 @@ class Plan:
         except (HarnessError, DataError, OSError) as error:
             return Result.failure(run.model_copy(update=ids), cause(error))
 
-    def _held_out(self, run: RunSpec, treebank: Treebank) -> list[HeldOut]:
-        """What the run's models must not learn through another treebank.
-
-        One model serves all the targets of `--train-on`, so each of them has its say. The
-        treebanks of a joint model always do, so that choosing among them trains nothing new.
-        """
-        joint = self.train_on if len(run.train_on) > 1 else []
-        targets = [treebank]
-        if self.train_on and run.parent:
-            targets = [target for target, _ in self._pairs() if target.described]
-        held_out = {(other.code, "dev"): other for other in joint}
-        for other in [*joint, *targets]:
-            if run.split != "dev":
-                held_out[other.code, "test"] = other
-            elif other.code not in run.train_on:
-                held_out[other.code, "dev" if other.has_dev else "train"] = other
-        return [HeldOut(held_out[code, split], split) for code, split in sorted(held_out)]
-
     def _training_data(
         self,
         run: RunSpec,
@@ -386,7 +281,7 @@ class Plan:
         treebank: Treebank,
         parents: list[Treebank],
     ) -> Job:
-        held_out = self._held_out(run, treebank)
+        held_out = self.treebanks.held_out(run, treebank)
 
         def choose(sources: Sequence[Treebank]) -> Mapping[str, TrainingData]:
             return self._training_data(run, system, trained, sources, treebank, held_out)
@@ -440,17 +335,16 @@ class Plan:
         return run.model_copy(update=changes)
 
     def _training_files(self, data: Sequence[TrainingData]) -> dict[str, list[str]]:
-        known, codes = self.known(), {source.treebank for each in data for source in each.main}
+        known, codes = (
+            self.treebanks.known(),
+            {source.treebank for each in data for source in each.main},
+        )
         return {
             code: [
                 file.sha1 for split in TRAINING_SPLITS for file in self.files.of(known[code], split)
             ]
             for code in sorted(codes)
         }
-
-
-def _same_name(option: str, code: str) -> HarnessError:
-    return HarnessError(f"{option}: both would be called {code}; rename one.")
 
 
 def spec_of(run: Job | Result) -> RunSpec:

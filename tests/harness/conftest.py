@@ -103,8 +103,7 @@ class Lab:
 
 
 @pytest.fixture
-def make_lab(tmp_path, monkeypatch):
-    monkeypatch.setattr(sys, "path", list(sys.path))  # A plug-in's folder is added to it.
+def make_lab(tmp_path):
     labs = []
 
     def make():

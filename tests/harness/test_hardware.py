@@ -25,13 +25,12 @@ from harness import hardware
     ],
     ids=["docker", "slurm", "version 1"],
 )
-def test_memory_is_limited_by_the_cgroup(tmp_path, monkeypatch, own, files):
-    for name, text in (files | {"own": own}).items():
+def test_memory_is_limited_by_the_cgroup(tmp_path, own, files):
+    files = {f"sys/fs/cgroup/{name}": text for name, text in files.items()}
+    for name, text in (files | {"proc/self/cgroup": own}).items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text + "\n")
-    monkeypatch.setattr(hardware, "CGROUPS", tmp_path)
-    monkeypatch.setattr(hardware, "OWN_CGROUPS", tmp_path / "own")
-    assert hardware.free_memory() == 4000
+    assert hardware.free_memory(tmp_path) == 4000
 
 
 def test_parsing_borrows_one_thread_and_gives_the_rest_back(monkeypatch):

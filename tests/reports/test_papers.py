@@ -117,7 +117,7 @@ def test_a_plain_run_fills_the_features_cell_that_the_rule_gives_it(results):
     ]
 
 
-def test_table_5_with_its_misprints_mended_is_the_official_result():
+def test_table_5_with_its_misprints_corrected_is_the_official_result():
     table, misprints = build("kirnap2018-table5", pd.DataFrame())
     assert len(table["rows"]) == 82
     for metric in ("LAS", "MLAS", "BLEX"):

@@ -1,7 +1,6 @@
 """The variant of biaffine in docs/plugins.md, taken from the page."""
 
 import re
-import sys
 from pathlib import Path
 
 import pytest
@@ -21,8 +20,7 @@ FILES = dict(re.findall(r"`(additive\.\w+)`:\n\n```\w+\n(.*?)```", GUIDE, re.DOT
 
 
 @pytest.fixture
-def recipe(tmp_path, monkeypatch):
-    monkeypatch.setattr(sys, "path", list(sys.path))
+def recipe(tmp_path):
     (folder := tmp_path / "variant").mkdir()
     for name, text in FILES.items():
         (folder / name).write_text(text)

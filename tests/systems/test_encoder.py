@@ -134,7 +134,7 @@ def test_a_vector_does_not_depend_on_what_is_computed_with_it():
     torch.testing.assert_close(frozen(sentences), alone, rtol=0, atol=0)
 
 
-def test_vectors_are_computed_once_and_a_damaged_file_is_mended(tmp_path):
+def test_vectors_are_computed_once_and_a_damaged_file_is_made_again(tmp_path):
     stage, context = encoder(), Context(cache=tmp_path)
     stage.fit(TRAIN[:6], TRAIN[6:8], tmp_path, context)
     files = stored(tmp_path)

@@ -149,7 +149,9 @@ def test_the_decoder_is_trained_as_it_decodes_one_word_and_step_at_a_time(ending
     states = network.encode(sentence, [len(sentence)])
     for i, word in enumerate(sentence):
         lower, upper = ((h[[i]], c[[i]]) for h, c in states)
-        targets = network.outputs.encode(analysis(stage, word)) + [0] * (ending == "symbol")
+        targets = network.outputs.encode(analysis(stage, word)) + (
+            [0] if ending == "symbol" else []
+        )
         for previous, target in pairwise([0, *targets]):
             embedded = network.output_embedding.weight[[previous]]
             lower = network.lower.step(network.lower.input(embedded), lower)

@@ -58,7 +58,9 @@ def test_unknown_releases(release, message):
 
 
 def test_the_papers_parents():
-    assert {code: parent(it, UD).code for code, it in UD.items() if not it.has_train} == {
+    assert {
+        code: parent(treebank, UD).code for code, treebank in UD.items() if not treebank.has_train
+    } == {
         "br_keb": "en_ewt",
         "cs_pud": "cs_pdt",
         "en_pud": "en_ewt",
@@ -137,7 +139,10 @@ def test_a_later_release(folder, tmp_path, packed):
     source = shutil.make_archive(source, packed, source) if packed else source
     found = catalogue("2.14", [source], tmp_path / "data")
     assert found == catalogue("2.14", [source])
-    assert {code: (it.language, it.group, it.train_words) for code, it in found.items()} == {
+    assert {
+        code: (treebank.language, treebank.group, treebank.train_words)
+        for code, treebank in found.items()
+    } == {
         "non_x": ("Old Norse", "test-only", 0),
         "sv_new": ("Swedish", "big", 14),
     }

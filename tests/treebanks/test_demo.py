@@ -11,7 +11,7 @@ DEMO = catalogue("demo")
 
 
 def test_one_treebank_for_each_path_of_the_protocol():
-    assert {code: (it.has_train, it.has_dev) for code, it in DEMO.items()} == {
+    assert {code: (treebank.has_train, treebank.has_dev) for code, treebank in DEMO.items()} == {
         "demo_big": (True, True),
         "demo_small": (True, False),
         "demo_none": (False, False),
@@ -56,7 +56,7 @@ def test_official_input_spells_the_test_text_with_errors_and_no_trees(tmp_path):
     assert 0 < sum(a["upos"] != b["upos"] for a, b in zip(ours, theirs, strict=True)) < 40
 
 
-def test_it_is_the_same_everywhere_and_mends_itself(tmp_path):
+def test_it_is_the_same_everywhere_and_repairs_itself(tmp_path):
     [file] = Library(tmp_path).files(DEMO["demo_big"], "train")
     file.path.write_text("damaged")
     assert Library(tmp_path).files(DEMO["demo_big"], "train") == [file]

@@ -35,7 +35,9 @@ def test_raw_text_is_the_official_text(real_data, tmp_path):
         official = path.read_text(encoding="utf-8").strip().split("\n")
         if treebank.iso in ("zh", "ja"):
             assert abs(len(ours) - len(official)) <= 1
-            same = "".join(line or "\n" for line in ours) == "".join(it or "\n" for it in official)
+            same = "".join(line or "\n" for line in ours) == "".join(
+                line or "\n" for line in official
+            )
         else:
             same = ours == [line.rstrip(" ") for line in official]
         assert same, path

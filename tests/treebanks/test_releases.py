@@ -32,7 +32,7 @@ def address(code):
 def archive(code, splits):
     top = f"{UD[code].folder}-r2.17"
     members = {f"{top}/{code}-ud-{split}.conllu": content for split, content in splits.items()}
-    return tgz(members | {f"{top}/not-to-release/{code}-ud-test.conllu": b"a draft"})
+    return tgz(members | {f"{top}/not-to-release/{code}-ud-test.conllu": b"unfinished"})
 
 
 @pytest.fixture
@@ -60,7 +60,7 @@ def source(tmp_path):
 
 
 def trained_on(code, data, sources=(), **policy):
-    """Whose models tag, and how many words each lends to the parser."""
+    """Whose models tag, and how many words the parser borrows from each treebank."""
     library = Library(data, sources)
 
     def named(patterns):
@@ -69,7 +69,9 @@ def trained_on(code, data, sources=(), **policy):
     chooser = TrainingSetChooser(named, library.files, library.describe)
     policy = MultiSource(**policy) if policy else None
     chosen = chooser.for_stages(["tagger", "parser"], *named([code]), policy)
-    return chosen["tagger"].treebank, {it.treebank: it.words for it in chosen["parser"].borrowed}
+    return chosen["tagger"].treebank, {
+        source.treebank: source.words for source in chosen["parser"].borrowed
+    }
 
 
 def fetched(server):
@@ -126,7 +128,7 @@ def test_only_whole_conllu_gets_its_name(server, data, splits, message):
 
 def test_a_rate_limit_leads_to_lindat(server, lindat, data):
     server.answers[address("wo_wtb")] = [429]
-    members = {f"ud-treebanks-v2.17/{it}-ud-test.conllu": text() for it in ("wo_wtb", "yo_ytb")}
+    members = {f"ud-treebanks-v2.17/{code}-ud-test.conllu": text() for code in ("wo_wtb", "yo_ytb")}
     lindat.answers["/lindat/11234/1-6036/ud-treebanks-v2.17.tgz"] = [tgz(members)]
     library = Library(data)
     assert [library.describe(UD[code]).group for code in ("wo_wtb", "yo_ytb")] == ["test-only"] * 2
@@ -148,7 +150,11 @@ def test_only_the_kin_that_the_rules_compare_are_fetched(github, data):
     assert trained_on("yo_ytb", data) == ("wo_wtb", {})
     assert trained_on("yo_ytb", data, cap=20) == ("wo_wtb", {"wo_wtb": 20})
     assert trained_on("mr_ufal", data, cap=20) == ("mr_ufal", {"hi_hdtb": 10, "ur_udtb": 10})
-    kin = {code for code, it in UD.items() if it.family == "Niger-Congo" or it.genus == "Indic"}
+    kin = {
+        code
+        for code, treebank in UD.items()
+        if treebank.family == "Niger-Congo" or treebank.genus == "Indic"
+    }
     assert fetched(github) == kin
 
 
@@ -176,7 +182,7 @@ def test_a_mirror_of_some_treebanks_is_like_a_folder_of_them(github, data, caplo
         trained_on("tl_trg", data, mirror)
 
 
-def test_the_panel_lends_the_same_anywhere(github, data, source):
+def test_the_same_is_borrowed_from_the_panel_anywhere(github, data, source):
     with pytest.raises(DataError, match="lacks gv_cadhan"):
         trained_on("mr_ufal", data, source("mr_ufal", "lt_hse", "hi_hdtb"), pool="panel")
     panel = source(*[treebank.code for treebank in select("2.17", ["panel"])])
@@ -192,7 +198,7 @@ def test_with_no_relative_at_hand_the_message_says_what_to_give(github, data, so
     assert not github.asked
 
 
-def test_a_target_never_lends_to_its_parent(data, source):
+def test_a_parent_never_borrows_from_its_target(data, source):
     sources = source("mr_ufal", "lt_hse", "hi_hdtb")
     known, library = catalogue("2.17", sources), Library(data, sources)
     chooser = TrainingSetChooser(lambda _: list(known.values()), library.files)

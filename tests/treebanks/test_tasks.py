@@ -47,7 +47,11 @@ def test_built_in_tasks(given, expected):
 
 
 def test_names():
-    assert [task_name(it) for it in ("2.2", "2.20", "demo")] == ["conll18", "ud2.20", "demo"]
+    assert [task_name(release) for release in ("2.2", "2.20", "demo")] == [
+        "conll18",
+        "ud2.20",
+        "demo",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -63,21 +67,24 @@ def test_a_task_file(task, folder):
     turkic = task()
     assert (turkic.metrics, turkic.input, turkic.published) == (("MLAS", "LAS"), None, "")
     assert turkic == task(TURKIC.replace("\n", "\r\n"), "utf-8-sig")
-    assert [(it.code, it.group, it.iso, bool(it.path)) for it in turkic.select()] == [
+    assert [
+        (treebank.code, treebank.group, treebank.iso, bool(treebank.path))
+        for treebank in turkic.select()
+    ] == [
         ("tr_imst", "big", "tr", False),
         ("ug_udt", "surprise", "ug", False),
         ("xx_mine", "surprise", "kk", True),
         ("xx_other", "small", "", True),
     ]
     patterns = [str(turkic.own.parent / "data/xx_mine"), str(folder("else", "test.conllu"))]
-    assert [it.group for it in turkic.select(patterns)] == ["surprise", "own"]
-    assert [it.code for it in turkic.select(["surprise"])] == ["ug_udt", "xx_mine"]
+    assert [treebank.group for treebank in turkic.select(patterns)] == ["surprise", "own"]
+    assert [treebank.code for treebank in turkic.select(["surprise"])] == ["ug_udt", "xx_mine"]
 
 
 def test_only_a_parent_or_source_treebank_may_be_outside_the_task(task):
     with pytest.raises(DataError, match="kk_ktb is not in the task turkic"):
         task().select(["kk_ktb"])
-    assert [it.code for it in task().select(["kk_ktb"], outside=True)] == ["kk_ktb"]
+    assert [treebank.code for treebank in task().select(["kk_ktb"], outside=True)] == ["kk_ktb"]
     assert len(task().select(["all"], outside=True)) == 4
     assert len(task().select(["panel"], outside=True)) == 31
     with pytest.raises(DataError, match=r"use --task ud2\.2"):

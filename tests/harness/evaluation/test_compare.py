@@ -27,7 +27,10 @@ TASK = {"task": "contest", "task_metrics": ["MLAS", "LAS"]}
 @pytest.fixture(scope="module")
 def test_files(tmp_path_factory):
     library = Library(tmp_path_factory.mktemp("data"), [])
-    return {it.code: (it.group, library.files(it, "test")[0]) for it in select("demo", ["all"])}
+    return {
+        treebank.code: (treebank.group, library.files(treebank, "test")[0])
+        for treebank in select("demo", ["all"])
+    }
 
 
 @pytest.fixture
@@ -49,8 +52,8 @@ def add(store, test_files):
             for word in (word for sentence in sentences for word in words(sentence)):
                 if rng.random() < wrong:
                     word["deprel"] = "dep"
-            draft = Result(system=system, release="demo", treebank=code, group=group, **fields)
-            record_prediction(store, draft, sentences, test)
+            run = Result(system=system, release="demo", treebank=code, group=group, **fields)
+            record_prediction(store, run, sentences, test)
 
     return add
 

@@ -1,4 +1,4 @@
-"""Kills, crashes, full disks and damaged files: nothing is lost, and a rerun mends it."""
+"""Kills, crashes, full disks and damaged files: nothing is lost, and a rerun repairs it."""
 
 import errno
 import itertools

@@ -90,7 +90,9 @@ def test_each_stage_gets_the_sentences_that_it_can_use(read, stage, kept, said):
     texts = sentence(), sentence(head="2 _ 0"), sentence(upos="_ NOUN VERB"), raw
     sentences, warnings = read(stage, *texts)
     assert [conllu.line_of(s) for s in sentences] == kept
-    assert [bool(re.search(f"train.conllu {said}", w)) for w in warnings] == [True] * bool(said)
+    assert [bool(re.search(f"train.conllu {said}", w)) for w in warnings] == (
+        [True] if said else []
+    )
 
 
 @pytest.mark.parametrize(

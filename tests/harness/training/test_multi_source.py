@@ -15,11 +15,11 @@ RECIPE = 'extends = "toy.toml"\n[multi_source]\ncap = 300\nrepeat = 2\n'
 
 
 def sources(code, cap=30_000):
-    lent = borrowed_words(UD[code], [UD[other] for other in POOL], cap)
-    return {treebank.code: words for treebank, words in lent.items()}
+    borrowed = borrowed_words(UD[code], [UD[other] for other in POOL], cap)
+    return {treebank.code: words for treebank, words in borrowed.items()}
 
 
-def test_the_nearest_relatives_lend_first():
+def test_the_nearest_relatives_are_borrowed_from_first():
     assert sources("kk_ktb") == {"tr_imst": 15_000, "ug_udt": 15_000}
     assert sources("kk_ktb", 50_000) == {"tr_imst": 50_000 - 19_262, "ug_udt": 19_262}
     assert sources("fo_oft") == {"af_afribooms": 15_000, "en_ewt": 7_500, "en_gum": 7_500}

@@ -84,7 +84,7 @@ def test_nothing_is_trained_again_whose_recipe_is_unchanged(lab, old, system):
     quick = {"tagger.learning_rate": 0.01, "lm.max_epochs": 2, "parser.learning_rate": 0.01}
     then = SETTINGS_THEN | quick if system == "treestack" else {}
     job = job_of(lab, old[system], settings=then | old[system]["settings"])
-    assert [spec.name for spec in job.missing()] == ["tokenizer"] * (system == "treestack")
+    assert [spec.name for spec in job.missing()] == (["tokenizer"] if system == "treestack" else [])
     job.run("cpu", Listener())
     # treestack has another tokenizer now, so its old result stays beside the new one.
     kept = results(lab)
