@@ -232,6 +232,10 @@ class Stage(BaseModel, ABC):
         """Scripts and the like that the stage runs. It must run them as `context.code` has them."""
         return []
 
+    def command_arguments(self) -> tuple[str, ...]:
+        """The arguments of all the commands that the stage runs in its recipe's folder."""
+        return ()
+
 
 def operational_settings(stage: Stage) -> list[str]:
     fields = type(stage).model_fields

@@ -16,6 +16,7 @@ from harness.recipes import built_in
 from harness.recipes.data_files import data_files
 from harness.recipes.imports import ImportedFiles, files_under
 from harness.recipes.libraries import library_files
+from harness.recipes.mentioned_files import mentioned_files
 from ud_treebanks.files import blob_id
 
 #: A larger file is not held in memory. A job ends with an error if it has changed.
@@ -64,8 +65,9 @@ class Code:
         indirect = [path for path in {**held, **watched} if path not in imported.direct]
         return code._extended(indirect)._with_inputs_of(held)
 
-    def with_scripts(self, named: Iterable[Path], fingerprint: str) -> Self:
-        """This code, with the files and folders that the stage runs and all that they import."""
+    def with_scripts(self, stage: Stage, folder: Path) -> Self:
+        """This code, with what the stage runs in its recipe's folder, and what that may read."""
+        named, fingerprint = stage.code_files(), stage.fingerprint()
         paths = [file for path in named for file in files_under(path)]
         paths += [called for path in paths for called in _called_by_shell(path)]
         for script in [path for path in dict.fromkeys(paths) if _is_script(path, ".py", b"python")]:
@@ -82,7 +84,12 @@ class Code:
             [path for path in dict.fromkeys(paths) if code._id(path) not in fingerprint]
         )
         scripts = [path for path in held if path in paths and _is_script(path, ".py", b"python")]
-        return code._with_inputs_of({path: held[path] for path in scripts})
+        code = code._with_inputs_of({path: held[path] for path in scripts}, [folder])
+        if not (arguments := stage.command_arguments()):
+            return code
+        inline = [argument for argument in arguments if " " in argument]  # As after `sh -c`.
+        searched = [path for path in named if path.is_file()]
+        return code._with_data(mentioned_files(inline, searched, folder, code.outputs))
 
     def with_named(self, inputs: Mapping[str, Sequence[Path]]) -> Self:
         """This code, with the files of some further inputs."""
@@ -110,19 +117,23 @@ class Code:
                     "writes it, list it under `outputs` in the stage's table."
                 )
 
-    def _with_inputs_of(self, modules: dict[Path, bytes]) -> Self:
+    def _with_inputs_of(self, modules: dict[Path, bytes], folders: Sequence[Path] = ()) -> Self:
         """This code, with the data files that these modules name and the libraries they import."""
-        found = [data_files(module, source) for module, source in modules.items()]
+        found = [data_files(module, source, folders) for module, source in modules.items()]
         written = [path for _, paths in found for path in paths]
         code = replace(self, outputs=(*self.outputs, *written))
-        known = code.readable
-        inputs = {f"<{name}>": files for name, files in library_files(modules).items()}
-        for path in dict.fromkeys(path for paths, _ in found for path in paths):
-            if known.isdisjoint([path, path.resolve()]) and {*code.outputs}.isdisjoint(
-                path.parents
-            ):
-                inputs.setdefault(f"./{path.name}", []).append(path)
-        return code.with_named(inputs)
+        libraries = {f"<{name}>": files for name, files in library_files(modules).items()}
+        return code.with_named(libraries)._with_data(path for paths, _ in found for path in paths)
+
+    def _with_data(self, paths: Iterable[Path]) -> Self:
+        """This code, with those of some data files that it has not yet and does not write."""
+        known, outputs = self.readable, set(self.outputs)
+        inputs: dict[str, list[Path]] = {}
+        for path in dict.fromkeys(paths):
+            if known.isdisjoint([path, path.resolve()]) and outputs.isdisjoint(path.parents):
+                name = f"./{path.name}"
+                inputs.setdefault(f"{name}+" if name in self.named else name, []).append(path)
+        return self.with_named(inputs)
 
     def _extended(self, paths: Sequence[Path]) -> Self:
         if not paths:

@@ -24,9 +24,11 @@ _WRITING_MODE = re.compile(r"[rbt]?[wax+][bt+]*")
 _Variables = dict[str, list[ast.expr]]
 
 
-def data_files(module: Path, source: bytes) -> tuple[list[Path], list[Path]]:
+def data_files(
+    module: Path, source: bytes, run_in: Iterable[Path] = ()
+) -> tuple[list[Path], list[Path]]:
     """The existing files that a module may read, and those that it writes or fingerprints."""
-    folders = [*named_folders(module, scan(source)), Path.cwd()]
+    folders = [*named_folders(module, scan(source)), Path.cwd(), *run_in]
 
     def located(names: Iterable[str]) -> list[Path]:
         paths = (

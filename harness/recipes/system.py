@@ -97,7 +97,7 @@ class System:
         if self._code[name].fingerprint is None:
             stage = self.stages[name]
             with self._setting_up(name):
-                code = self._code[name].with_scripts(stage.code_files(), stage.fingerprint())
+                code = self._code[name].with_scripts(stage, self.recipe.stages[name].folder)
                 if code.roots and not stage.code_files():
                     code = code.with_named(named_files(stage, self.recipe.stages[name]))
                 self._code[name] = replace(code, edits=code.find_edits(stage))

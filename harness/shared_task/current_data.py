@@ -16,6 +16,7 @@ from harness.workdir.workdir import Workdir
 from ud_treebanks import conllu
 from ud_treebanks.errors import DataError
 from ud_treebanks.fetch import DataFile, Library, read_files
+from ud_treebanks.folds import sample
 from ud_treebanks.sentences import blank
 from ud_treebanks.task_definitions import Task, resolve
 from ud_treebanks.text import as_running_text, raw_text
@@ -24,6 +25,10 @@ from ud_treebanks.treebank import Treebank
 
 class Outdated(HarnessError):
     """A result's score no longer holds, and scoring its output again cannot give one that does."""
+
+
+class InvalidData(HarnessError):
+    """A result's data has changed so that nothing can be scored against it."""
 
 
 class DataNotFound(HarnessError):
@@ -55,10 +60,12 @@ class CurrentData:
         ]
         self._select = cache(self._selected)
         self._shown = cache(_shown)
+        members = self._select("all") if self.task.own else []
+        self._members = {member.code: member for member in members}
 
     def treebank(self, run: Result, code: str) -> Treebank | None:
         """A treebank that a run read. None if it is a release's whose files are not at hand."""
-        members = {member.code: member for member in self._select("all")} if self.task.own else {}
+        members = self._members
         run_paths = self.origin.runs.get(run.identity, {})
         recalled = [paths[code] for paths in (run_paths, self.origin.paths) if code in paths]
         places = [str(located(self.store, path)) for path in recalled]
@@ -194,6 +201,8 @@ class CurrentData:
             source = self._changeable(old, code)
             if source and {*recorded} != {*self._hashes(source, *TRAINING_SPLITS)}:
                 raise Outdated(f"the training or dev file of {code} has changed")
+        if old.train_limit and not (old.training_files or old.is_own or old.parent_id):
+            self._check_sample(old)
         for record in old.stages.values():
             borrowed = {entry.partition(":")[0] for entry in record.data.get("borrowed", [])}
             for code in record.sources:
@@ -202,6 +211,20 @@ class CurrentData:
                     source.has_train and borrowed >= {*self._hashes(source, "train")}
                 ):
                     raise Outdated(f"the sentences that it borrowed from {code} have changed")
+
+    def _check_sample(self, old: Result) -> None:
+        """Formats 1 and 2 recorded only the sample that a run drew, so it is drawn again."""
+        assert old.train_limit
+        if not (source := self._changeable(old, old.model_treebank or old.treebank)):
+            return
+        sentences = read_files(self.library.files(source, "train"))
+        drawn = self.library.derived(
+            source.code, sample(sentences, old.train_limit, old.seed), False
+        )
+        current = {drawn.sha1, *self._hashes(source, *TRAINING_SPLITS)}
+        for record in old.stages.values():
+            if not current.issuperset([*record.data.get("train", []), *record.data.get("dev", [])]):
+                raise Outdated(f"the training or dev file of {source.code} has changed")
 
     def _depends_on_training_files(self, old: Result) -> bool:
         """Whether its treebank's training and dev files shaped it. A task's teams stay scored."""

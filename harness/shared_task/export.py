@@ -22,7 +22,7 @@ from ud_treebanks.copies import copy_key
 from ud_treebanks.fetch import Library, read_files
 from ud_treebanks.sentences import blank, words
 from ud_treebanks.task_definitions import resolve
-from ud_treebanks.text import as_running_text, raw_text
+from ud_treebanks.text import as_running_text, check_has_text, raw_text
 from ud_treebanks.treebank import Treebank
 
 log = logging.getLogger(__name__)
@@ -171,7 +171,10 @@ def _blind(library: Library, treebank: Treebank, gold: list[TokenList], input: I
     if input != "raw":
         given = read_files([library.official_input(treebank)]) if "official" in input else gold
         return conllu.dumps(blank(sentence, SUPPLIED[input]) for sentence in given)
-    return raw_text(as_running_text(gold) if treebank.path else gold)
+    if not treebank.path:
+        return raw_text(gold)
+    check_has_text(gold, f"The test set of {treebank.code}")
+    return raw_text(as_running_text(gold))
 
 
 def _report_copies(

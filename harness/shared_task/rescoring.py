@@ -10,7 +10,7 @@ from pathlib import Path
 from harness.errors import HarnessError
 from harness.evaluation.logs import summed_warnings
 from harness.overwriting import WouldOverwrite, write_outputs
-from harness.shared_task.current_data import CurrentData, DataNotFound, Outdated
+from harness.shared_task.current_data import CurrentData, DataNotFound, InvalidData, Outdated
 from harness.workdir.evaluations import DamagedOutputError, evaluation_of
 from harness.workdir.query import Query
 from harness.workdir.recording import (
@@ -126,13 +126,19 @@ class _Rescorer:
         self.store, self.data, self.new_text, self.done = store, data, new_text, done
 
     def rescore(self, results: list[Result]) -> None:
-        """Nothing is stored until every output has been scored, since the gold may be invalid."""
+        """Nothing is stored until every output has been scored."""
         versions: dict[str, list[_Update]] = defaultdict(list)
-        outdated = []
+        outdated, faults = [], {}
         for old in results:
             try:
                 update = self._update(old)
                 versions[update.new.identity].append(update)
+            except InvalidData as fault:
+                outdated.append((old, f"its data is now invalid: {fault}"))
+                faults[old.stem] = (
+                    f"The results on {old.treebank} are left out of tables until you correct this "
+                    f"and repeat `harness rescore`: {fault}"
+                )
             except Outdated as reason:
                 outdated.append((old, str(reason)))
             except DataNotFound as error:
@@ -148,11 +154,12 @@ class _Rescorer:
             standing.append((latest.old, self._record(latest)))
         self.data.remember(standing)
 
+        self.done.errors += dict.fromkeys(faults.values())
         repeated = {new.name for _, new in standing if new.status == "ok"}
         for old, why in outdated:
             self.store.update(old, outdated=why)
             self.done.withdrew_scores = True
-            if old.name not in repeated:
+            if old.name not in repeated and old.stem not in faults:
                 self.done.errors.append(
                     f"{old.system} on {old.treebank} ({old.split}, seed {old.seed}) must be "
                     f"{'imported' if old.imported else 'run'} again, and is left out of tables "
@@ -162,12 +169,19 @@ class _Rescorer:
     def _update(self, old: Result) -> _Update:
         if old.must_rerun:
             raise Outdated(old.outdated)
-        new, gold = self.data.updated(old)
+        try:
+            new, gold = self.data.updated(old)
+        except DataError as error:
+            # A release's files may merely not be at hand. The user's own were read before.
+            raise InvalidData(error) if old.is_own else error from None
         if not (gold and (path := stored_output(self.store, old))):
             return _Update(old, new, None)
         if not has_intact_output(self.store, old):
             raise Outdated(f"{path} is missing or damaged")
-        output = score_output(new, path, f"{old.system}/{old.treebank}.conllu", gold)
+        try:
+            output = score_output(new, path, f"{old.system}/{old.treebank}.conllu", gold)
+        except (HarnessError, DataError) as error:  # Only the gold file's faults are raised.
+            raise InvalidData(error) from None
         # If the output fits better now, the earlier gold file was at fault.
         before = old.status != "ok", old.broken_sentences
         after = (False, output.scores.broken_sentences) if output.scores else (True, 0)

@@ -30,7 +30,7 @@ from harness.workdir.run import RunSpec
 from harness.workdir.workdir import Workdir
 from ud_treebanks.copies import copy_key
 from ud_treebanks.fetch import DataFile, read_files
-from ud_treebanks.text import text_mismatch
+from ud_treebanks.text import check_has_text, text_mismatch
 
 LIBRARIES = ("torch", "transformers", "numpy", "ufal.udpipe")
 
@@ -128,8 +128,7 @@ class Job:
         if not self.scored:
             self._trainer(device, listener).train(self.specs.values())
             return Result.of(self.run_spec)
-        for corpus in {path for spec in self.specs.values() for path in spec.corpora()}:
-            refuse_test_text(corpus, read_files([self.test]))
+        self._refuse_leaks()
         if training := bool(self.missing()):
             self._check_test_set()
             self._trainer(device, listener).train(self.specs.values())
@@ -155,6 +154,13 @@ class Job:
     def _trainer(self, device: str, listener: Listener) -> Trainer:
         parent = self.run_spec.model_treebank if self.on_parent else None
         return Trainer(self.store, device, listener, parent)
+
+    def _refuse_leaks(self) -> None:
+        """Stop before training if the system would be given the answers."""
+        for corpus in {path for spec in self.specs.values() for path in spec.corpora()}:
+            refuse_test_text(corpus, read_files([self.test]))
+        if self.run_spec.is_own and self.run_spec.input == "raw":
+            check_has_text(read_files([self.test]), self.run_spec.treebank)
 
     def _check_test_set(self) -> None:
         """A faulty gold file should fail now, and not after hours of training."""

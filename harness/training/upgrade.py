@@ -98,6 +98,12 @@ class ModelUpgrade:
             if not result.system_id or (result.is_own and not result.treebank_id)
             if not result.must_rerun
         ]
+        #: A co-author's results of the first release, which came without their models.
+        self._merged = [
+            result
+            for result in self._trained
+            if result.merged_from and _is_of_first_release(result) and not result.must_rerun
+        ]
 
     def apply(self, jobs: Sequence[Job]) -> None:
         for job in jobs:
@@ -108,6 +114,7 @@ class ModelUpgrade:
                     self._copy_to_new_key(spec, partial(first_key, seed=run.seed))
             for spec in job.specs.values():
                 self._examine(spec, run.seed)
+                self._examine_merged(spec)
             self._unversioned = [self._with_version(old, job) for old in self._unversioned]
 
     def _copy_to_new_key(self, spec: ModelSpec, key_of: Callable[[ModelSpec], str]) -> None:
@@ -194,6 +201,24 @@ class ModelUpgrade:
                     record, store.model(spec.key), files.sizes(store.model(spec.key))
                 )
 
+    def _examine_merged(self, spec: ModelSpec) -> None:
+        """Withdraw a co-author's results whose model of this stage and data was learnt wrongly."""
+        if spec.part != MAIN or not spec.data:
+            return
+        for result in list(self._merged):
+            for record in result.stages.values():
+                if (record.stage, record.data) != (spec.target, spec.data.hashes):
+                    continue
+                with suppress(DataError, FileNotFoundError):
+                    if spec.target == ENCODER:
+                        is_wrong = not _SOUND_ENCODERS.search(record.settings["model"])
+                    else:
+                        is_wrong = self._has_data_once_learnt_wrongly(spec)
+                    if is_wrong:
+                        self._withdraw(result)
+                        self._merged.remove(result)
+                        break
+
     def _wrong_keys(self, spec: ModelSpec, keys: set[str]) -> set[str]:
         """`keys` are all that the model may be stored under."""
         assert spec.data
@@ -204,8 +229,7 @@ class ModelUpgrade:
             for record in result.stages.values()
             if (record.stage, record.data) == (spec.target, spec.data.hashes)
         ]
-        # A model does not name its release, but only the first dated its results in whole seconds.
-        suspects = {key for key, result in alike if "." not in (result.finished or "")}
+        suspects = {key for key, result in alike if _is_of_first_release(result)}
         if is_stored and (suspects & keys or keys.isdisjoint(key for key, _ in alike)):
             suspects |= keys
         suspects = set(filter(self._is_old, suspects))
@@ -253,12 +277,18 @@ class ModelUpgrade:
     def _retire(self, keys: Collection[str]) -> None:
         for result in self.store.results():
             if any(record.key in keys for record in result.stages.values()):
-                # With no key it is never reused, and with no id a new run does not replace it.
-                self.store.update(
-                    result, key="", system_id="", outdated=LEARNT_WRONGLY, must_rerun=True
-                )
+                self._withdraw(result)
         for key in keys:
             self.store.retire(key)
+
+    def _withdraw(self, result: Result) -> None:
+        # With no key it is never reused, and with no id a new run does not replace it.
+        self.store.update(result, key="", system_id="", outdated=LEARNT_WRONGLY, must_rerun=True)
+
+
+def _is_of_first_release(result: Result) -> bool:
+    """A model does not name its release, but only the first dated its results in whole seconds."""
+    return "." not in (result.finished or "")
 
 
 def _unhashed_files(spec: ModelSpec, old_key: str) -> list[Path]:

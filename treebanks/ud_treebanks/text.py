@@ -3,6 +3,7 @@
 import codecs
 import io
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator
 from itertools import zip_longest
 from typing import BinaryIO
@@ -96,6 +97,24 @@ def paragraphs(sentences: Iterable[TokenList]) -> Iterator[str]:
             pieces.append(token["form"] if "SpaceAfter=No" in marks else token["form"] + " ")
     if pieces:
         yield "".join(pieces).rstrip(" ")
+
+
+def check_has_text(sentences: list[TokenList], name: str) -> None:
+    """Refuse a file whose raw text would be its tokens, with even the punctuation spaced."""
+    tokens = [list(surface_tokens(sentence)) for sentence in sentences]
+    has_marks = not all(has_space_after(token) for row in tokens for token in row)
+    if has_marks or any(sentence.metadata.get("text") for sentence in sentences):
+        return
+    punctuated = sum(any(_is_punctuation(token["form"]) for token in row) for row in tokens)
+    if 2 * punctuated > len(sentences):
+        raise DataError(
+            f"{name} has neither `# text` nor SpaceAfter=No, so its raw text would give the tokens "
+            'away. Add either, or use --input gold-tokens (in a task file, input = "gold-tokens")'
+        )
+
+
+def _is_punctuation(form: str) -> bool:
+    return all(unicodedata.category(character).startswith("P") for character in form)
 
 
 def text_mismatch(sentences: Iterable[TokenList], name: str) -> str | None:

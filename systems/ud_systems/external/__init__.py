@@ -113,20 +113,19 @@ class Pretrained(Stage):
         _check_placeholders("predict", self.predict, "input", "output")
         return self
 
-    def arguments(self) -> tuple[str, ...]:
-        """The arguments of all the stage's commands."""
+    def command_arguments(self) -> tuple[str, ...]:
         return self.predict
 
     def fingerprint(self) -> str:
         # Even the predict script counts, since the train script may import it.
-        paths = [*filter(Path.is_file, self._named(self.arguments())), *self._listed()]
+        paths = [*filter(Path.is_file, self._named(self.command_arguments())), *self._listed()]
         return " ".join(_hash(path, path.stat().st_size, path.stat().st_ctime_ns) for path in paths)
 
     def code_files(self) -> list[Path]:
         places = [".", *filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))]
         modules = [
             Path(os.path.normpath(self._folder / place / (name.partition(".")[0] + ending)))
-            for flag, name in pairwise(self.arguments())
+            for flag, name in pairwise(self.command_arguments())
             for place, ending in product(places, ("", ".py"))
             if flag == "-m"
         ]
@@ -139,7 +138,7 @@ class Pretrained(Stage):
 
     def _named_with_flags(self) -> Iterator[tuple[Path, str]]:
         """Each path that the commands name, with its argument after any flag, as in "-o out"."""
-        for before, word in pairwise(["", *self.arguments()]):
+        for before, word in pairwise(["", *self.command_arguments()]):
             is_flag = before.startswith("-") and not word.startswith("-")
             argument = f"{before} {word}" if is_flag else word
             for path in self._named([word]):
@@ -210,7 +209,7 @@ class Pretrained(Stage):
 
     def _code_of(self, command: list[str], context: Context) -> dict[Path, bytes]:
         """Editing the predict script must not cost the training that is under way."""
-        others = {*self._named(self.arguments())} - {*self._named(command), *self._listed()}
+        others = {*self._named(self.command_arguments())} - {*self._named(command), *self._listed()}
         text = b"".join(source for path, source in context.code.items() if path not in others)
         return {
             path: source
@@ -233,7 +232,7 @@ class Command(Pretrained, FitStage):
         _check_placeholders("train", self.train + self.options, "train", "dev")
         return self
 
-    def arguments(self) -> tuple[str, ...]:
+    def command_arguments(self) -> tuple[str, ...]:
         return self.train + self.options + self.predict
 
     def fit(

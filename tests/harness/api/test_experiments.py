@@ -3,6 +3,7 @@ import shutil
 import sys
 
 import pytest
+from conllu import TokenList
 
 import harness
 from ud_treebanks import conllu, demo
@@ -165,6 +166,17 @@ def test_overlap_is_counted_and_short_repeats_are_not(lab, mine):
     done = lab.run_all("--treebank", mine, "--format=markdown")
     assert f"{count} of the {len(test)} sentences" in done.stderr
     assert f"{count} of the {len(test)} sentences" in done.stdout
+
+
+def test_raw_input_is_refused_if_it_would_be_the_gold_tokens(lab, mine):
+    test = conllu.read(mine / "test.conllu")
+    for sentence in test:
+        for token in sentence:
+            token["misc"] = "_"
+    conllu.write(mine / "test.conllu", [TokenList(list(sentence)) for sentence in test])
+    done = lab.run_all("--treebank", mine)
+    assert done.exit_code == 1 and "gold-tokens" in done.stderr and not lab.seen()
+    assert lab.run_all("--treebank", mine, "--input", "gold-tokens").exit_code == 0
 
 
 def test_a_parent_cannot_borrow_from_the_target(lab, mine):

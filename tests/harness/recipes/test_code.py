@@ -435,3 +435,28 @@ def test_an_installed_library_or_plug_in_counts(project, monkeypatch, edited):
     assert project.job(system).key == before
     project.write(f"site-packages/{edited}", "step = 9")
     assert project.job(system).key != before
+
+
+@pytest.mark.parametrize(
+    ("argument", "script", "read"),
+    [
+        ("go.sh", 'parse < "$(dirname "$0")/words.txt" > last.txt  # See about.txt', "words.txt"),
+        ("go.sh", 'parse "lists/$LANGUAGE.txt" "$1.txt" | tee last.txt', "lists/words.txt"),
+        ("bin/go.awk", 'BEGIN { getline < "words.txt"; print > "last.txt" }', "words.txt"),
+        ("bin/go.py", 'open("words.txt"), open("last.txt", "w")', "words.txt"),
+        ("go.cfg", 'vectors = "lists/words.txt"\nlog = "logs/last.txt"', "lists/words.txt"),
+        ("parse words.txt > last.txt", None, "words.txt"),
+    ],
+)
+def test_a_data_file_that_a_command_mentions_counts(project, argument, script, read):
+    if script:
+        project.write(f"plug/{argument}", script)
+    names = ["words.txt", "lists/words.txt", "last.txt", "logs/last.txt", "about.txt"]
+    for name in names:
+        project.write(f"plug/{name}", "old")
+    system = project.command(argument)
+    keys = [project.job(system).key]
+    for name in names:
+        project.write(f"plug/{name}", "newer")
+        keys.append(project.job(system).key)
+        assert (keys[-1] != keys[-2]) == (name == read), name

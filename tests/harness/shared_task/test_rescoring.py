@@ -66,15 +66,20 @@ def test_an_idle_team_and_one_with_two_files_count_zero(contest):
 
 
 @pytest.mark.parametrize(
-    ("column", "value", "message"), [("head", 1, "its own head"), ("form", "Zzz", "--new-text")]
+    ("column", "value", "message"),
+    [("head", 1, "its own head"), ("head", "x", "HEAD"), ("form", "Zzz", "--new-text")],
 )
-def test_a_bad_correction_changes_nothing(contest, column, value, message):
+def test_a_bad_correction_hides_the_scores_only_until_it_is_undone(contest, column, value, message):
     contest.submit("sound")
     contest.import_teams()
     before = snapshot(contest)
     contest.gold.write_text(contest.edited(column, value))
     assert message in contest.run("rescore", status=1).stderr
     assert snapshot(contest) == before
+    assert [result.treebank for result in contest.store.select(Query())] == ["demo_small"]
+    contest.gold.write_text(contest.texts["xx_mine"])
+    contest.run("rescore")
+    assert contest.las() == {"sound": 100}
 
 
 def test_an_invalid_gold_file_stops_the_whole_import(contest):

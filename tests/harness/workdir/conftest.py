@@ -1,11 +1,18 @@
+import re
+import site
 import sys
+from pathlib import Path
 
 import pytest
 
-import ud_treebanks.sentences
+CHANGELOG = Path(__file__).parents[3] / "CHANGELOG.md"
 
 
 @pytest.fixture(autouse=True)
-def first_package_name(monkeypatch):
+def first_package_name(tmp_path):
     """The archives' chain.py imports `treebanks`, so it needs the changelog's upgrade step."""
-    monkeypatch.setitem(sys.modules, "treebanks.sentences", ud_treebanks.sentences)
+    [line] = re.findall(r"`(import sys, ud_treebanks.*?)`", CHANGELOG.read_text("utf-8"))
+    (tmp_path / "old_names.pth").write_text(line)
+    site.addpackage(str(tmp_path), "old_names.pth", set())
+    yield
+    del sys.modules["treebanks.sentences"]

@@ -64,3 +64,11 @@ def test_parse_and_a_dry_run_do_not_count_on_a_wrong_model(lab, command, treeban
         plan = lab.cli("run-all", *options, "--input=gold-tokens", "--dry-run", "--format=json")
         [row] = json.loads(plan.stdout)[0]["rows"]
         assert ("parser" in row["to train"]) == is_wrong
+
+
+def test_a_co_authors_wrong_results_never_stand_beside_a_new_seed(lab):
+    theirs = lab.workdir.rename(lab.folder / "theirs")
+    assert lab.cli("import-runs", theirs).exit_code == 0
+    for treebank in ("./gaps", "./tiny"):
+        run(lab, "chain.toml", treebank, seed=3)
+    assert (seeds(lab, "./gaps"), sorted(seeds(lab, "./tiny"))) == ([3], [1, 2, 3])

@@ -282,6 +282,18 @@ def test_the_files_that_stand_for_a_release_are_followed_too():
     assert scores() == []
 
 
+def test_a_sample_of_an_earlier_release_follows_its_training_file(lab):
+    for split in ("train", "dev", "test"):
+        write(f"source/hu_szeged-ud-{split}.conllu")
+    run("hu_szeged", release="2.17", sources="source", train_words=20)
+    [result] = lab.store.results()
+    lab.store.update(result, training_files={})  # Format 2 did not record them.
+    assert (harness.rescore().errors, scores()) == ([], [100])
+    write("source/hu_szeged-ud-train.conllu", 9)
+    assert harness.rescore().errors
+    assert scores() == []
+
+
 @pytest.mark.parametrize("options", [{}, {"treebanks": "mine/test.conllu", "folds": 2}])
 def test_planning_again_changes_nothing_with_or_without_its_cache(lab, options):
     edit("mine/train.conllu", "NOUN\t_\t_", "NOUN\t_\tCase=Nom| Number=Sing")
