@@ -1,7 +1,7 @@
 """The one loader: the models that a `ModelCard` lists, ready for a pipeline."""
 
 import logging
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -47,6 +47,8 @@ class TrainedModels:
     device: str
     #: The treebank to annotate like, if the models were trained on it jointly with others.
     treebank: str = ""
+    #: Opens the models of an earlier run from raw text, for an input that these lack a stage for.
+    from_raw_text: Callable[[], "TrainedModels"] | None = None
 
     @cached_property
     def by_name(self) -> dict[str, ModelSpec]:
@@ -56,6 +58,14 @@ class TrainedModels:
 
     def specs(self, supplied: Collection[str]) -> list[ModelSpec]:
         """The models that annotate an input which has the `supplied` columns, in order."""
+        try:
+            return self._own_specs(supplied)
+        except HarnessError:
+            if not self.from_raw_text:
+                raise
+            return self.from_raw_text().specs(supplied)
+
+    def _own_specs(self, supplied: Collection[str]) -> list[ModelSpec]:
         tokenizes = any("text" in spec.stage.reads for spec in self.by_name.values())
         if "text" in supplied and not tokenizes:
             raise HarnessError(

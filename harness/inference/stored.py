@@ -4,6 +4,7 @@ import logging
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -105,24 +106,34 @@ def load_run(
             run.finished,
         )
 
-    for run in sorted(candidates, key=preference, reverse=True):
-        if all(store.model_record(stage.key) for stage in run.stages.values() if stage.treebank):
-            if _has_other_files(run, files):
-                log.warning(
-                    "The files of %s have changed since these models were trained. %s",
-                    code,
-                    _RETRAIN,
-                )
-            models = _load(run, asked, recipe, store, device)
-            # A treebank that the joint model was only tested on is parsed as it was then.
-            zero_shot = {other.treebank for other in candidates} - chosen.keys()
-            if len(chosen) > 1 and _stored_code(treebank, runs) not in zero_shot:
-                models.treebank = chosen_treebank(models.card, treebank)
-            return models
-    raise HarnessError(
-        f"{store.folder} has no finished model of {asked.recipe.name} for {code} (release "
-        f"{release}) with these settings, or it is damaged. {_remedy(runs, code)}"
+    def models_of(run: Result) -> TrainedModels:
+        if _has_other_files(run, files):
+            log.warning(
+                "The files of %s have changed since these models were trained. %s", code, _RETRAIN
+            )
+        models = _load(run, asked, recipe, store, device)
+        # A treebank that the joint model was only tested on is parsed as it was then.
+        zero_shot = {other.treebank for other in candidates} - chosen.keys()
+        if len(chosen) > 1 and _stored_code(treebank, runs) not in zero_shot:
+            models.treebank = chosen_treebank(models.card, treebank)
+        return models
+
+    intact = (
+        run for run in sorted(candidates, key=preference, reverse=True) if _is_whole(run, store)
     )
+    if not (best := next(intact, None)):
+        raise HarnessError(
+            f"{store.folder} has no finished model of {asked.recipe.name} for {code} (release "
+            f"{release}) with these settings, or it is damaged. {_remedy(runs, code)}"
+        )
+    models = models_of(best)
+    if best.input != "raw" and (raw := next((run for run in intact if run.input == "raw"), None)):
+        models.from_raw_text = cache(partial(models_of, raw))
+    return models
+
+
+def _is_whole(run: Result, store: Workdir) -> bool:
+    return all(store.model_record(stage.key) for stage in run.stages.values() if stage.treebank)
 
 
 def _load(run: Result, asked: System, recipe: str, store: Workdir, device: str) -> TrainedModels:

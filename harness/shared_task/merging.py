@@ -47,6 +47,8 @@ def merge(
             raise HarnessError(f"{name} is a work directory, but has no such results.")
         library = Library(store.data, sources, download=False)
         merger = _Merger(store, theirs, name, library, overwrite, faults)
+        # So that a plan with their data asks whether their models were learnt wrongly.
+        store.upgraded |= any(run.stages and run.is_of_first_release for run in runs)
         store.create()
         with store.in_use(), summed_warnings():
             results = list(progress(merger.run(runs), len(runs)))

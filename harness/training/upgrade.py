@@ -102,7 +102,7 @@ class ModelUpgrade:
         self._merged = [
             result
             for result in self._trained
-            if result.merged_from and _is_of_first_release(result) and not result.must_rerun
+            if result.merged_from and result.is_of_first_release and not result.must_rerun
         ]
 
     def apply(self, jobs: Sequence[Job]) -> None:
@@ -229,7 +229,7 @@ class ModelUpgrade:
             for record in result.stages.values()
             if (record.stage, record.data) == (spec.target, spec.data.hashes)
         ]
-        suspects = {key for key, result in alike if _is_of_first_release(result)}
+        suspects = {key for key, result in alike if result.is_of_first_release}
         if is_stored and (suspects & keys or keys.isdisjoint(key for key, _ in alike)):
             suspects |= keys
         suspects = set(filter(self._is_old, suspects))
@@ -284,11 +284,6 @@ class ModelUpgrade:
     def _withdraw(self, result: Result) -> None:
         # With no key it is never reused, and with no id a new run does not replace it.
         self.store.update(result, key="", system_id="", outdated=LEARNT_WRONGLY, must_rerun=True)
-
-
-def _is_of_first_release(result: Result) -> bool:
-    """A model does not name its release, but only the first dated its results in whole seconds."""
-    return "." not in (result.finished or "")
 
 
 def _unhashed_files(spec: ModelSpec, old_key: str) -> list[Path]:

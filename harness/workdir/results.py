@@ -94,6 +94,11 @@ class Result(RunSpec):
         return self.data.get("output") or self.prediction_hash
 
     @property
+    def is_of_first_release(self) -> bool:
+        """Only the first release dated its results in whole seconds."""
+        return "." not in (self.finished or "")
+
+    @property
     def other_test_file(self) -> bool:
         """Whether it was scored on a file that is known not to be the release's test set."""
         if self.is_own or self.split != "test" or not self.unverified_data:

@@ -141,6 +141,17 @@ def parse_with(lab, system, treebank, *arguments):
     return lab.cli("parse", *options, *arguments, input=CONLLU)
 
 
+def test_a_later_run_from_gold_input_does_not_hide_the_stored_tokenizer(lab):
+    options = ["--release", "demo", "--system", lab.toy, "--treebank", "demo_big"]
+    first = lab.run()
+    expected = lab.cli("parse", *options, input=TEXT).stdout
+    lab.store.update(first, system_id="0" * 24)  # As if its tokenizer predicted otherwise then.
+    lab.run(input="gold-tags")
+    assert "\troot\t" in expected
+    assert lab.cli("parse", *options, input=TEXT).stdout == expected
+    assert parse_with(lab, lab.toy, "demo_big").exit_code == 0
+
+
 def test_a_run_with_attachment_scoring_can_parse(lab, caplog):
     with (lab.folder / "toys.py").open("a") as file:
         file.write("class Blind(Parser):\n    reads = ('form',)\n")

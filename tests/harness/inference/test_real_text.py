@@ -191,6 +191,7 @@ def test_the_pieces_of_a_long_text_leave_no_trace(joint):
 @pytest.mark.parametrize("input", ["raw", "gold-tokens"])
 def test_stored_predictions_are_valid_and_spell_the_test_set(lab, input):
     sentence = from_forms(["Ana\u200b", "👍🏽", "runs", "."])
+    sentence.metadata["text"] = "Ana\u200b 👍🏽 runs ."
     for word in sentence:
         word.update(lemma="x", upos="X", head=word["id"] - 1)
         word["deprel"] = "dep" if word["head"] else "root"
