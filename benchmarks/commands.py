@@ -9,7 +9,7 @@ from udtools import udeval
 
 from benchmarks.measure import HARNESS, harness, path, row, seconds
 from benchmarks.memory import PEAK
-from harness.evaluation import score_files
+from harness import score
 
 
 def files(source: Path, code: str) -> tuple[Path, Path]:
@@ -20,7 +20,7 @@ def files(source: Path, code: str) -> tuple[Path, Path]:
 
 def scoring(source: Path, code: str) -> None:
     gold, system = files(source, code)
-    ours = seconds(lambda: score_files(gold, system), repeats=5)
+    ours = seconds(lambda: score(gold, system), repeats=5)
     theirs = seconds(
         lambda: udeval.evaluate(*(udeval.load_conllu_file(str(f)) for f in (gold, system))),
         repeats=5,

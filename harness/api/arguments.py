@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BeforeValidator, Field, GetPydanticSchema
 
 from harness.errors import HarnessError
+from ud_reports.formats import ImageFormat, TextFormat
 
 
 def names(given: "Names") -> list[str]:
@@ -75,8 +76,8 @@ Seconds = Annotated[float, Field(gt=0, le=1_000_000)]
 Release = Annotated[str, BeforeValidator(str)]
 Device = Annotated[str, AfterValidator(_known_device)]
 LatexLabel = Annotated[str, AfterValidator(_latex_label)]
-TableFormat = Literal["text", "json", "csv", "markdown", "latex", "html", "frame"]
-ReportFormat = Literal[TableFormat, "pdf", "svg", "png"]
+TableFormat = Literal[TextFormat, "frame"]
+ReportFormat = Literal[TableFormat, ImageFormat]
 
 _Value = Annotated[Any, BeforeValidator(_as_typed)]
 #: Values by STAGE.KEY.

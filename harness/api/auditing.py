@@ -22,13 +22,13 @@ from harness.api.checking import checked
 from harness.api.experiments import read_experiment
 from harness.errors import UsageError
 from harness.execution.scheduler import train_only
+from harness.files import has_content
 from harness.inference.auditing import find_errors, learnable
 from harness.reporting import findings, formats
 from harness.training.plan import Plan
 from ud_treebanks import conllu
 from ud_treebanks.conllu import FileSentence
 from ud_treebanks.fetch import read_files
-from ud_treebanks.files import has_blob_id
 from ud_treebanks.tags import without_stray_spaces
 from ud_treebanks.treebank import SPLITS, Treebank
 from ud_treebanks.unsplit import read_corpus
@@ -114,7 +114,7 @@ def _read(plan: Plan, treebank: Treebank) -> list[FileSentence]:
         for file in (file for split in SPLITS for file in plan.library.files(treebank, split)):
             # A release's file is copied from a --source, and corrections belong in the original.
             originals = [] if treebank.path else offered
-            path = next((other for other in originals if has_blob_id(other, file.sha1)), file.path)
+            path = next((other for other in originals if has_content(other, file.sha1)), file.path)
             sentences += read_files([replace(file, path=path)])
     return cast(list[FileSentence], list(map(without_stray_spaces, sentences)))
 

@@ -79,7 +79,10 @@ def train(
 
 
 def _result(plan: Plan, compute: Compute, run: bool) -> Result | None:
-    """A model that has been trained is worth having even if it cannot be scored."""
+    """The result for the card, from a new run if `run`. None if there is none.
+
+    A model that has been trained is worth having even if it cannot be scored.
+    """
     [job] = plan.runs
     if not run:
         return job.stored() if isinstance(job, Job) else None

@@ -8,6 +8,7 @@ import click
 import harness
 from harness.cli import options
 from harness.cli.shell import ApiCommand
+from ud_reports.formats import TEXT_FORMATS
 
 
 @click.command("audit", cls=ApiCommand)
@@ -32,7 +33,7 @@ from harness.cli.shell import ApiCommand
 )
 @click.option(
     "--format",
-    type=click.Choice(options.FORMATS),
+    type=click.Choice(TEXT_FORMATS),
     help="html is a page with trees. Default: what --output ends in, or else text.",
 )
 @click.option("-o", "--output", type=click.Path(path_type=Path), help="The file to write.")

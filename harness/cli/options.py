@@ -6,11 +6,11 @@ from typing import Any, TypeVar
 
 import click
 
+from ud_reports.formats import TEXT_FORMATS
 from ud_treebanks.conditions import INPUTS, SCORINGS
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
-FORMATS = ("text", "json", "csv", "markdown", "latex", "html")
 INPUT = click.Choice(INPUTS)
 SCORING = click.Choice(SCORINGS)
 
@@ -222,7 +222,7 @@ def format(*choices: str) -> Callable[[Command], Command]:
     """`--format`, with all six formats unless some are named."""
     return click.option(
         "--format",
-        type=click.Choice(choices or FORMATS),
+        type=click.Choice(choices or TEXT_FORMATS),
         default="text",
         show_default=True,
         help="How to write the output.",

@@ -9,6 +9,7 @@ import click
 import harness
 from harness.cli import options, slice_options
 from harness.cli.shell import ApiCommand
+from ud_reports.formats import IMAGES, TEXT_FORMATS
 
 
 @click.command("report", cls=ApiCommand)
@@ -72,7 +73,7 @@ from harness.cli.shell import ApiCommand
 @options.scheduler
 @click.option(
     "--format",
-    type=click.Choice([*options.FORMATS, "pdf", "svg", "png"]),
+    type=click.Choice([*TEXT_FORMATS, *IMAGES]),
     help="Default: what --output ends in; else text for a table, and a PDF file for a figure.",
 )
 @click.option(

@@ -81,7 +81,10 @@ def _rows(scores: "harness.Scores", confidence: bool, format: str) -> dict[str, 
 
 
 def _text(rows: dict[str, dict[str, float]]) -> str:
-    """The usual output is laid out here, as loading pandas would take longer than scoring."""
+    """The scores as a table of text.
+
+    The usual output is laid out here, as loading pandas would take longer than scoring.
+    """
     lines = [["metric", *rows["LAS"]]]
     for metric, row in rows.items():
         lines.append(

@@ -2,7 +2,7 @@
 
 from harness.evaluation.columns import Columns
 from harness.evaluation.counts import Counts, Rules, Scores
-from harness.evaluation.scoring import evaluate, read_valid, score, score_files
+from harness.evaluation.scoring import evaluate, read_valid, score
 from harness.evaluation.trees import check_tree
 from harness.evaluation.words import Evaluation
 from ud_treebanks.conditions import METRICS, Scoring
@@ -19,5 +19,4 @@ __all__ = [
     "evaluate",
     "read_valid",
     "score",
-    "score_files",
 ]

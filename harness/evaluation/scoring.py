@@ -24,7 +24,7 @@ PathOrSentences = str | PathLike[str] | Iterable[TokenList]
 
 
 def read_valid(source: PathOrSentences, rules: Rules, name: str | None = None) -> Columns:
-    """One side, refused for whatever the rules refuse without a look at the other side.
+    """Read gold or an output, and refuse it if it is invalid under the rules.
 
     Messages call it `name`, or else by its path.
     """
@@ -67,17 +67,6 @@ def score(
     """Score sentences. A side that is invalid raises a HarnessError under its name in `names`."""
     rules = Rules(scoring, enhanced)
     return evaluate(read_valid(gold, rules, names[0]), system, rules, names[1]).scores
-
-
-def score_files(
-    gold: str | PathLike[str],
-    system: str | PathLike[str],
-    scoring: Scoring = "conll18",
-    enhanced: bool = False,
-    lenient: bool = False,
-) -> Scores:
-    """Score two CoNLL-U files, and log a warning about labels that look like mistakes."""
-    return evaluate(gold, system, Rules(scoring, enhanced, lenient), warn=True).scores
 
 
 def _evaluate_leniently(

@@ -18,7 +18,10 @@ MEMORY_PER_WORD = 5_000
 
 @dataclass(frozen=True)
 class ExpectedCost:
-    """None stands for a stage that has never been trained."""
+    """What training one model is expected to take.
+
+    None stands for a stage that has never been trained.
+    """
 
     cpu_seconds: float | None
     memory: int

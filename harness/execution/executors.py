@@ -119,7 +119,7 @@ def using(executor: Executor) -> Iterator[None]:
 
 
 def executor_for(compute: Compute, systems: Sequence[System]) -> Executor:
-    """The one that the options ask for. A device that PyTorch cannot use is refused here."""
+    """The executor that the options ask for. A device that PyTorch cannot use is refused."""
     if chosen := _chosen.get():
         return chosen
     if compute.scheduler:
@@ -133,7 +133,7 @@ def executor_for(compute: Compute, systems: Sequence[System]) -> Executor:
 
 
 def _largest_first(jobs: Sequence[Job]) -> list[Job]:
-    """A job on a parent's models comes last, when they are likely to be ready."""
+    """Largest first. A job on a parent's models comes last, when they are likely to be ready."""
     return sorted(jobs, key=lambda job: (job.on_parent, -job.words))
 
 

@@ -21,7 +21,7 @@ class Requests:
 
 
 def requests_left(job: Job) -> Requests | None:
-    """None if the test set has not been fetched."""
+    """The requests that a job has yet to make. None if the test set has not been fetched."""
     left = Requests()
     if job.stored():
         return left

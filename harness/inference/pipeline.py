@@ -229,7 +229,10 @@ class Pipeline:
         return offered
 
     def _drop_enhanced(self, sentence: TokenList) -> None:
-        """An enhanced graph belongs to the old tree, and would pass for part of the prediction."""
+        """Remove DEPS and empty nodes.
+
+        An enhanced graph belongs to the old tree, and would pass for part of the prediction.
+        """
         kept = [row for row in sentence if isinstance(row["id"], int) or row["id"][1] == "-"]
         if len(kept) < len(sentence) or any(word["deps"] != "_" for word in words(sentence)):
             self._warn_once(

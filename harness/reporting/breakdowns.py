@@ -22,7 +22,7 @@ Measure = TypeVar("Measure")
 
 
 def breakdown(request: Request) -> list[Table]:
-    """By the attribute and the metrics that were asked for."""
+    """A table for each treebank and metric, sliced by the attribute that `--by` names."""
     if not request.by:
         known = ", ".join(f"{name}KEY" if name.endswith(":") else name for name in ATTRIBUTES)
         raise UsageError(f"The report breakdown needs --by, with one of {known}.")

@@ -76,7 +76,10 @@ def _usual_slices(outputs: Outputs, run: Record) -> dict[str, Slices]:
 
 
 def _may_quote(a: Record, b: Record, metric: str, sliced: Sequence[dict[str, Slices]]) -> bool:
-    """An organiser's gold trees are secret, and two seeds' folds have another order."""
+    """Whether examples may be shown for these two runs.
+
+    An organiser's gold trees are secret, and two seeds' folds have another order.
+    """
     if not all(sliced) or a["task_metrics"] or a["result"].data["test"] != b["result"].data["test"]:
         return False
     return metric in ("LA", "UAS", "LAS", "CLAS")  # Those that an arc alone explains.

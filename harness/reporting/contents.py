@@ -10,10 +10,11 @@ import pandas as pd
 from harness.errors import UsageError, choices
 from harness.reporting import figures, options, papers
 from harness.reporting.figures import FIGURES
-from harness.reporting.formats import BY_SUFFIX, IMAGES, Made, check_table_format, present
+from harness.reporting.formats import BY_SUFFIX, Made, check_table_format, present
 from harness.reporting.options import SCORES, TRAINING, Options
 from harness.reporting.request import Missing, Request
 from harness.reporting.tables import TABLES
+from ud_reports.formats import IMAGES
 from ud_reports.tables import Table
 
 

@@ -191,7 +191,7 @@ def _table(
 def _slice_tables(
     sides: Sequence[pd.DataFrame], metrics: Sequence[str], bootstrap: Bootstrap, slicer: Slicer
 ) -> Iterator[Table]:
-    """One for each treebank and each average."""
+    """A table of the slices' tests for each treebank and each average."""
     records, names = [side.to_dict("records") for side in sides], list(map(_name, sides))
     spans = rows_of(pd.concat(sides), records)
     by = heading(slicer.by)
@@ -230,7 +230,7 @@ def _slice_tables(
 
 
 def _changes(sides: Sequence[pd.DataFrame], metric: str, outputs: Outputs) -> Iterator[Table]:
-    """For each B, of its widest average with A, or else of their one treebank."""
+    """What changed between A and each B, on the largest set of treebanks that they share."""
     a, *others = sides
     for b in others:
         records = [side.to_dict("records") for side in (a, b)]

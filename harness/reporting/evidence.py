@@ -37,7 +37,7 @@ Samples = dict[tuple[str, str], Sample]
 
 
 class TreebankStudy(NamedTuple):
-    """Of one treebank."""
+    """The resampled scores, the tests and the errors of one treebank."""
 
     samples: Samples
     #: By metric and two labels in their sorted order. Made here, they share the processes.
@@ -46,7 +46,7 @@ class TreebankStudy(NamedTuple):
 
 
 def study(store: Workdir, runs: pd.DataFrame, sentences: int) -> Evidence:
-    """Of runs under one set of conditions, each with examples from so many `sentences`."""
+    """Test and analyse runs that share their conditions. Examples come from so many `sentences`."""
     metrics = main_metrics(runs)
     # The examples are those of a system's first seed, and the best system comes first.
     ordered = runs.sort_values(["seed", metrics[0]], ascending=[True, False], kind="stable")
@@ -85,7 +85,7 @@ def _examine(
     labels: list[str],
     runs: list[Result],
 ) -> TreebankStudy:
-    """Of the runs on one treebank. An evaluation is large, so only what is needed is kept."""
+    """Study the runs on one treebank. Evaluations are large, so only what is needed is kept."""
     outputs = Outputs(store)
     seeds: dict[str, dict[int, Result | None]] = defaultdict(dict)
     lost = set()

@@ -9,6 +9,7 @@ import pandas as pd
 
 from harness.errors import UsageError
 from harness.overwriting import write_outputs
+from ud_reports.formats import IMAGES
 from ud_reports.render import FORMATS, render
 from ud_reports.render.data import to_frame
 from ud_reports.tables import Table
@@ -23,7 +24,6 @@ Made = pd.DataFrame | str | dict[str, "Figure"] | dict[str, bytes]
 
 #: The format that gives a DataFrame, with the columns of the CSV.
 FRAME = "frame"
-IMAGES = ("pdf", "svg", "png")
 BY_SUFFIX = {
     ".txt": "text",
     ".md": "markdown",
@@ -49,7 +49,7 @@ def present(tables: Sequence[Table], format: str | None) -> pd.DataFrame | str:
 
 
 def first_image(images: Mapping[str, bytes]) -> bytes:
-    """For a file or a pipe, which holds only one."""
+    """The one image to write to a file or a pipe. A warning says if there are more."""
     if len(images) > 1:
         log.warning("That is 1 of %d figures. For all, use --output FOLDER.", len(images))
     return next(iter(images.values()))

@@ -99,6 +99,9 @@ def _plainest(runs: pd.DataFrame, variant: Variant) -> pd.DataFrame:
 
 
 def _last_label(runs: pd.DataFrame) -> pd.DataFrame:
-    """One version of a system still has several labels if its parent treebank has versions."""
+    """The runs of the label that finished last.
+
+    One version of a system still has several labels if its parent treebank has versions.
+    """
     label: str = runs.sort_values("finished")["label"].iloc[-1]
     return runs[runs["label"] == label]

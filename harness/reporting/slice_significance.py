@@ -34,7 +34,7 @@ class SliceTest(NamedTuple):
 
 
 class _Counts(NamedTuple):
-    """Of one slice and metric on one treebank."""
+    """The counts of one slice and metric on one treebank."""
 
     #: [gold sentences]
     gold: Ints

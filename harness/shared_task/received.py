@@ -58,7 +58,10 @@ def copy_of(folder: Path) -> Iterator[tuple[Workdir, list[str]]]:
 
 
 def _plain_files(folder: Path) -> Iterator[Path]:
-    """A link could lead to any file of the user's, so one counts as missing, or as damaged."""
+    """The files to copy from another work directory.
+
+    A link could lead to any file of the user's, so one counts as missing, or as damaged.
+    """
     for name in FOLDERS:
         if not (folder / name).is_symlink():
             for path in sorted(folder.glob(f"{name}/[!.]*")):
@@ -83,7 +86,10 @@ def _fault(path: Path) -> str | None:
 
 
 def _has_path(result: Result) -> bool:
-    """Other commands make paths of hashes and keys, and take a name that is a path for one."""
+    """Whether a result has a path where a name or a hash belongs.
+
+    Other commands make paths of hashes and keys, and take a name that is a path for one.
+    """
     models = result.stages.values()
     hashes = [*result.data.values(), *(model.key for model in models)]
     names = [result.task, result.release, result.treebank, result.parent, *result.train_on]

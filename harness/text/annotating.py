@@ -20,7 +20,7 @@ def annotate(
     spelling: Spelling,
     confidences: Sequence[str] = (),
 ) -> list[TokenList]:
-    """As `annotation.annotate`, but for output. Training judges a model's own decisions."""
+    """As `annotation.annotate`, but keeping the user's characters, as any output must."""
     if isinstance(given, str):
         sentences = running_text(given, find_tokens(stage, model, given, spelling))
         check_limits(sentences, "the tokenizer's output")

@@ -142,7 +142,10 @@ def train_epochs(
 
 
 def _with_default_prediction(stage: EpochStage) -> EpochStage:
-    """Prediction settings are not in a model's key, so they must not choose its best epoch."""
+    """The stage with the defaults of its prediction settings.
+
+    Prediction settings are not in a model's key, so they must not choose its best epoch.
+    """
     fields = type(stage).model_fields
     defaults = {
         name: fields[name].get_default(call_default_factory=True)

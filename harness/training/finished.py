@@ -23,7 +23,7 @@ from ud_treebanks.treebank import Treebank
 
 
 class TrainedOnTestSet(HarnessError):
-    """It stops the command. Stored as a failed run, it would count 0 in the model's averages."""
+    """A model has seen the test set. This stops the command, since a failed run would count 0."""
 
 
 @dataclass(frozen=True)

@@ -61,7 +61,10 @@ class Meter:
 
 @cache
 def _running_meters() -> list[Meter]:
-    """An audit hook cannot be removed, so one serves every meter of the process."""
+    """The meters that are now told of each file that is opened.
+
+    An audit hook cannot be removed, so one serves every meter of the process.
+    """
     meters: list[Meter] = []
 
     def on_event(event: str, arguments: tuple[object, ...]) -> None:

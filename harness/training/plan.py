@@ -59,9 +59,10 @@ class Plan:
         store: Workdir | None = None,
         open_model: OpenModel | None = None,
     ) -> None:
-        """With `every_system`, one that cannot start is an error. `loaded` stands in for them.
+        """With `every_system`, a system that cannot start is an error.
 
-        With `open_model`, a system may be a folder that `train` wrote.
+        `loaded` has systems to use in place of those that the experiment names. With `open_model`,
+        a system may be a folder that `train` wrote.
         """
         self.asked, self.fetch = experiment, fetch
         self.task = resolve(experiment.task, experiment.release)

@@ -96,7 +96,7 @@ class Trainer:
         return claimed
 
     def _is_due(self, spec: ModelSpec) -> bool:
-        """It may have been finished between looking and locking."""
+        """Whether a model still needs training. Another process may just have finished it."""
         # The folds are looked at first, since storing the whole model removes them.
         left, awaited = folds_left(spec, self.store), self._is_awaited(spec)
         return awaited or not (left or self.store.model_record(spec.key))

@@ -106,7 +106,7 @@ class TreebankSplitter:
     def _training_set(
         self, run: RunSpec, treebank: Treebank, data: Mapping[str, TrainingData]
     ) -> TestSet:
-        """In place of a dev set: the protocol's folds, or all of it if no model has seen it."""
+        """With no dev set, score on the training set: by folds, unless no model has seen it."""
         if run.treebank in run.train_on:
             raise HarnessError(
                 f"{treebank.code} has no dev set, and the joint model trains on all its sentences. "

@@ -114,7 +114,7 @@ class TreebankChoice:
         return found[0]
 
     def _train_on(self) -> list[Treebank]:
-        """In the order of their codes, so that any order of the options gives the same model."""
+        """The treebanks of `--train-on`, sorted, so that their order does not change the model."""
         chosen: dict[str, Treebank] = {}
         for name in self.asked.train_on:
             if not (found := self._trainable(name, f"--train-on {name}")):

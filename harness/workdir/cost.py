@@ -27,7 +27,7 @@ class Cost:
 
     @property
     def training_processors(self) -> list[str]:
-        """An unknown one is ""."""
+        """The processors that its models were trained on. An unknown one is ""."""
         return sorted({name for model in self._trained for name in model.processors or [""]})
 
     @property
@@ -42,7 +42,7 @@ class Cost:
         return self._speed(_seconds(self.device, timed.cpu_seconds, timed.wall_seconds))
 
     def speed_with_loading(self, cpu_seconds: float) -> float | None:
-        """For a result that has only the CPU time to load its models and predict."""
+        """Words a second, for an older result whose only time includes loading the models."""
         has_encoder = any(model.stage == _ENCODER for model in self.stages.values())
         if self.annotating or has_encoder or self.device != "cpu":
             return None
@@ -86,6 +86,6 @@ def _seconds(device: str | None, cpu: float, wall: float) -> float:
 
 
 def _total(parts: Iterable[int | None]) -> int | None:
-    """A sum that lacks a part would pass for that of a smaller system."""
+    """The sum, or None if a part is unknown, as it would then pass for a smaller system's."""
     counts = list(parts)
     return None if None in counts else sum(filter(None, counts)) or None

@@ -23,7 +23,7 @@ TRAINING_SPLITS = ("train", "dev")
 
 
 def splits_read(split: str) -> Sequence[str]:
-    """Those that a run on this split depends on. A run on dev never opens the test file."""
+    """The splits that a run on `split` depends on. A run on dev never opens the test file."""
     return TRAINING_SPLITS if split == "dev" else SPLITS
 
 

@@ -122,7 +122,7 @@ class ModelSpec:
         }
 
     def _built_in_versions(self, attribute: str) -> list[int]:
-        """Those of the built-in stages that it subclasses, which its own version would hide."""
+        """The versions of the built-in stages that it subclasses, which its own would hide."""
         bases = [
             base
             for base in type(self.stage).__mro__[1:]

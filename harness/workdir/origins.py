@@ -14,7 +14,7 @@ from ud_treebanks.treebank import Treebank
 
 
 class Origin(BaseModel):
-    """One task's. Paths start from the work directory, so that a project can be moved whole."""
+    """Where one task's files were. Paths start from the work directory, so a project can move."""
 
     task_file: str | None = None
     #: By code: the local `--source`s that held a treebank, and the path of a custom one.

@@ -101,7 +101,7 @@ def _current_versions(results: Sequence[Result], given: str) -> list[Result]:
 
 
 def _described_versions(results: Sequence[Result], recipe: str) -> set[str]:
-    """The results of a recipe's earlier versions must not stand for it."""
+    """The system ids of a recipe as it is now. It is an error if all the results are older."""
     from harness.workdir.identity import is_made_by  # Only a recipe's path needs its stages.
 
     known = {(run.system_id, run.overrides): run for run in results if run.system_id}.values()

@@ -24,7 +24,7 @@ class UnknownTrainingDataError(HarnessError):
 
 
 def training_forms(store: Workdir, run: Result) -> frozenset[str]:
-    """Those of its parser's training set, without what that borrowed from other treebanks.
+    """The forms in a run's training set, without sentences borrowed from other treebanks.
 
     If its parser was not trained here, they are those of the treebank's training set.
     """

@@ -72,12 +72,12 @@ def _upgrade_results(store: Workdir) -> None:
 
 
 def _old_results(store: Workdir) -> Iterator[tuple[Result, int | None]]:
-    """Each in today's fields, with the size that its prediction had. Damaged ones are left."""
+    """The old results in today's fields, each with the size that its prediction had."""
     for stem in store.stems():
         with suppress(FileNotFoundError, ValueError, TypeError, KeyError):
             record = dict(json.loads(store.result_file(stem).read_bytes()))
             if record.get("format", 0) < FORMAT:
-                yield _converted(store, record | {"stem": stem}), record.get("prediction_bytes")
+                yield _converted(record | {"stem": stem}), record.get("prediction_bytes")
 
 
 def _repeated(results: list[Result]) -> set[str]:
@@ -88,7 +88,7 @@ def _repeated(results: list[Result]) -> set[str]:
     return {result.stem for result in first} - set(latest.values())
 
 
-def _converted(store: Workdir, record: dict[str, Any]) -> Result:
+def _converted(record: dict[str, Any]) -> Result:
     if "settings" not in record:  # Format 1 kept only their print.
         overrides = record.get("overrides", "")
         record["settings"], record["parent"] = parse_overrides(overrides, record["treebank"])

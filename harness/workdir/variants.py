@@ -85,7 +85,7 @@ class Variant:
 
 
 def treebank_codes(typed: str) -> list[str]:
-    """Those after "train_on=", with "+" or "," between them."""
+    """The codes after "train_on=", which have "+" or "," between them."""
     return re.split(r"\s*[+,]\s*", typed)
 
 

@@ -102,7 +102,7 @@ def _files_read(result: Result) -> set[str]:
 
 
 def superseded(store: Workdir, results: Sequence[Result]) -> list[Result]:
-    """Those with a later success under the same names and conditions.
+    """The results that have a later success under the same names and conditions.
 
     One is spared if its recipe and treebanks are on disk as they were when it ran: they may have
     been put back, or be others that share their names. A co-author's result neither

@@ -27,7 +27,7 @@ def usual_workdir(given: str | os.PathLike[str] | None = None) -> Path:
 
 
 def write_result(path: Path, result: Result) -> None:
-    """Each file states its format, since it may be copied to another work directory."""
+    """Write a result with its format, since the file may be copied to another work directory."""
     record = {"format": FORMAT} | result.model_dump(mode="json", exclude={"stem"})
     files.write_text(path, json.dumps(record, ensure_ascii=False, separators=(",", ":")) + "\n")
 
@@ -82,7 +82,7 @@ class Workdir(Store):
         return next((other for other in self._like(run) if other.identity == identity), None)
 
     def stems(self) -> list[str]:
-        """Those of all the files of results, damaged ones included."""
+        """The names of all the result files without ".json", damaged ones included."""
         if not self.results_folder.is_dir():
             return []
         # It is called for every run, and a Path for each file would take ten times as long.

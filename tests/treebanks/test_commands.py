@@ -17,7 +17,10 @@ def harness(tmp_path):
 
 
 def test_treebanks_as_data(harness, tmp_path):
-    records = {it["code"]: it for it in json.loads(harness("treebanks", "--format", "json").stdout)}
+    records = {
+        record["code"]: record
+        for record in json.loads(harness("treebanks", "--format", "json").stdout)
+    }
     assert len(records) == 82
     assert (records["hu_szeged"]["train_words"], records["hu_szeged"]["parent"]) == (20166, None)
     assert records["th_pud"]["parent"] == "id_gsd"

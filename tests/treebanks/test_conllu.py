@@ -155,7 +155,7 @@ def test_conllu_plus(sample, order):
         return [[*cells, "MY:NOTE"][i] for i in order]
 
     header = f"# global.columns = {' '.join(arranged(conllu.COLUMNS)).upper()}\n"
-    lines = [it.split("\t") for it in sample.split("\n")]
+    lines = [line.split("\t") for line in sample.split("\n")]
     body = "\n".join("\t".join(arranged(cells) if cells[1:] else cells) for cells in lines)
     sentences = conllu.loads(header + body)
     assert conllu.dumps(sentences).removeprefix(header) == sample

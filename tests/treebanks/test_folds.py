@@ -35,7 +35,7 @@ def test_samples_are_nested_and_within_their_size():
     samples = [sample(sentences, words, seed=1) for words in (0, 50, 200, 9999)]
     assert len(samples[0]) == 1 and samples[-1] == sentences
     assert 43 < sum(map(len, samples[1])) <= 50
-    assert all(it in larger for smaller, larger in pairwise(samples) for it in smaller)
+    assert all(item in larger for smaller, larger in pairwise(samples) for item in smaller)
     assert samples[1] != sample(sentences, 50, seed=2)
 
 

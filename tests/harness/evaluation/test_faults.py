@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 from conllu import TokenList
 
+import harness
 from harness.errors import HarnessError
-from harness.evaluation import Counts, check_tree, score, score_files
+from harness.evaluation import Counts, check_tree, score
 from harness.evaluation.columns import SPACES
 from tests.harness.evaluation.parses import conllu, parse
 from ud_treebanks.conllu import loads
@@ -148,9 +149,9 @@ def test_attachment_needs_the_gold_words_all_parsed(old, new, message):
 def test_ud_1_labels_draw_a_warning_only_where_they_distort_a_metric(tmp_path, caplog):
     path = tmp_path / "old.conllu"
     path.write_text(conllu(GOLD.replace("nsubj", "nsubjpass")))
-    score_files(path, path, "attachment")
+    harness.score(path, path, scoring="attachment")
     assert not caplog.text
-    score_files(path, path)
+    harness.score(path, path)
     assert "CLAS, MLAS and BLEX leave out ('nsubjpass' on 2 of 6 words)" in caplog.text
 
 

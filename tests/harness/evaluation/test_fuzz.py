@@ -7,8 +7,8 @@ import os
 import random
 import time
 
+import harness
 from harness.errors import HarnessError
-from harness.evaluation import score_files
 from tests.harness.evaluation.parses import random_pair
 from tests.harness.evaluation.test_oracle import oracle
 from ud_treebanks.errors import DataError
@@ -99,7 +99,7 @@ def test_only_our_own_errors_come_out(tmp_path, caplog):
             path.write_bytes(data)
         scoring = rng.choice(["conll18", "conll18", "attachment"])
         try:
-            scores = score_files(*paths, scoring)
+            scores = harness.score(*paths, scoring=scoring)
         except (HarnessError, DataError) as error:
             assert str(error).startswith(str(tmp_path)), sides
             refused += 1

@@ -6,9 +6,10 @@ import random
 import pytest
 from click.testing import CliRunner
 
+import harness
 from harness.cli import main
 from harness.errors import HarnessError
-from harness.evaluation import Counts, Rules, evaluate, score, score_files
+from harness.evaluation import Counts, Rules, evaluate, score
 from harness.evaluation.logs import summed_warnings
 from tests.harness.evaluation.parses import conllu, random_pair, with_deps
 from ud_treebanks.conllu import dumps, loads
@@ -35,11 +36,11 @@ def test_a_valid_file_gets_the_official_figures(files):
     for _ in range(30):
         gold, system = random_pair(rng)
         paths = files(system, gold)
-        scores = score_files(*paths, lenient=True)
-        assert scores == score_files(*paths)
+        scores = harness.score(*paths, lenient=True)
+        assert scores == harness.score(*paths)
         assert scores.official
         # Chatter alone costs nothing, however the system splits the text.
-        assert score_files(*files(f"Sure!\n{system}Done.", gold), lenient=True) == scores
+        assert harness.score(*files(f"Sure!\n{system}Done.", gold), lenient=True) == scores
 
 
 @pytest.mark.parametrize("scoring", ["conll18", "attachment"])
@@ -61,7 +62,7 @@ def test_a_valid_file_gets_the_official_figures(files):
     ],
 )
 def test_a_broken_sentence_is_wholly_wrong_and_the_rest_is_scored(files, middle, scoring):
-    scores = score_files(*files(A + middle + C), scoring, lenient=True)
+    scores = harness.score(*files(A + middle + C), scoring=scoring, lenient=True)
     assert scores.by_sentence["LAS"].tolist() == [[2, 2, 2], [0, 3, 3], [1, 1, 1]]
     assert not any(rows[1, 0] for rows in scores.by_sentence.values())
     assert (scores.broken_sentences, scores.official) == (1, False)
@@ -77,20 +78,20 @@ def test_a_broken_sentence_is_wholly_wrong_and_the_rest_is_scored(files, middle,
     ],
 )
 def test_order_and_wrapping_cost_nothing_but_are_not_official(files, system):
-    scores = score_files(*files(system), lenient=True)
+    scores = harness.score(*files(system), lenient=True)
     assert {counts.f1 for counts in scores.values()} == {100}
     assert (scores.broken_sentences, scores.official) == (0, False)
 
 
 @pytest.mark.parametrize("extra", [B, conllu("So/0/root it/1/dep goes/1/dep")])
 def test_an_extra_sentence_costs_precision(files, extra):
-    scores = score_files(*files(A + B + extra + C), lenient=True)
+    scores = harness.score(*files(A + B + extra + C), lenient=True)
     assert (scores["LAS"], scores["Sentences"]) == (Counts(6, 6, 9), Counts(3, 3, 4))
     assert "1 more are extra" in scores.notes[0]
 
 
 def test_a_repeated_text_is_matched_by_its_place(files):
-    rows = score_files(*files(A + C + B, C + A + C + B), lenient=True).by_sentence["LAS"]
+    rows = harness.score(*files(A + C + B, C + A + C + B), lenient=True).by_sentence["LAS"]
     assert rows[:, 0].tolist() == [0, 2, 1, 3]
 
 
@@ -102,17 +103,17 @@ def test_a_repeated_text_is_matched_by_its_place(files):
 def test_no_comment_changes_a_score(files, comment, rest):
     twin = conllu("Hush/0/dep")
     gold = "# sent_id = 1\n" + C + A + "# sent_id = 2\n" + twin
-    plain = score_files(*files(twin + rest, gold), lenient=True)
-    assert score_files(*files(comment + twin + rest, gold), lenient=True) == plain
+    plain = harness.score(*files(twin + rest, gold), lenient=True)
+    assert harness.score(*files(comment + twin + rest, gold), lenient=True) == plain
     inside = rest.replace("2\thoot", comment + "2\thoot")
-    assert score_files(*files(twin + inside, gold), lenient=True) == plain
+    assert harness.score(*files(twin + inside, gold), lenient=True) == plain
 
 
 def test_an_empty_file_scores_zero_and_a_faulty_gold_file_is_still_refused(files):
-    scores = score_files(*files(""), lenient=True)
+    scores = harness.score(*files(""), lenient=True)
     assert (scores["LAS"], scores.broken_sentences) == (Counts(0, 6, 6), 3)
     with pytest.raises(HarnessError, match=r"gold\.conllu line 5"):
-        score_files(*files(GOLD, GOLD.replace("\t3\t", "\t2\t")), lenient=True)
+        harness.score(*files(GOLD, GOLD.replace("\t3\t", "\t2\t")), lenient=True)
 
 
 def test_breaking_sentences_never_raises_a_score(files):
@@ -124,7 +125,7 @@ def test_breaking_sentences_never_raises_a_score(files):
         for sentence in rng.sample(sentences, rng.randint(1, min(2, len(sentences)))):
             word = next(token for token in sentence if token["id"] == 1)
             word["head"] = rng.choice([1, 99, None])
-        broken = score_files(*files(dumps(sentences), gold), enhanced=True, lenient=True)
+        broken = harness.score(*files(dumps(sentences), gold), enhanced=True, lenient=True)
         for metric, counts in broken.items():
             assert counts.gold == valid[metric].gold
             assert counts.correct <= valid[metric].correct, (metric, gold, system)
@@ -133,8 +134,8 @@ def test_breaking_sentences_never_raises_a_score(files):
 
 def test_a_missing_sentence_is_no_better_than_one_of_wrong_content_words(files):
     wrong = conllu("The/0/root voles/1/obj hide/1/obj")
-    valid = score_files(*files(A + wrong + C))
-    for metric, counts in score_files(*files(A + C), lenient=True).items():
+    valid = harness.score(*files(A + wrong + C))
+    for metric, counts in harness.score(*files(A + C), lenient=True).items():
         assert counts.precision <= valid[metric].precision
         assert counts.f1 <= valid[metric].f1
 
@@ -157,8 +158,8 @@ def test_every_format_is_marked(files, format):
 def test_warnings_about_many_files_are_summed_up_by_kind(files, caplog):
     with summed_warnings():
         for label in ("one", "two", "three"):
-            score_files(*files(GOLD.replace("det", label)))
-        score_files(*files(GOLD.replace("det", "root")))
+            harness.score(*files(GOLD.replace("det", label)))
+        harness.score(*files(GOLD.replace("det", "root")))
     labels, roots = caplog.messages
     assert "('one' on 1 of 6 words); likewise in 2 more files" in labels
     assert roots.endswith("HEAD is not 0 ('root' on 1 of 6 words)")

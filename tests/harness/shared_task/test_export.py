@@ -6,8 +6,8 @@ import shutil
 
 import pytest
 
+import harness
 from harness.errors import HarnessError
-from harness.evaluation import score_files
 from harness.shared_task.export import export_task
 from harness.shared_task.validation import validate_submission
 from tests.harness.evaluation.test_fuzz import mutate
@@ -134,7 +134,7 @@ def test_validation_accepts_exactly_what_is_scored(contest, more):
         found = faults(contest, text)
         try:
             scoring = "attachment" if "attachment" in more else "conll18"
-            score_files(contest.gold, contest.teams / "team" / "xx_mine.conllu", scoring)
+            harness.score(contest.gold, contest.teams / "team" / "xx_mine.conllu", scoring=scoring)
         except (HarnessError, DataError):
             assert found, text
         else:
