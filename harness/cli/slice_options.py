@@ -11,6 +11,6 @@ by = click.option(
 train = click.option(
     "--train",
     multiple=True,
-    type=click.Path(exists=True, dir_okay=False),
+    type=click.Path(exists=True),
     help="For --by unseen: a file of training data. Repeatable. A stored run knows its own.",
 )

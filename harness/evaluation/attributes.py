@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
+from pathlib import Path
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -14,6 +15,7 @@ from harness.evaluation.columns import ROOT, Columns
 from harness.evaluation.counts import Flags, Ints
 from ud_treebanks.conditions import Scoring
 from ud_treebanks.relations import universal
+from ud_treebanks.unsplit import corpus_files
 
 #: The slice of the words that have no value.
 NONE = "(none)"
@@ -179,11 +181,13 @@ def pairs(cell: str) -> dict[str, str]:
 
 
 def read_forms(paths: Sequence[str | PathLike[str]]) -> frozenset[str]:
-    """The forms of the words in training files, which may be partly annotated."""
+    """The forms of the words in training files, folders or archives. They may lack trees."""
     forms: set[str] = set()
     for path in paths:
-        content = reading.read_content(path, str(path))
-        forms.update(reading.from_bytes(content, str(path), parsed=False).column("form").distinct())
+        with corpus_files(Path(path)) as files:
+            for name, file in files.items():
+                columns = reading.from_bytes(reading.read_content(file, name), name, parsed=False)
+                forms.update(columns.column("form").distinct())
     return frozenset(forms)
 
 

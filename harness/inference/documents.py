@@ -7,7 +7,7 @@ from pathlib import Path
 
 from harness.errors import HarnessError
 from harness.overwriting import WouldOverwrite
-from ud_treebanks import conllu
+from ud_treebanks import archives, conllu
 
 log = logging.getLogger(__name__)
 
@@ -21,6 +21,8 @@ def documents(paths: Iterable[str | os.PathLike[str]]) -> list[Path]:
         if path == STANDARD_INPUT or not path.is_dir():
             if path != STANDARD_INPUT and not path.exists():
                 raise HarnessError(f"There is no file or folder {path}.")
+            if archives.stem(path):
+                raise HarnessError(f"{path} is an archive. Unpack it, and name its files.")
             found.append(path)
             continue
         entries = sorted(entry for entry in path.iterdir() if not entry.name.startswith("."))

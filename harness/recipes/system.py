@@ -9,7 +9,7 @@ from typing import Any, TypeVar, get_args
 from pydantic import BaseModel, ValidationError
 
 from harness.contract import Column, EpochStage, Stage, TrainedStage, operational_settings
-from harness.errors import HarnessError
+from harness.errors import HarnessError, choices
 from harness.events import blame
 from harness.files import plain
 from harness.recipes.code import Code
@@ -27,7 +27,7 @@ from harness.recipes.plugins import (
     stage_class,
     with_inherited,
 )
-from harness.recipes.reading import Recipe, choices, explain
+from harness.recipes.reading import Recipe, explain
 from ud_treebanks.conditions import Scoring
 
 Settings = TypeVar("Settings", bound=BaseModel)

@@ -76,6 +76,13 @@ class FinishedModel:
         if not self.sentences:
             if treebank.code in self.whole:
                 raise self._refusal(treebank, f"all of {treebank.code}")
+            is_custom = treebank.path and "" in self.releases.values()
+            if is_custom and not learnt <= {file.sha1 for file in files.of(treebank, "train")}:
+                raise TrainedOnTestSet(
+                    f"{self.system.recipe.name} cannot be scored on {treebank.code}: it does not "
+                    "list its sentences, so it may have been trained on these. Export it again "
+                    "with `harness train`, which reuses the stored models."
+                )
             unchecked = (
                 "It does not list its sentences, so only whole files were checked for overlap."
             )

@@ -24,6 +24,7 @@ from harness.contract import TrainedStage
 from harness.errors import HarnessError
 from harness.files import digest, plain
 from harness.recipes.system import SUPPLIED, System
+from harness.text.spelling import save_spellings
 from harness.training.epochs import Checkpoint
 from harness.training.gaps import find_gaps
 from harness.training.job import Job
@@ -196,6 +197,9 @@ class ModelUpgrade:
                 self._drop_wrong_checkpoints(spec, keys)
             elif spec.key not in wrong:  # With its code on record, it is not examined again.
                 record.code = spec.code_digest
+                # Unlike a vocabulary, a binary file does not show that its data was not in NFC.
+                at_hand = [file for file in spec.data.train if file.path.is_file()]
+                save_spellings(at_hand, store.model(spec.key))
                 record.named_files = spec.named_files(prediction=False)
                 store.write_record(
                     record, store.model(spec.key), files.sizes(store.model(spec.key))

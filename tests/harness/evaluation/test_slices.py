@@ -252,6 +252,9 @@ def test_the_command_gives_each_slice_what_it_gives_the_whole(tmp_path):
     }
     unseen = json.loads(run("--format=json", "--by=unseen", "--train", train).stdout)
     assert {name: rows["LAS"]["gold"] for name, rows in unseen.items()} == {"no": 2, "yes": 1}
+    (folder := tmp_path / "documents").mkdir()
+    train.rename(folder / "story.conllu")
+    assert json.loads(run("--format=json", "--by=unseen", "--train", folder).stdout) == unseen
     assert "--train" in run("--by=unseen").stderr
     assert "deprel: nsubj\nmetric" in run("--by=deprel").stdout
     assert run("--by=deprel", "--format=csv").stdout.startswith("deprel,metric,precision")

@@ -81,3 +81,24 @@ def test_a_model_of_all_the_data_is_refused_on_its_treebank(lab, has_digests):
     assert "cannot be trained again" in run_all(lab, model, "demo_none", "--train-words", 9).stderr
     without_code = lab.cli("run-all", "--release", "demo", "--system", model)
     assert "--recipe RECIPE" in without_code.stderr
+
+
+def test_a_model_that_lists_no_sentences_is_refused_on_other_files_of_the_users_own(lab):
+    train, test = (demo.gold("demo_big", split)[:12] for split in ("train", "test"))
+    for name, splits in {
+        "mine": {"train": train, "test": test},
+        "part": {"test": train[1:]},
+    }.items():
+        (lab.folder / name).mkdir()
+        for split, sentences in splits.items():
+            conllu.write(lab.folder / name / f"{split}.conllu", sentences)
+    mine, model = lab.folder / "mine", lab.folder / "handed-on"
+    lab.run(str(mine))
+    asked = ["--release", "demo", "--system", lab.toy, "--treebank", mine, "-o", model]
+    assert lab.cli("train", *asked).exit_code == 0
+    card = json.loads((model / "model.json").read_text())
+    del card["files"][TRAINING_SENTENCES]
+    (model / TRAINING_SENTENCES).unlink()
+    (model / "model.json").write_text(json.dumps(card))
+    assert "Export it again" in run_all(lab, model, lab.folder / "part").stderr
+    assert run_all(lab, model, mine, "--dry-run").exit_code == 0

@@ -304,3 +304,18 @@ def test_planning_again_changes_nothing_with_or_without_its_cache(lab, options):
     shutil.rmtree(lab.workdir / "data" / "parts")
     assert run(**options)["finished"].tolist() == finished
     assert any(lab.workdir.glob("data/parts/*"))
+
+
+def test_a_binary_model_of_an_earlier_release_is_shown_the_spelling_that_it_learnt(lab):
+    """The plug-in takes a step of 9 if it is shown the composed letter."""
+    seen = 'self.step = 9 if "\\xe9" in sentences[0][0]["form"] else 1\n        for word in (word'
+    edit("chain.py", "for word in (word", seen)
+    write("mine/train.conllu", prefix="e\u0301")
+    run()
+    [folder] = lab.workdir.glob("models/*/model")
+    record = lab.store.model_record(folder.parent.name).model_copy(update={"code": None})
+    (folder / ".spellings.json").unlink()
+    lab.store.write_record(record, folder, {"step": 1})
+    (lab.workdir / "format.json").write_text('{"format": 2}')
+    parser = harness.load_system("chain.toml", "./mine", release="demo")
+    assert parser.parse_words([["e\u0301", "b", "c"]])[0][2]["head"] == 2
