@@ -27,7 +27,7 @@ _SCRIPT_NAME = re.compile(r"[\w./-]+\.(?:py|sh|pl|rb|js|awk|R|jl|lua|jar)\b")
 
 @dataclass(frozen=True)
 class Code:
-    """It travels with a job, which so runs the same code however the files change meanwhile."""
+    """A snapshot of a stage's code. A job carries it, and so is not affected by later edits."""
 
     #: Where the top-level modules lie, the plug-in's own folder first.
     roots: tuple[Path, ...] = ()

@@ -25,7 +25,18 @@ Given = TypeVar("Given")
 Made = TypeVar("Made")
 
 #: The fields of a result that the word table repeats. Only its stem is sure to be its own.
-RUN_FIELDS = ("system", "treebank", "seed", "overrides", "release", "split", "input", "scoring")
+RUN_FIELDS = (
+    "system",
+    "treebank",
+    "seed",
+    "overrides",
+    "release",
+    "split",
+    "input",
+    "scoring",
+    "limit",
+    "quick",
+)
 
 
 class Slicer:

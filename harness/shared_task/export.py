@@ -11,7 +11,7 @@ from pydantic import AfterValidator, BaseModel, ValidationError
 from harness import files
 from harness.errors import HarnessError
 from harness.evaluation.counts import asks_enhanced
-from harness.overwriting import check_overwrite
+from harness.overwriting import check_overwrite, holds
 from harness.recipes.system import SUPPLIED
 from harness.training.experiment import conditions
 from harness.workdir.recording import read_gold
@@ -143,7 +143,7 @@ def _write(folder: Path, contents: Mapping[str, str], earlier: list[str], overwr
     changed = {
         folder / path: text
         for path, text in contents.items()
-        if not ((folder / path).is_file() and (folder / path).read_bytes() == text.encode())
+        if not holds(folder / path, text.encode())
     }
     check_overwrite([*changed, *obsolete], overwrite)
     for path in obsolete:

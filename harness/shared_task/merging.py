@@ -181,7 +181,10 @@ class _Merger:
         return []
 
     def _free_stem(self, run: Result) -> str:
-        """The usual choice may take the name of a failure, which is the user's own result too."""
+        """A name for the run's files that nothing here has.
+
+        The usual choice may take the name of a failure, which is the user's own result too.
+        """
         stem = run.name
         while self.store.result_file(stem).exists() or self._has_prediction(run, stem):
             stem = f"{run.name}-{digest([run.identity, stem])[:10]}"
@@ -192,7 +195,10 @@ class _Merger:
 
 
 def _stands_for(run: Result, other: Result) -> bool:
-    """A run that failed before its system was loaded would count against any version."""
+    """Whether `other`, a result that is here, already takes the place of a co-author's run.
+
+    A run that failed before its system was loaded would count against any version.
+    """
     is_unversioned_failure = run.status != "ok" and not run.system_id
     return other.identity == run.identity or (is_unversioned_failure and other.name == run.name)
 

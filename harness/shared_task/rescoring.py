@@ -95,7 +95,10 @@ def rescore(
 
 
 def _withdraw_comparison(store: Workdir) -> None:
-    """The table that `run-all` saved would go on showing the old figures."""
+    """Replace comparison.md with a notice.
+
+    The table that `run-all` saved would go on showing the old figures.
+    """
     path = store.folder / "comparison.md"
     notice = b"Scores have changed. See `harness report comparison`.\n"
     try:
@@ -120,7 +123,7 @@ class _Update:
 
 
 class _Rescorer:
-    """For the results of one task on one treebank."""
+    """Scores again the results of one task on one treebank."""
 
     def __init__(self, store: Workdir, data: CurrentData, new_text: bool, done: Rescoring) -> None:
         self.store, self.data, self.new_text, self.done = store, data, new_text, done
@@ -198,7 +201,10 @@ class _Rescorer:
         return _Update(old, new, output)
 
     def _supersede(self, old: Result, latest: Result) -> None:
-        """A run that was repeated after a correction has two results. Only a copy is deleted."""
+        """Withdraw the earlier of two results of one run.
+
+        A run that was repeated after a correction has two results. Only a copy is deleted.
+        """
         output, kept = stored_output(self.store, old), stored_output(self.store, latest)
         if output and not (kept and output.read_bytes() == kept.read_bytes()):
             self.store.update(old, outdated="another output of the same run stands in its place")

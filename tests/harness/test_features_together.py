@@ -37,6 +37,7 @@ def test_a_limited_run_has_its_unseen_words_and_its_documents(lab):
     table = harness.load_words(lab.workdir)
     assert_unseen(table, TRAIN[1:])
     assert set(table["document"]) == {"first"}
+    assert set(table["limit"]) == {3}
 
 
 def test_a_joint_model_has_seen_the_words_of_all_its_treebanks(lab):
