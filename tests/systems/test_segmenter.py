@@ -181,7 +181,7 @@ def test_it_learns_from_one_word():
     assert [len(words(sentence)) for sentence in segment("a", learner)] == [1]
 
 
-def test_with_an_encoder_and_a_loan_it_resumes_exactly(tmp_path):
+def test_with_an_encoder_and_borrowing_it_resumes_exactly(tmp_path):
     train = [copy(sentence) for sentence in TRAIN]
     for sentence in train[20:]:
         sentence.metadata[LENDER] = "other"
