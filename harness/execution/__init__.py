@@ -1,1 +1,1 @@
-"""From options to jobs, and running them: child processes, the cluster, progress."""
+"""Running jobs: the scheduler, child processes, the cluster and progress."""
