@@ -192,6 +192,8 @@ UNUSUAL = {
     "bundled": True,
     "metrics": "UPOS",
     "baseline": "nobody",
+    "by": "upos",
+    "train": "other.conllu",
     "rows": "groups",
     "rename": {"mine": "Ours"},
     "label": "tab:mine",

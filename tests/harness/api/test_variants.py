@@ -23,7 +23,8 @@ def test_a_variant_is_the_same_runs_everywhere(lab):
     asked = {"workdir": lab.workdir, "metrics": "UPOS"}
 
     assert harness.load_results(lab.workdir, systems=FORGETFUL)["UPOS"].tolist() == [forgetful.UPOS]
-    assert harness.report("table", systems=FORGETFUL, **asked)["toy [1]"][0] == forgetful.UPOS
+    table = harness.report("table", systems=FORGETFUL, **asked)
+    assert table["toy[parser.patience=1,tagger.forget=true]"][0] == forgetful.UPOS
     against = harness.report("table", baseline=FORGETFUL, format="text", **asked)
     assert against == harness.report("table", baseline="toy [1]", format="text", **asked)
     [test] = harness.compare(FORGETFUL, "toy", **asked).to_dict("records")
