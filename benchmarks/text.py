@@ -1,4 +1,4 @@
-"""`harness parse` on raw text, in CPU time, for the biaffine systems and an earlier install."""
+"""`harness parse` on raw text, in CPU time, for the systems with XLM-R and an earlier install."""
 
 import resource
 import subprocess
@@ -12,8 +12,9 @@ from ud_treebanks import conllu
 from ud_treebanks.text import raw_text
 
 RELEASE, TREEBANK = "2.5", "hu_szeged"
-SYSTEMS = ("biaffine-chars", "biaffine", "biaffine-large")
+SYSTEMS = ("biaffine", "biaffine-large")
 SENTENCE = "Jó reggelt kívánok mindenkinek.\n"
+#: Start-up is timed so often, and the fastest counts. The whole text is long enough to time once.
 REPEATS = 2
 
 
@@ -49,20 +50,17 @@ def main(source: Path, workdir: Path, previous: str = "") -> None:
             export(previous, "biaffine", source, workdir / "previous", folder / "earlier")
             entries["the previous release's `biaffine`"] = previous, folder / "earlier"
             entries["that model, by this version"] = HARNESS, folder / "earlier"
-        start, whole = dict.fromkeys(entries, float("inf")), dict.fromkeys(entries, float("inf"))
-        scores = {}
-        # They take turns, so that a machine's slow spell does not fall on one of them.
+        start = dict.fromkeys(entries, float("inf"))
         for name, entry in REPEATS * list(entries.items()):
             start[name] = min(start[name], cpu_seconds(*entry, SENTENCE, output))
-            whole[name] = min(whole[name], cpu_seconds(*entry, text, output))
-            scores[name] = harness.score(dev, output)["LAS"].f1
-        for name, (_, model) in entries.items():
+        for name, (program, model) in entries.items():
+            whole = cpu_seconds(program, model, text, output)
+            las = harness.score(dev, output)["LAS"].f1
             stored = sum(file.stat().st_size for file in model.rglob("*") if file.is_file())
             row(
                 f"`parse`, {name}",
-                f"{size / (whole[name] - start[name]):,.0f} words/s",
-                f"{start[name]:.1f} s for one sentence; LAS {scores[name]:.2f}; "
-                f"{stored / 1e6:.0f} MB",
+                f"{size / (whole - start[name]):,.0f} words/s",
+                f"{start[name]:.1f} s for one sentence; LAS {las:.2f}; {stored / 1e6:.0f} MB",
             )
 
 
