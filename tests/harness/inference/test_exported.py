@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import string
 import sys
@@ -72,7 +73,9 @@ def test_a_built_in_network_needs_no_recipe(lab, train):
     stored = lab.store.prediction(lab.store.results()[0]).read_text()
     shutil.rmtree(lab.workdir)
     assert {path.suffix for path in contents(lab.model)} == {".md", ".txt", ".json", ".safetensors"}
-    assert parse(lab, input=stored).stdout == stored
+    # A stored prediction keeps only the confidence of each arc.
+    again = parse(lab, "--confidence", input=stored).stdout
+    assert re.sub(r"# confidence = .*\n|\|TagConfidence=[\d.]+", "", again) == stored
     assert "has no tokenizer" in parse(lab).stderr
     assert "parser.arc_size was '32'" in parse(lab, "--set", "parser.arc_size=8").stderr
 
