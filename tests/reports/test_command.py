@@ -73,6 +73,7 @@ def test_a_notebook_gets_a_frame_text_or_figures():
 
 def test_a_figures_numbers_are_those_of_its_runs():
     asked = {"bundled": True, "systems": "biaffine", "treebanks": "hu_szeged", "input": "raw"}
+    asked["release"] = "2.2"
     [run] = api.load_results(**asked).itertuples()
     heat_map, times, curves = (
         api.report(name, format="frame", **asked)
