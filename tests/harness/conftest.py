@@ -121,3 +121,16 @@ def make_lab(tmp_path):
 @pytest.fixture
 def lab(make_lab):
     return make_lab()
+
+
+@pytest.fixture
+def harness(store):
+    """Runs a command in the work directory that the test module gives as `store`."""
+
+    def run(*arguments, status=0):
+        arguments = [*map(str, arguments), "--workdir", str(store.folder)]
+        result = CliRunner().invoke(main, arguments, catch_exceptions=False)
+        assert result.exit_code == status, result.output
+        return result
+
+    return run

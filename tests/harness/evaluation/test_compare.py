@@ -7,10 +7,8 @@ import shutil
 from pathlib import Path
 
 import pytest
-from click.testing import CliRunner
 
 import harness as api
-from harness.cli import main
 from harness.evaluation.statistics import holm
 from harness.workdir.recording import record_prediction
 from harness.workdir.results import Result
@@ -56,17 +54,6 @@ def add(store, test_files):
             record_prediction(store, run, sentences, test)
 
     return add
-
-
-@pytest.fixture
-def harness(store):
-    def run(*arguments, status=0):
-        arguments = [*map(str, arguments), "--workdir", str(store.folder)]
-        result = CliRunner().invoke(main, arguments, catch_exceptions=False)
-        assert result.exit_code == status, result.output
-        return result
-
-    return run
 
 
 @pytest.fixture

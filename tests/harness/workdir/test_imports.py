@@ -5,9 +5,7 @@ import random
 import shutil
 
 import pytest
-from click.testing import CliRunner
 
-from harness.cli import main
 from harness.shared_task.official import by_team
 from harness.workdir.workdir import Workdir
 from ud_reports import published
@@ -20,17 +18,6 @@ CODES = ("demo_big", "demo_small")
 @pytest.fixture
 def store(tmp_path):
     return Workdir(tmp_path / "work")
-
-
-@pytest.fixture
-def harness(store):
-    def run(*arguments, status=0):
-        arguments = [*map(str, arguments), "--workdir", str(store.folder)]
-        result = CliRunner().invoke(main, arguments, catch_exceptions=False)
-        assert result.exit_code == status, result.output
-        return result
-
-    return run
 
 
 @pytest.fixture
