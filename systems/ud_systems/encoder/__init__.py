@@ -40,7 +40,7 @@ class Encoder(FitStage):
     attention_layers: Later[tuple[PositiveInt, ...]] = ()
     #: The most pieces that the encoder reads at once, if its own limit is not lower.
     window: int = Field(default=512, ge=8)
-    #: "auto" is bfloat16, or for XLM-R int8, where the processor has it; else float32.
+    #: "auto" is int8 for XLM-R, or else bfloat16, where the processor has it; else float32.
     dtype: Literal["auto", "float32", "bfloat16", "int8"] = "auto"
     holdout: float = Field(default=0, ge=0, lt=1)
 
@@ -79,7 +79,7 @@ class Encoder(FitStage):
         return 4e9
 
     def precision(self, device: str) -> str:
-        from ud_systems.encoder.int8 import is_native
+        from ud_systems.encoder.int8 import has_amx, is_native
         from ud_systems.neural.network import choose_precision
 
         chosen = choose_precision(self.dtype, device)
@@ -87,7 +87,7 @@ class Encoder(FitStage):
         if chosen == "int8" and not has_int8:
             raise HarnessError("int8 needs a CPU with AVX-512 VNNI. Leave the dtype at auto.")
         may_round = self.dtype == "auto" and self.model in XLM_R and has_int8
-        return "int8" if may_round and chosen == "float32" else chosen
+        return "int8" if may_round and not has_amx() else chosen
 
     def fit(
         self, train: list[TokenList], dev: list[TokenList], folder: Path, context: Context

@@ -5,6 +5,9 @@ are centred, their scales are evened out with the weights' (Xiao et al. 2023), a
 spreads what still stands out (Ashkboos et al. 2024). The weights undo all three.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import torch
 from torch import Tensor
 
@@ -17,6 +20,25 @@ _AS_FLOATS: tuple[object, ...] = (None, 1.0, 0, torch.float32, "none", [], "")
 
 def is_native() -> bool:
     return bool(torch.cpu.get_capabilities().get("avx512_vnni"))
+
+
+def has_amx() -> bool:
+    """Its bfloat16 products are so fast that rounding their inputs is unlikely to repay."""
+    return bool(torch.cpu.get_capabilities().get("amx_bf16"))
+
+
+@contextmanager
+def fast_products() -> Iterator[None]:
+    """Leave the float products to oneDNN, which on AMD rotates ten times as fast as MKL.
+
+    It may then round their inputs to bfloat16, which is finer than the integers around them.
+    """
+    matmul = torch.backends.mkldnn.matmul
+    before, matmul.fp32_precision = matmul.fp32_precision, "bf16"
+    try:
+        yield
+    finally:
+        matmul.fp32_precision = before
 
 
 def _hadamard(size: int) -> Tensor:

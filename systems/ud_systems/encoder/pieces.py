@@ -14,7 +14,7 @@ from ud_systems.encoder.vectors import FrozenEncoder
 
 #: Windows are cut by counting pieces, so they tell nothing of where sentences end.
 WINDOW = 192
-WINDOWS_AT_ONCE = 4
+WINDOWS_AT_ONCE = 2
 
 _STRETCH = re.compile(rf"\S{{1,{MAX_CHARACTERS}}}")
 

@@ -15,6 +15,7 @@ from torch import Tensor, nn
 from harness.contract import Context
 from ud_systems.encoder import XLM_R, Encoder
 from ud_systems.encoder.cache import VectorCache, digest
+from ud_systems.encoder.int8 import fast_products
 from ud_systems.encoder.splitting import Forms, PieceEncoder, Reading, Window, nearby, pool
 from ud_systems.encoder.transformer import Transformer
 from ud_systems.encoder.xlmr import Xlmr
@@ -27,7 +28,7 @@ STATISTICS_FILE = "statistics.safetensors"
 #: An empty file. A stored model without it is of the `Transformer`'s legacy vectors.
 WHOLE_MODEL = "matches-whole-model"
 #: Pieces in a batch: about the fewest at which a CPU multiplies at full speed.
-BATCH_PIECES, INT8_BATCH_PIECES = 384, 640
+BATCH_PIECES = 384
 #: Sentences whose vectors are in memory at once while the stage trains.
 CHUNK_SENTENCES = 1000
 
@@ -58,8 +59,8 @@ class FrozenEncoder:
 
     @contextmanager
     def inference(self) -> Iterator[None]:
-        bfloat16 = self.precision == "bfloat16"
-        with torch.no_grad(), torch.autocast(self.device_type, torch.bfloat16, bfloat16):
+        autocast = torch.autocast(self.device_type, torch.bfloat16, self.precision == "bfloat16")
+        with torch.no_grad(), fast_products() if self.precision == "int8" else autocast:
             yield
 
     def __call__(self, sentences: Sequence[Forms]) -> list[Tensor]:
@@ -99,7 +100,7 @@ class FrozenEncoder:
         if self.precision == "int8":
             ends = accumulate(len(window.pieces) for window in windows)
             pairs = zip(ends, windows, strict=True)
-            groups = groupby(pairs, lambda pair: pair[0] // INT8_BATCH_PIECES)
+            groups = groupby(pairs, lambda pair: pair[0] // BATCH_PIECES)
             read = (self.transformer.read([w for _, w in group], 0) for _, group in groups)
             yield from enumerate(chain.from_iterable(read))
             return

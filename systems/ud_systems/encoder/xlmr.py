@@ -58,20 +58,18 @@ class Layer:
 
         Each window's weights (heads, pieces, pieces) are added to `attention`, if it is given.
         """
-        # (1, pieces, 3 roles, heads, a head's size)
-        roles = self.linear["roles"](states).view(1, len(states), 3, self.heads, -1)
+        # (pieces, 3 roles, heads, a head's size)
+        roles = self.linear["roles"](states).view(len(states), 3, self.heads, -1)
         attended, start = torch.zeros_like(states).view(len(states), self.heads, -1), 0
         for size in sizes:
-            queries, keys, values = roles[:, start : start + size].permute(2, 0, 3, 1, 4)
-            if attention is None:
-                mixed = functional.scaled_dot_product_attention(queries, keys, values)
-            else:
-                attention.append((queries @ keys.mT * keys.size(3) ** -0.5)[0].softmax(2))
-                mixed = attention[-1] @ values
-            attended[start : start + size] = mixed[0].transpose(0, 1)
+            queries, keys, values = roles[start : start + size].permute(1, 2, 0, 3)
+            weights = (queries @ keys.mT).mul_(keys.size(2) ** -0.5).softmax(2)
+            if attention is not None:
+                attention.append(weights)
+            attended[start : start + size] = (weights @ values).transpose(0, 1)
             start += size
         states = self._norm(0, states + self.linear["attended"](attended.flatten(1)))
-        inner = functional.gelu(self.linear["up"](states))
+        inner = torch.ops.aten.gelu_(self.linear["up"](states))
         return self._norm(1, states + self.linear["down"](inner))
 
     def _norm(self, number: int, states: Tensor) -> Tensor:
