@@ -11,7 +11,7 @@ from harness.evaluation import check_tree
 from tests.systems.tiny import TEST, TRAIN
 from tests.systems.tiny_graph import attending_encoder, biaffine
 from ud_systems.biaffine.attention import Pairs
-from ud_systems.biaffine.confidence import Calibration, arc_marginals
+from ud_systems.biaffine.confidence import Calibration, arc_marginals, evidence
 from ud_systems.biaffine.lexicon import LemmaLexicon, lexicon_symbols
 from ud_systems.encoder.splitting import REACH
 from ud_systems.segmenter.examples import collect_symbols
@@ -167,3 +167,51 @@ def test_words_without_forms_are_found_and_read_through_their_token():
     settings = {"pair_size": 4, "lemma_size": 8, "read_tokens": True, "vectors": "encoder"}
     [found] = trained(train, 30, context, **settings).predict([blank(formless("gemaca", "_", "_"))])
     assert [(word["form"], word["lemma"]) for word in words(found)] == [("_", "gema"), ("_", "co")]
+
+
+def ensemble(epochs, **settings):
+    context = Context(needs={"encoder": attending_encoder()})
+    return trained(TRAIN, epochs, context, members=3, pair_size=4, vectors="encoder", **settings)
+
+
+@pytest.mark.parametrize("lemma_size", [0, 8])
+def test_an_ensemble_has_the_mean_of_its_members_logits(lemma_size):
+    network, batch = ensemble(1, lemma_size=lemma_size).network, list(map(words, TEST[:3]))
+    assert [bool(member.pairs) for member in network.members] == [True, False, True]
+
+    def logits(scorer):
+        scores = scorer.score(batch)
+        lemmas = network.tagger.lemmatizer.choices(scores.tagging[1], batch[0][1])
+        lemmas = torch.tensor([logit for _, logit in sorted(lemmas.items())])
+        labels = scorer.label(scores, [0, 1], [2, 0])
+        return [scores.arcs, labels, *network.tagger(scores.tagging), lemmas]
+
+    each = list(map(logits, network.members))
+    assert not torch.allclose(each[0][1], each[2][1], atol=0.01)
+    expected = [sum(parts) / 3 for parts in zip(*each, strict=True)]
+    torch.testing.assert_close(logits(network), expected)
+
+
+def test_an_ensemble_resumes_as_it_would_have_gone_on(tmp_path):
+    learner = ensemble(1, pair_dropout=0.5, averaging=True)
+    learner.save(tmp_path)
+    resumed = learner.stage.load(tmp_path, learner.context)
+    assert resumed.train_epoch(TRAIN, 2) == learner.train_epoch(TRAIN, 2)
+    assert resumed.probabilities(TEST) == learner.probabilities(TEST)
+
+
+def test_the_attention_is_dropped_in_training_alone():
+    member, batch = ensemble(0, pair_dropout=0.25).network.members[0], [words(TRAIN[0])]
+    assert all(member.score(batch).pairs for _ in range(20))
+    dropped = sum(not member.train().score(batch).pairs for _ in range(200))
+    assert dropped == pytest.approx(50, abs=20)
+
+
+def test_calibration_learns_which_relations_the_network_is_too_sure_of():
+    torch.manual_seed(0)
+    found = [{"upos": "NOUN", "deprel": relation} for relation in ("obl:tmod", "det", "new") * 3000]
+    true, sure = torch.tensor([0.5, 0.95, 0.8]).repeat(3000), torch.full([9000], 0.9)
+    features = evidence(found, [0] * 9000, sure, sure, sure)["confidence"]
+    calibration = Calibration({})
+    calibration.fit("confidence", features, (torch.rand(9000) < true).tolist())
+    assert calibration("confidence", features) == pytest.approx(true.tolist(), abs=0.03)

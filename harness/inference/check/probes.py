@@ -11,16 +11,13 @@ from harness.annotation import describe
 from harness.evaluation import check_tree
 from harness.recipes.system import TAGS
 from ud_treebanks.conllu import COLUMNS
+from ud_treebanks.parts_of_speech import UPOS
 from ud_treebanks.relations import UNIVERSAL, universal
 from ud_treebanks.sentences import from_forms, words
 
 Level = Literal["ok", "warning", "error"]
 
 LONG_SENTENCE = 400
-UPOS = (
-    *("ADJ", "ADP", "ADV", "AUX", "CCONJ", "DET", "INTJ", "NOUN", "NUM"),
-    *("PART", "PRON", "PROPN", "PUNCT", "SCONJ", "SYM", "VERB", "X"),
-)
 _RESERVED = re.compile(r"[<\[](pad|unk|root|bos|eos|/?s)[>\]]", re.IGNORECASE)
 
 

@@ -14,7 +14,7 @@ from ud_treebanks.sentences import words
 
 if TYPE_CHECKING:
     from ud_systems.biaffine.learner import BiaffineLearner
-    from ud_systems.neural.network import Network
+    from ud_systems.biaffine.network import BiaffineNetwork
 
 
 class Biaffine(NeuralStage):
@@ -41,6 +41,10 @@ class Biaffine(NeuralStage):
     label_size: PositiveInt = 128
     #: Of the vector of a word and a head that comes from the encoder's attention; 0 for none.
     pair_size: Later[NonNegativeInt] = 0
+    #: The share of training batches that are parsed without the attention.
+    pair_dropout: Later[Rate] = 0
+    #: Networks that are trained side by side and averaged. Every second one has no `pair_size`.
+    members: Later[PositiveInt] = 1
     #: Of the features of a candidate lemma. At 0, lemmas are a choice among edit rules.
     lemma_size: Later[NonNegativeInt] = 0
     #: Where a multiword token's words have no forms, read the token's.
@@ -84,7 +88,7 @@ class Biaffine(NeuralStage):
             symbols["treebanks"] = sorted(treebanks)
         return symbols
 
-    def network(self, symbols: Symbols, context: Context) -> "Network":
+    def network(self, symbols: Symbols, context: Context) -> "BiaffineNetwork":
         from ud_systems.biaffine.network import BiaffineNetwork
 
         return BiaffineNetwork(self, symbols, context)

@@ -3,12 +3,12 @@
 import torch
 
 from ud_systems.biaffine.confidence import TEMPERATURE, arc_marginals
-from ud_systems.biaffine.network import BiaffineNetwork
+from ud_systems.biaffine.ensemble import Scorer
 from ud_systems.neural.network import Batch
 from ud_systems.neural.spanning import fitting_relations
 
 
-def set_probabilities(network: BiaffineNetwork, batch: Batch) -> None:
+def set_probabilities(network: Scorer, batch: Batch) -> None:
     """A word's "probability" is its arc's among all trees, times its relation's on that arc.
 
     A gap is certain. A relation with no head is judged on the likeliest arc.

@@ -1,16 +1,24 @@
 """How likely a prediction is to be right: the network's probabilities, and their calibration."""
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
 import torch
+from conllu import Token
 from torch import Tensor, nn
+
+from ud_treebanks.parts_of_speech import UPOS
+from ud_treebanks.relations import UNIVERSAL, universal
 
 CALIBRATION_FILE = "calibration.json"
 #: A trained network is too sure. Logits are divided by this, so that doubts show in the evidence.
 TEMPERATURE = 2.0
 #: Keeps probabilities from 0 and 1, and a tree possible in rounded numbers.
 EPSILON = 1e-9
+#: The value of a label's feature. Being small, it holds a rare label's weight nearer to the prior.
+INDICATOR = 0.3
 
 
 def arc_marginals(scores: Tensor, lengths: list[int]) -> Tensor:
@@ -32,20 +40,33 @@ def arc_marginals(scores: Tensor, lengths: list[int]) -> Tensor:
     return torch.cat([of_roots, of_arcs], dim=2)[real].nan_to_num().clamp(0, 1)
 
 
-def evidence(arc: Tensor, relation: Tensor, upos: Tensor, head_upos: Tensor) -> dict[str, Tensor]:
-    """For each confidence, (words, features) from the probabilities of what was predicted.
+def evidence(
+    words: list[Token], heads: list[int], arc: Tensor, relation: Tensor, upos: Tensor
+) -> dict[str, Tensor]:
+    """For each confidence, (words, features) from what was predicted and its probabilities.
 
-    The first feature is the network's own log odds. A doubtful tag makes an arc doubtful too.
+    `heads` are rows. The first feature is the network's own log odds. A doubtful tag makes an arc
+    doubtful too, and the network is too sure of some relations and parts of speech.
     """
 
-    def features(own: Tensor, *others: Tensor) -> Tensor:
-        logs = [other.double().clamp(min=EPSILON).log() for other in others]
-        return torch.stack([own.double().logit(EPSILON), *logs, torch.ones(len(own))], dim=1)
+    def features(own: Tensor, logs: list[Tensor], odds: list[Tensor], *kinds: Tensor) -> Tensor:
+        columns = [own.double().logit(EPSILON)]
+        columns += [each.double().clamp(min=EPSILON).log() for each in logs]
+        columns += [torch.ones(len(own)), *(each.double().logit(EPSILON) for each in odds)]
+        return torch.column_stack([*columns, *kinds])
 
+    tags = _indicators([word["upos"] for word in words], UPOS)
+    relations = _indicators([universal(word["deprel"]) for word in words], UNIVERSAL)
+    both, kinds = arc * relation, (relations, tags, tags[heads])
     return {
-        "confidence": features(arc * relation, arc, upos, head_upos),
-        "tag_confidence": features(upos, arc * relation),
+        "confidence": features(both, [arc, upos, upos[heads]], [arc, relation, upos], *kinds),
+        "tag_confidence": features(upos, [both], [], tags),
     }
+
+
+def _indicators(values: list[str], known: Sequence[str]) -> Tensor:
+    """(values, known), by UD's lists, since the folds that are calibrated together differ."""
+    return torch.from_numpy((np.array(values)[:, None] == np.array(known)) * INDICATOR)
 
 
 class Calibration:
@@ -65,7 +86,9 @@ class Calibration:
     def __call__(self, name: str, features: Tensor) -> list[float]:
         if name not in self.weights:
             return features[:, 0].sigmoid().tolist()
-        return (features @ features.new_tensor(self.weights[name])).sigmoid().tolist()
+        # New features go last, so that a stored model keeps to those that it was fitted on.
+        weights = features.new_tensor(self.weights[name])
+        return (features[:, : len(weights)] @ weights).sigmoid().tolist()
 
     def fit(self, name: str, features: Tensor, right: list[bool]) -> None:
         """A unit normal prior holds the weights near the network's own odds where words are few."""

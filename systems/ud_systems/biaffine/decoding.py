@@ -5,7 +5,7 @@ from torch import Tensor
 
 from ud_systems.biaffine.agreement import PENALTY, Agreement, values_of
 from ud_systems.biaffine.confidence import TEMPERATURE, arc_marginals, evidence
-from ud_systems.biaffine.network import BiaffineNetwork
+from ud_systems.biaffine.ensemble import Scorer
 from ud_systems.biaffine.tagger import COLUMNS
 from ud_systems.neural.network import Batch, indices
 from ud_systems.neural.spanning import best_trees, fitting_relations
@@ -18,7 +18,7 @@ LEMMA_WORDS = 256
 class Decoder:
     """Predicts each None of a batch. Without an `agreement`, it predicts everything."""
 
-    def __init__(self, network: BiaffineNetwork, batch: Batch, agreement: Agreement | None) -> None:
+    def __init__(self, network: Scorer, batch: Batch, agreement: Agreement | None) -> None:
         self.network, self.agreement, self.lengths = network, agreement, list(map(len, batch))
         self.words = [word for sentence in batch for word in sentence]
         for word in () if agreement else self.words:
@@ -36,7 +36,7 @@ class Decoder:
             start + word["head"] - 1 if word["head"] else row
             for row, (word, start) in enumerate(zip(self.words, self.scores.starts, strict=True))
         ]
-        return evidence(arc, relation, upos, upos[heads])
+        return evidence(self.words, heads, arc, relation, upos)
 
     def _tag(self) -> Tensor:
         """UPOS first, since the rest follows from it. Gives its probabilities."""

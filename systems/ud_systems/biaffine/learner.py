@@ -17,9 +17,10 @@ from ud_systems.biaffine.agreement import Agreement
 from ud_systems.biaffine.annotated import set_probabilities
 from ud_systems.biaffine.confidence import Calibration
 from ud_systems.biaffine.decoding import Decoder
-from ud_systems.biaffine.network import BiaffineNetwork
+from ud_systems.biaffine.ensemble import Ensemble, Scorer
 from ud_systems.biaffine.tokens import forms_from_tokens
-from ud_systems.biaffine.treebanks import treebanks_on_words
+from ud_systems.biaffine.treebanks import TreebankEmbedding, treebanks_on_words
+from ud_systems.encoder.vectors import TunedEncoder
 from ud_systems.neural.learner import NeuralLearner, prediction_batches
 from ud_systems.neural.network import Batch
 from ud_treebanks.relations import universal
@@ -28,8 +29,13 @@ from ud_treebanks.sentences import blank, words
 
 class BiaffineLearner(NeuralLearner):
     stage: Biaffine
-    network: BiaffineNetwork
+    network: Scorer
     calibration = Calibration({})
+
+    def build(self) -> Scorer:
+        if self.stage.members > 1:
+            return Ensemble(self.stage, self.symbols, self.context)
+        return self.stage.network(self.symbols, self.context)
 
     def restore(self, folder: Path) -> None:
         super().restore(folder)
@@ -37,8 +43,9 @@ class BiaffineLearner(NeuralLearner):
         self.calibrated = bool(self.calibration.weights)
 
     def use_treebank(self, treebank: str) -> None:
-        if self.network.treebank:
-            self.network.treebank.default = treebank
+        for module in self.network.modules():
+            if isinstance(module, TreebankEmbedding):
+                module.default = treebank
 
     def predict(self, sentences: list[TokenList]) -> list[TokenList]:
         return self._annotate(sentences, None)
@@ -78,8 +85,8 @@ class BiaffineLearner(NeuralLearner):
 
     @cached_property
     def optimizer(self) -> torch.optim.Optimizer:
-        encoder = self.network.reader.encoder
-        tuned = list(encoder.parameters()) if encoder else []
+        encoders = [m for m in self.network.modules() if isinstance(m, TunedEncoder)]
+        tuned = [parameter for encoder in encoders for parameter in encoder.parameters()]
         pretrained = set(tuned)
         own = [parameter for parameter in self.parameters if parameter not in pretrained]
         groups = [{"params": own}, {"params": tuned}]

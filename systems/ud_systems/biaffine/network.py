@@ -5,6 +5,7 @@ from itertools import accumulate, compress
 from typing import NamedTuple
 
 import torch
+from conllu import Token
 from torch import Tensor, nn
 
 from harness.contract import Context, HarnessError
@@ -54,6 +55,8 @@ class BatchScores(NamedTuple):
     starts: list[int]
     #: The vectors and rows that `Pairs` gives, if the network has it.
     pairs: Sequence[Tensor] = ()
+    #: Of an ensemble, each member's own.
+    members: Sequence["BatchScores"] = ()
 
 
 class InputLayer(nn.Module):
@@ -166,6 +169,7 @@ class BiaffineNetwork(Network):
             nn.Linear(stage.label_size, len(self.relations)),
         )
         self.pairs: Pairs | None = None
+        self.pair_dropout = stage.pair_dropout
         if stage.pair_size:
             source = self.reader.source
             if stage.tune_encoder or not (isinstance(source, EncoderVectors) and source.heads):
@@ -184,7 +188,8 @@ class BiaffineNetwork(Network):
         tagging, arcs = self.to_tags(torch.cat([read, lower], dim=1)), self.arcs(states, lengths)
         firsts = accumulate(lengths, initial=0)
         starts = [start for start, size in zip(firsts, lengths, strict=False) for _ in range(size)]
-        if not self.pairs:
+        # A network that always has the attention learns less from the vectors.
+        if not self.pairs or (self.training and torch.rand(()) < self.pair_dropout):
             return BatchScores(tagging, states, arcs, starts)
         attended, *pairs = self.pairs(attention, states, lengths)
         return BatchScores(tagging, states, arcs + attended, starts, pairs)
@@ -196,7 +201,7 @@ class BiaffineNetwork(Network):
         hidden = self.labeller[0](
             torch.cat([gather(scores.states, rows), gather(with_root, above)], dim=1)
         )
-        if self.pairs:
+        if self.pairs and scores.pairs:
             vectors, numbers = scores.pairs
             hidden = hidden + self.pairs.to_label(vectors.index_select(0, numbers[rows, heads]))
         logits: Tensor = self.labeller[1:](hidden)
@@ -204,10 +209,14 @@ class BiaffineNetwork(Network):
 
     def loss(self, batch: Batch) -> Tensor:
         words, scores = [word for sentence in batch for word in sentence], self.score(batch)
+        loss = self.tagger.loss(scores.tagging, words) + self.tree_loss(scores, words)
+        return loss / len(words)
+
+    def tree_loss(self, scores: BatchScores, words: list[Token]) -> Tensor:
+        """Summed over what is annotated of the heads and relations."""
         heads = [word["head"] for word in words]
         labels = self.label(scores, list(range(len(words))), [head or 0 for head in heads])
         # A relation is learnt only where its head is annotated too.
         numbers = self.relation_numbers
         relations = [None if w["head"] is None else numbers.get(w["deprel"]) for w in words]
-        loss = self.tagger.loss(scores.tagging, words) + cross_entropy(scores.arcs, heads)
-        return (loss + cross_entropy(labels, relations)) / len(words)
+        return cross_entropy(scores.arcs, heads) + cross_entropy(labels, relations)

@@ -12,12 +12,9 @@ from typing import Any
 from conllu import TokenList
 
 from harness.contract import words
+from ud_treebanks.parts_of_speech import UPOS
 from ud_treebanks.relations import UNIVERSAL
 
-UPOS = (
-    *("ADJ", "ADP", "ADV", "AUX", "CCONJ", "DET", "INTJ", "NOUN", "NUM"),
-    *("PART", "PRON", "PROPN", "PUNCT", "SCONJ", "SYM", "VERB", "X"),
-)
 COLUMNS = ("id", "form", "upos", "head", "deprel")
 
 #: The JSON body of a request to /chat/completions.

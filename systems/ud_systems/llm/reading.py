@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from ud_systems.llm.prompts import UPOS
+from ud_treebanks.parts_of_speech import UPOS
 from ud_treebanks.relations import UNIVERSAL, universal
 
 _REASONING = re.compile(r"\A.*</think(?:ing)?>|<think(?:ing)?>.*\Z", re.DOTALL)

@@ -15,7 +15,7 @@ from torch import Tensor
 
 from harness.contract import Context, HarnessError, Learner
 from ud_systems.neural import NeuralStage, Symbols
-from ud_systems.neural.network import Batch
+from ud_systems.neural.network import Batch, Network
 from ud_treebanks.sentences import words
 
 SYMBOLS_FILE = "symbols.json"
@@ -50,10 +50,13 @@ class NeuralLearner(Learner):
     def __init__(self, stage: NeuralStage, symbols: Symbols, context: Context) -> None:
         self.stage, self.symbols, self.context = stage, symbols, context
         torch.manual_seed(context.seed)
-        self.network = stage.network(symbols, context).to(context.device).eval()
+        self.network = self.build().to(context.device).eval()
         self.parameters = [p for p in self.network.parameters() if p.requires_grad]
         self.average: list[Tensor] = []
         self.steps = 0
+
+    def build(self) -> Network:
+        return self.stage.network(self.symbols, self.context)
 
     @cached_property
     def optimizer(self) -> torch.optim.Optimizer:
