@@ -34,8 +34,9 @@ class Encoder(FitStage):
     revision: str = "main"
     #: The layers to average; 0 is the embeddings. Layers above them are never run.
     layers: tuple[NonNegativeInt, ...] = Field(default=(6, 7, 8, 9), min_length=1)
-    #: A word's vector is the mean of its pieces', or its first and last piece's side by side.
-    pooling: Later[Literal["mean", "ends"]] = "mean"
+    #: A word's vector is the mean of its pieces', that beside its last piece's, or with "ends" its
+    #: first piece's beside its last.
+    pooling: Later[Literal["mean", "mean+last", "ends"]] = "mean"
     #: The layers whose attention between nearby words is served too.
     attention_layers: Later[tuple[PositiveInt, ...]] = ()
     #: The most pieces that the encoder reads at once, if its own limit is not lower.

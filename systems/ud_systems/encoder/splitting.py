@@ -120,10 +120,12 @@ def pool(split: Split, parts: list[Reading], pooling: str) -> Tensor:
     pieces = torch.cat([part.vectors for part in parts])
     sizes = indices(split.sizes, pieces)
     starts, total = sizes.cumsum(0) - sizes, pieces.new_zeros(len(sizes), pieces.shape[1])
+    last = pieces.index_select(0, starts + sizes - 1)
     if pooling == "ends":
-        return torch.cat([pieces.index_select(0, end) for end in (starts, starts + sizes - 1)], 1)
+        return torch.cat([pieces.index_select(0, starts), last], 1)
     # `segment_reduce` is missing on some devices, and `index_add` adds in any order on a GPU.
     for rank in range(max(split.sizes)):
         piece = pieces.index_select(0, starts + (sizes - 1).clamp(max=rank))
         total = total + piece * (rank < sizes)[:, None]
-    return total / sizes[:, None]
+    mean = total / sizes[:, None]
+    return mean if pooling == "mean" else torch.cat([mean, last], 1)

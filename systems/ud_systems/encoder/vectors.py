@@ -178,7 +178,7 @@ class EncoderVectors(WordVectors):
 
     @property
     def piece_size(self) -> int:
-        return self.size // 2 if self.frozen.stage.pooling == "ends" else self.size
+        return self.size if self.frozen.stage.pooling == "mean" else self.size // 2
 
     @property
     def commit(self) -> str:
