@@ -327,6 +327,10 @@ def test_ends_and_attention_are_those_of_each_words_pieces():
     torch.testing.assert_close(found.vectors, torch.stack(ends).half())
     expected = torch.stack(attention).sqrt()
     torch.testing.assert_close(found.attention / 255, expected, rtol=0, atol=0.002)
+    states = output.hidden_states[1][0]
+    both = [torch.cat([states[own].mean(0), states[own[-1]]]) for own in pieces]
+    [found] = FrozenEncoder(encoder(layers=(1,), pooling="mean+last"), Context())([forms])
+    torch.testing.assert_close(found, torch.stack(both).half())
 
 
 def test_a_word_that_two_windows_share_attends_in_both():

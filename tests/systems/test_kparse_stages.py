@@ -83,9 +83,10 @@ def test_bfloat16_computes_nearly_the_same_loss(stage):
     [
         ([], "float32", "float32"),
         (["avx512_bf16"], "bfloat16", "bfloat16"),
-        (["avx512_bf16", "amx_bf16"], "float32", "bfloat16"),
+        (["avx512_bf16", "avx512_vnni"], "bfloat16", "int8"),
+        (["avx512_bf16", "avx512_vnni", "amx_bf16"], "float32", "bfloat16"),
     ],
-    ids=["emulated", "avx512", "amx"],
+    ids=["emulated", "avx512", "vnni", "amx"],
 )
 def test_auto_takes_bfloat16_only_where_it_is_faster(monkeypatch, flags, parser, encoder):
     monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: dict.fromkeys(flags, True))

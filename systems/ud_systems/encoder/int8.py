@@ -33,7 +33,7 @@ def fast_products() -> Iterator[None]:
 
     It may then round their inputs to bfloat16, which is finer than the integers around them.
     """
-    matmul = torch.backends.mkldnn.matmul
+    matmul = torch.backends.mkldnn.matmul  # type: ignore[attr-defined]
     before, matmul.fp32_precision = matmul.fp32_precision, "bf16"
     try:
         yield
