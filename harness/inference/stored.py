@@ -23,7 +23,7 @@ from harness.training.upgrade import difference
 from harness.workdir.identity import TRAINING_SPLITS, is_made_by
 from harness.workdir.model_specs import unset_later
 from harness.workdir.query import Query
-from harness.workdir.results import Result, is_quick
+from harness.workdir.results import VERSION, Result, is_quick
 from harness.workdir.run import joint_name
 from harness.workdir.variants import Variant, treebank_codes
 from harness.workdir.workdir import Workdir
@@ -147,8 +147,9 @@ def _load(run: Result, asked: System, recipe: str, store: Workdir, device: str) 
                 f"The {name} of {run.system} for {run.model_treebank} {found}. Put back what it "
                 "was trained with, or repeat `harness run-all` to train anew."
             )
-    # Equal stages do not show a change in what is borrowed.
-    borrows = run.system_id and (run.sources or asked.multi_source)
+    # Equal stages do not show a change in what is borrowed. The system's id does, but it also
+    # moves when a release only predicts otherwise, which is no reason to train again.
+    borrows = run.version == VERSION and run.system_id and (run.sources or asked.multi_source)
     if not same_stages or (borrows and not is_made_by(recipe, run)):
         log.warning(
             "The recipe of %s has changed since it was trained on %s. The models of that run are "

@@ -140,6 +140,19 @@ def test_a_borrowers_settings_are_trained_recorded_listed_and_found_again(lab):
     assert listed["stages"]["parser"]["if_borrowing"] == {"max_epochs": 2}
 
 
+@pytest.mark.parametrize("earlier", [False, True])
+def test_parse_blames_the_recipe_for_another_system_id_only_within_a_release(lab, earlier):
+    recipe = lab.recipe("multi", RECIPE)
+    result = lab.run("demo_big", recipe)
+    [path] = lab.workdir.glob("results/*.json")
+    changed = {"system_id": "0" * 24, "version": "0.1.0" if earlier else result.version}
+    path.write_text(json.dumps(json.loads(path.read_text()) | changed))
+    options = ["--release", "demo", "--system", recipe, "--treebank", "demo_big"]
+    parsed = lab.cli("parse", *options, input="Some words.")
+    assert "\troot\t" in parsed.stdout
+    assert ("has changed" in parsed.stderr) != earlier
+
+
 def test_a_borrowers_settings_tell_systems_apart_but_retrain_only_borrowers(lab):
     def jobs(text):
         return lab.plan("demo_big,demo_small", lab.recipe("multi", text)).runs
