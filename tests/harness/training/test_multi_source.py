@@ -128,20 +128,20 @@ def test_a_borrower_has_settings_of_its_own_until_the_user_states_one(lab):
     assert epochs(lab, lab.recipe("same", child + "max_epochs = 3")) == [3, 3]
 
 
-def test_a_borrowers_settings_are_trained_recorded_listed_and_found_again(lab):
+def test_a_borrowers_settings_are_trained_recorded_listed_and_found_again(lab, caplog):
     recipe = lab.recipe("multi", BORROWING)
     record = lab.run("demo_small", recipe).stages["parser"]
     assert (len(record.fold_curves[0]), record.settings["max_epochs"]) == (2, 2)
     options = ["--release", "demo", "--system", recipe, "--treebank", "demo_small"]
     parsed = lab.cli("parse", *options, input="Some words.")
     assert "\troot\t" in parsed.stdout
-    assert "has changed" not in parsed.stderr
+    assert "has changed" not in caplog.text
     [listed] = json.loads(lab.command("systems", recipe, "--format", "json").stdout)
     assert listed["stages"]["parser"]["if_borrowing"] == {"max_epochs": 2}
 
 
 @pytest.mark.parametrize("earlier", [False, True])
-def test_parse_blames_the_recipe_for_another_system_id_only_within_a_release(lab, earlier):
+def test_another_system_id_means_a_changed_recipe_only_within_a_release(lab, caplog, earlier):
     recipe = lab.recipe("multi", RECIPE)
     result = lab.run("demo_big", recipe)
     [path] = lab.workdir.glob("results/*.json")
@@ -150,7 +150,7 @@ def test_parse_blames_the_recipe_for_another_system_id_only_within_a_release(lab
     options = ["--release", "demo", "--system", recipe, "--treebank", "demo_big"]
     parsed = lab.cli("parse", *options, input="Some words.")
     assert "\troot\t" in parsed.stdout
-    assert ("has changed" in parsed.stderr) != earlier
+    assert ("has changed" in caplog.text) != earlier
 
 
 def test_a_borrowers_settings_tell_systems_apart_but_retrain_only_borrowers(lab):
