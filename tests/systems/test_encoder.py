@@ -241,6 +241,16 @@ def test_our_xlmr_gives_the_vectors_of_the_transformers_library(small_xlmr):
         torch.testing.assert_close(ours.read(split.windows, 20), theirs.read(split.windows, 20))
 
 
+@pytest.mark.parametrize("dtype", ["float32", "int8"])
+def test_the_vectors_do_not_depend_on_the_precision_of_the_parser(small_xlmr, dtype):
+    if dtype == "int8" and not int8.is_native():
+        pytest.skip("The processor has no VNNI")
+    frozen = FrozenEncoder(small_xlmr.model_copy(update={"dtype": dtype}), Context())
+    with torch.autocast("cpu", torch.bfloat16):
+        [within] = frozen([("the", "hat")])
+    assert torch.equal(within, frozen([("the", "hat")])[0])
+
+
 @pytest.mark.skipif(not int8.is_native(), reason="The processor has no VNNI")
 def test_int8_vectors_are_near_the_true_ones_whatever_is_read_with_them(small_xlmr):
     rounded = FrozenEncoder(small_xlmr.model_copy(update={"dtype": "int8"}), Context())

@@ -59,8 +59,10 @@ class FrozenEncoder:
 
     @contextmanager
     def inference(self) -> Iterator[None]:
+        """It keeps its own precision, whatever that of the parser which calls it."""
         autocast = torch.autocast(self.device_type, torch.bfloat16, self.precision == "bfloat16")
-        with torch.no_grad(), fast_products() if self.precision == "int8" else autocast:
+        products = fast_products() if self.precision == "int8" else nullcontext()
+        with torch.no_grad(), autocast, products:
             yield
 
     def __call__(self, sentences: Sequence[Forms]) -> list[Tensor]:
