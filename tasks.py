@@ -105,7 +105,8 @@ def results(c: Context, workdir: str = "") -> None:
                 raise Exit(f"{result.name} failed, and leaving it out would raise an average.")
             write_result(RECORDED / f"{result.name}.json", result)
     for result in Workdir.bundled().results():
-        write_result(RECORDED / f"{result.stem}.json", _dated(result, ours[result.system]))
+        if (dated := _dated(result, ours[result.system])) != result:
+            write_result(RECORDED / f"{result.stem}.json", dated)
 
 
 def _dated(result: Result, recipe: Path) -> Result:
