@@ -1,5 +1,7 @@
 """`harness parse`."""
 
+import atexit
+import gc
 import sys
 from contextlib import redirect_stdout
 from pathlib import Path
@@ -69,6 +71,8 @@ def command(
     """
     from ud_treebanks import conllu
 
+    # The last collection of PyTorch's objects would take a fifth of the time for a short text.
+    atexit.register(gc.freeze)
     how = {
         name: arguments.pop(name) for name in ("kind", "offsets", "keep_tags", "fill", "confidence")
     }
