@@ -215,3 +215,14 @@ def test_calibration_learns_which_relations_the_network_is_too_sure_of():
     calibration = Calibration({})
     calibration.fit("confidence", features, (torch.rand(9000) < true).tolist())
     assert calibration("confidence", features) == pytest.approx(true.tolist(), abs=0.03)
+
+
+def test_an_ensemble_runs_the_encoder_once_without_a_cache(tmp_path, monkeypatch):
+    stage = attending_encoder().frozen.stage
+    stage.fit(TRAIN[:3], [], tmp_path, Context())
+    source, read = stage.load(tmp_path, Context()), []
+    split = source.frozen.transformer.split
+    monkeypatch.setattr(source.frozen.transformer, "split", lambda s: read.append(s) or split(s))
+    context = Context(needs={"encoder": source})
+    trained(TRAIN, 0, context, members=3, pair_size=4, vectors="encoder").predict([blank(TEST[0])])
+    assert len(read) == 1

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import accumulate, chain, groupby
 from pathlib import Path
 
@@ -165,6 +165,8 @@ def _padded(length: int) -> int:
 class EncoderVectors(WordVectors):
     def __init__(self, stage: Encoder, context: Context, folder: Path) -> None:
         self.frozen = FrozenEncoder(stage, context, legacy=not (folder / WHOLE_MODEL).exists())
+        # Each member of an ensemble asks for the same batch, and `parse` has no cache on disk.
+        self.readings = lru_cache(maxsize=0 if context.cache else 1)(self.frozen.readings)
         stored = load_file(folder / STATISTICS_FILE, device=context.device)
         self.mean, self.deviation = stored["mean"].clone(), stored["deviation"].clone()
         #: The number of heads whose attention is served.
@@ -192,9 +194,9 @@ class EncoderVectors(WordVectors):
 
     def vectors(self, batch: Batch, keep: bool) -> Tensor:
         """Test sentences are kept too: other seeds, inputs and source treebanks will ask again."""
-        sentences = self.frozen(forms_of(batch))
+        readings = self.readings(tuple(forms_of(batch)))
         # Widened first, since autocast to bfloat16 refuses to join half-precision tensors.
-        return self.standardise(torch.cat([vectors.float() for vectors in sentences]))
+        return self.standardise(torch.cat([reading.vectors.float() for reading in readings]))
 
     def with_attention(self, batch: Batch, places: list[list[int]]) -> tuple[Tensor, Tensor]:
         """The vectors of each sentence's words at its `places`, and attention (pairs, heads).
@@ -202,7 +204,7 @@ class EncoderVectors(WordVectors):
         A place may be repeated, but none skipped.
         """
         vectors, attention = [], []
-        for (rows, pairs), own in zip(self.frozen.readings(forms_of(batch)), places, strict=True):
+        for (rows, pairs), own in zip(self.readings(tuple(forms_of(batch))), places, strict=True):
             assert pairs is not None
             if len(own) > len(rows):
                 near = nearby(len(rows), rows.device)
